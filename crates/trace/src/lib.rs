@@ -1,0 +1,25 @@
+//! The model of a recording and its file format, which `docs/format.md` specifies.
+//!
+//! Sources push rows into a [`Writer`]. Readers open a [`Reader`], which holds the [`Definitions`] in memory and
+//! hands out events a block at a time.
+
+#![forbid(unsafe_code)]
+
+mod block;
+mod catalog;
+mod codec;
+mod error;
+mod integrity;
+mod model;
+mod reader;
+mod writer;
+
+pub use block::{Block, Extent, FORMAT_VERSION};
+pub use codec::arguments::{ArgumentBlock, Arguments};
+pub use codec::table::{Event, Table};
+pub use codec::value::ValueWriter;
+pub use error::OpenError;
+pub use integrity::Integrity;
+pub use model::*;
+pub use reader::Reader;
+pub use writer::Writer;

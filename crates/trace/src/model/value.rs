@@ -1,0 +1,81 @@
+use crate::codec::cell::Scalar;
+use crate::codec::column::{ColumnReader, ColumnWriter, Encoding};
+use crate::codec::value::decode_list;
+use crate::error::Decoded;
+use crate::{ValueWriter, WordKind};
+
+/// An argument, result or attribute.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Float32(f32),
+    Float64(f64),
+    /// An address or an opaque handle.
+    Pointer(u64),
+    /// An enumeration's id and a value in it.
+    Enum(u32, i64),
+    Bitmask(u32, u64),
+    /// The id of a row in `blobs`.
+    Blob(u64),
+    /// As the program gave it, which need not be UTF-8.
+    Text(Vec<u8>),
+    WideText(Vec<u32>),
+    Bytes(Vec<u8>),
+    Array(Vec<Value>),
+    /// Members, each named by a row in `strings`.
+    Struct(Vec<(u32, Value)>),
+    /// One value in two forms: for people, then for machines.
+    Described(Box<[Value; 2]>),
+    /// The beginning of a value that was too long to keep.
+    Truncated(Box<Value>),
+    /// A kind that only a later release knows.
+    Unknown,
+}
+
+impl Value {
+    /// Reads a flat word. Signed words are sign-extended to 64 bits.
+    pub fn from_word(word: u64, kind: WordKind, enumeration: Option<u32>) -> Self {
+        match (kind, enumeration) {
+            (WordKind::BOOL, _) if word <= 1 => Self::Bool(word == 1),
+            (WordKind::ENUM, Some(set)) => Self::Enum(set, word as i64),
+            (WordKind::BITMASK, Some(set)) => Self::Bitmask(set, word),
+            (WordKind::INT | WordKind::ENUM, _) => Self::Int(word as i64),
+            (WordKind::UINT | WordKind::BITMASK | WordKind::BOOL, _) => Self::Uint(word),
+            (WordKind::FLOAT32, _) => Self::Float32(f32::from_bits(word as u32)),
+            (WordKind::FLOAT64, _) => Self::Float64(f64::from_bits(word)),
+            (WordKind::POINTER, _) if word == 0 => Self::Null,
+            (WordKind::POINTER, _) => Self::Pointer(word),
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// Values named by rows in `strings`. They stay encoded, because most readers never look.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Attributes(Box<[u8]>);
+
+impl Attributes {
+    /// The names and values, or `None` if they break the format's rules.
+    pub fn decode(&self) -> Option<Vec<(u32, Value)>> {
+        decode_list(&self.0).ok()
+    }
+}
+
+impl From<&ValueWriter> for Attributes {
+    fn from(list: &ValueWriter) -> Self {
+        Self(list.as_bytes().into())
+    }
+}
+
+impl Scalar for Attributes {
+    fn write(&self, column: &mut ColumnWriter, _: Encoding) {
+        column.put_bytes(&self.0);
+    }
+
+    fn read(column: &mut ColumnReader) -> Decoded<Self> {
+        column.bytes().map(|bytes| Self(bytes.into()))
+    }
+}

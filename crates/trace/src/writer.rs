@@ -1,0 +1,242 @@
+//! Appends rows to a file, in blocks.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
+
+use crate::block::{Block, END_BLOCK, EVENTS, Extent, FORMAT_VERSION, FileHeader};
+use crate::catalog::IndexEntry;
+use crate::codec::arguments::{self, WordHistory};
+use crate::codec::column::{ColumnWriter, Encoding};
+use crate::codec::payload::Packer;
+use crate::{Call, Definition, Event, Table, ValueWriter};
+
+/// A block closes at either limit. Larger blocks compress no better, and cost more when one is damaged.
+const BLOCK_ROWS: u32 = 1 << 15;
+const BLOCK_BYTES: usize = 1 << 20;
+/// The index goes out in parts, so that the writer's memory does not grow with the file.
+const INDEX_ROWS: u32 = 1024;
+
+/// Writes a recording. Adding a row cannot fail: the first error stops all output, and [`Writer::error`],
+/// [`Writer::flush`] and [`Writer::finish`] report it.
+pub struct Writer<W: Write> {
+    output: Output<W>,
+    definitions: BTreeMap<u16, Rows>,
+    events: BTreeMap<u16, Rows>,
+    calls: Rows,
+    words: WordHistory,
+    /// Definition blocks that still await their second copy.
+    unrepeated: Vec<(Block, Vec<u8>)>,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut sink: W) -> io::Result<Self> {
+        let file_id = RandomState::new().hash_one(0);
+        let header = FileHeader { version: FORMAT_VERSION, file_id }.encode();
+        sink.write_all(&header)?;
+        let mut calls = Rows::new::<Call>(EVENTS);
+        calls.layout.extend(arguments::COLUMNS);
+        calls.columns.resize_with(calls.layout.len(), ColumnWriter::default);
+        let output = Output {
+            sink,
+            packer: Packer::new()?,
+            index: Rows::new::<IndexEntry>(0),
+            file_id,
+            offset: header.len() as u64,
+            sequence: 0,
+            events: 0,
+            error: None,
+        };
+        Ok(Self {
+            output,
+            definitions: BTreeMap::new(),
+            events: BTreeMap::new(),
+            calls,
+            words: WordHistory::default(),
+            unrepeated: Vec::new(),
+        })
+    }
+
+    pub fn define<T: Definition>(&mut self, row: &T) {
+        let rows = self.definitions.entry(T::ID).or_insert_with(|| Rows::new::<T>(0));
+        rows.push(row);
+        if rows.is_full() {
+            self.write_definitions();
+        }
+    }
+
+    pub fn push<T: Event>(&mut self, row: &T) {
+        let rows = self.events.entry(T::ID).or_insert_with(|| Rows::new::<T>(EVENTS));
+        row.cover(&mut rows.extent);
+        rows.push(row);
+        if rows.is_full() {
+            self.write_definitions();
+            self.events.entry(T::ID).and_modify(|rows| _ = self.output.write_rows(rows));
+        }
+    }
+
+    /// Adds a call with its arguments, as [`crate::Arguments`] describes them. It takes at most 64 words.
+    #[inline]
+    pub fn push_call(&mut self, call: &Call, words: &[u64], values: &ValueWriter) {
+        call.cover(&mut self.calls.extent);
+        self.calls.push(call);
+        let [.., word_column, value_column] = &mut self.calls.columns[..] else { unreachable!("added in `new`") };
+        self.words.put(word_column, call.function, words);
+        value_column.put_bytes(values.as_bytes());
+        if value_column.values.len() >= BLOCK_BYTES || self.calls.count >= BLOCK_ROWS {
+            self.write_definitions();
+            self.write_calls();
+        }
+    }
+
+    pub fn error(&self) -> Option<&io::Error> {
+        self.output.error.as_ref()
+    }
+
+    /// Hands every row so far to the sink.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.write_definitions();
+        self.write_calls();
+        for rows in self.events.values_mut() {
+            self.output.write_rows(rows);
+        }
+        self.output.flush()
+    }
+
+    /// Writes what is left, the index, and the block that marks the file as whole.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.flush()?;
+        self.write_definitions();
+        let index = self.output.write_index();
+        let payload = index.map_or(0, |block| block.offset).to_le_bytes();
+        let end = self.output.describe(END_BLOCK, &payload);
+        self.output.append(end, &payload);
+        self.output.flush()?;
+        Ok(self.output.sink)
+    }
+
+    /// Repeats the previous round's definitions and writes the new ones. The delay keeps the two copies apart.
+    #[inline(never)]
+    fn write_definitions(&mut self) {
+        for (original, payload) in std::mem::take(&mut self.unrepeated) {
+            let place = self.output.describe(original.table, &payload);
+            self.output.write_indexed(Block { original: original.sequence, rows: original.rows, ..place }, &payload);
+        }
+        self.unrepeated.extend(self.definitions.values_mut().filter_map(|rows| self.output.write_rows(rows)));
+    }
+
+    #[inline(never)]
+    fn write_calls(&mut self) {
+        self.output.write_rows(&mut self.calls);
+        self.words.reset();
+    }
+}
+
+/// The rows of one table that are not yet in a block.
+struct Rows {
+    table: u16,
+    flags: u16,
+    layout: Vec<(u16, Encoding)>,
+    columns: Vec<ColumnWriter>,
+    count: u32,
+    extent: Extent,
+}
+
+impl Rows {
+    fn new<T: Table>(flags: u16) -> Self {
+        let columns = T::COLUMNS.iter().map(|_| ColumnWriter::default()).collect();
+        Self { table: T::ID, flags, layout: T::COLUMNS.to_vec(), columns, count: 0, extent: Extent::EMPTY }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, row: &impl Table) {
+        row.put(&mut self.columns, self.count);
+        self.count += 1;
+    }
+
+    fn is_full(&self) -> bool {
+        self.count >= BLOCK_ROWS || self.columns.iter().any(|column| column.values.len() >= BLOCK_BYTES)
+    }
+}
+
+/// Frames payloads as blocks and keeps the index.
+struct Output<W> {
+    sink: W,
+    packer: Packer,
+    index: Rows,
+    file_id: u64,
+    offset: u64,
+    sequence: u32,
+    events: u64,
+    error: Option<io::Error>,
+}
+
+impl<W: Write> Output<W> {
+    /// The header of a block without rows that would come next.
+    fn describe(&self, table: u16, payload: &[u8]) -> Block {
+        Block {
+            offset: self.offset,
+            file_id: self.file_id,
+            table,
+            flags: 0,
+            sequence: self.sequence,
+            original: self.sequence,
+            rows: 0,
+            payload_bytes: payload.len() as u32,
+            events_before: self.events,
+            extent: Extent::EMPTY,
+            payload_crc: crc32fast::hash(payload),
+        }
+    }
+
+    fn pack(&mut self, rows: &mut Rows) -> Option<(Block, Vec<u8>)> {
+        let count = std::mem::take(&mut rows.count);
+        let extent = std::mem::replace(&mut rows.extent, Extent::EMPTY);
+        if count == 0 {
+            return None;
+        }
+        let payload = self.packer.pack(&rows.layout, &mut rows.columns);
+        let payload = payload.map_err(|error| self.error.get_or_insert(error)).ok()?;
+        Some((Block { flags: rows.flags, rows: count, extent, ..self.describe(rows.table, &payload) }, payload))
+    }
+
+    fn write_rows(&mut self, rows: &mut Rows) -> Option<(Block, Vec<u8>)> {
+        let (block, payload) = self.pack(rows)?;
+        self.write_indexed(block, &payload);
+        Some((block, payload))
+    }
+
+    fn write_indexed(&mut self, block: Block, payload: &[u8]) {
+        self.append(block, payload);
+        self.index.push(&IndexEntry::from(&block));
+        if self.index.count >= INDEX_ROWS
+            && let Some(part) = self.write_index()
+        {
+            // Each part begins with the one before it, which chains them.
+            self.index.push(&IndexEntry::from(&part));
+        }
+    }
+
+    fn write_index(&mut self) -> Option<Block> {
+        let mut index = std::mem::replace(&mut self.index, Rows::new::<IndexEntry>(0));
+        let (block, payload) = self.pack(&mut index)?;
+        self.append(block, &payload);
+        Some(block)
+    }
+
+    fn append(&mut self, block: Block, payload: &[u8]) {
+        if self.error.is_none() {
+            self.error = self.sink.write_all(&[&block.header(), payload].concat()).err();
+        }
+        self.offset = block.end();
+        self.sequence += 1;
+        self.events += block.events();
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match &self.error {
+            Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
+            None => self.sink.flush(),
+        }
+    }
+}
