@@ -1,0 +1,118 @@
+//! The records of a thread's stream: whole 64-bit words, of which the first is a [`Head`].
+//!
+//! [`Kind::Data`] and [`Kind::Submit`] have no time and belong to the timed record that follows them, which is how
+//! one event spans any number of chunks.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Detail: the function. Ticks, then a word per parameter.
+    Enter = 1,
+    /// Detail: the status. Ticks, then the result if it is not the status.
+    Leave,
+    /// Detail: a [`Piece`]. Its bytes, padded to a word.
+    Data,
+    /// The call gave the device work: its ticket, its queue, and the size of a pixel or 0.
+    Submit,
+    /// Detail: the work's status. Ticks, its ticket, then, if the driver has them, the device's times of
+    /// queueing, submission, start and end.
+    Done,
+    /// Detail: a [`Fact`]. Ticks, then what the fact lists.
+    Fact,
+}
+
+/// What the probe learned, apart from calls. Texts travel as data in the order listed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fact {
+    /// Opens every stream. Words: pid, parent pid, tid. Text: the thread's name.
+    Thread = 1,
+    /// Text: the arguments, each ended by a zero byte.
+    Command,
+    /// Word: the status given to `exit`.
+    Exit,
+    /// Word: its handle. Texts: the device's key and name.
+    Queue,
+    /// Word: its handle. Text: its name.
+    Kernel,
+    /// Words: the address and size of device memory that pointers can name.
+    Region,
+    /// Word: its address.
+    RegionFreed,
+    /// Text: why something is not traced.
+    Problem,
+}
+
+impl Fact {
+    pub fn from_detail(detail: u32) -> Option<Self> {
+        use Fact::*;
+        [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem].into_iter().find(|&f| f as u32 == detail)
+    }
+}
+
+/// Flags of [`Kind::Leave`].
+pub const FAILED: u8 = 1;
+/// Flags of [`Kind::Data`]: the bytes extend the previous piece; more were left out.
+pub const CONTINUED: u8 = 1;
+pub const TRUNCATED: u8 = 2;
+/// Flags of [`Kind::Fact`]: the last record of its stream.
+pub(crate) const CLOSING: u8 = 1;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Head(pub u64);
+
+impl Head {
+    #[inline(always)]
+    pub fn new(kind: Kind, flags: u8, words: usize, detail: u32) -> Self {
+        Self(kind as u64 | u64::from(flags) << 8 | (words as u64) << 16 | u64::from(detail) << 32)
+    }
+
+    #[inline(always)]
+    pub fn kind(self) -> Option<Kind> {
+        Some(match self.0 as u8 {
+            1 => Kind::Enter,
+            2 => Kind::Leave,
+            3 => Kind::Data,
+            4 => Kind::Submit,
+            5 => Kind::Done,
+            6 => Kind::Fact,
+            _ => return None,
+        })
+    }
+
+    #[inline(always)]
+    pub fn flags(self) -> u8 {
+        (self.0 >> 8) as u8
+    }
+
+    /// The record's length, this word included.
+    #[inline(always)]
+    pub fn words(self) -> usize {
+        usize::from((self.0 >> 16) as u16)
+    }
+
+    #[inline(always)]
+    pub fn detail(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+}
+
+/// The detail of a [`Kind::Data`] record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Piece {
+    /// The parameter that pointed to it.
+    pub position: u8,
+    /// The size of one element, so that the reader need not know the program's word size.
+    pub width: u8,
+    pub bytes: u16,
+}
+
+impl Piece {
+    #[inline(always)]
+    pub fn to_detail(self) -> u32 {
+        u32::from(self.position) | u32::from(self.width) << 8 | u32::from(self.bytes) << 16
+    }
+
+    #[inline(always)]
+    pub fn from_detail(detail: u32) -> Self {
+        Self { position: detail as u8, width: (detail >> 8) as u8, bytes: (detail >> 16) as u16 }
+    }
+}
