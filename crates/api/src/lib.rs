@@ -1,0 +1,204 @@
+//! Descriptions of the traced APIs. The probe reads them to know what to capture, and the recorder to know what
+//! it means. Parameters are referred to by position.
+
+#![forbid(unsafe_code)]
+
+#[rustfmt::skip]
+#[path = "generated/opencl.rs"]
+pub mod opencl;
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: &'static str,
+    pub class: Class,
+    pub parameters: &'static [Parameter],
+    pub result: Option<Parameter>,
+    pub status: Status,
+    /// Where it stores the event of the command that it enqueues.
+    pub event: Option<usize>,
+    /// The flag that makes it wait for that command.
+    pub blocking: Option<usize>,
+    pub effect: Effect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Other,
+    Launch,
+    Transfer,
+    Sync,
+    Allocate,
+    Compile,
+}
+
+/// How a function reports failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Never,
+    Returned,
+    StoredAt(usize),
+    NullResult,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub type_name: &'static str,
+    pub kind: Kind,
+    pub target: Target,
+}
+
+/// How to read an integer. Enumerations are indices into the API's list of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Bool,
+    Int,
+    Uint,
+    Pointer,
+    Enum(usize),
+    Bitmask(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Width {
+    Bits32,
+    Bits64,
+    /// That of a pointer.
+    Native,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Element(pub Kind, pub Width);
+
+/// What a pointer parameter leads to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    /// Nothing that is recorded.
+    Opaque,
+    Text,
+    Texts {
+        count: usize,
+        lengths: Option<usize>,
+    },
+    Bytes {
+        size: usize,
+    },
+    Array {
+        element: Element,
+        count: usize,
+    },
+    /// Three sizes: an origin or a region.
+    Triple,
+    /// Entries of `step` elements, up to one that starts with zero. The element's kind is that of the keys.
+    List {
+        element: Element,
+        step: usize,
+    },
+    Struct(&'static [(&'static str, Element)]),
+    Output(Element),
+    /// At most `capacity` elements; `written` points to how many there are.
+    OutputArray {
+        element: Element,
+        capacity: usize,
+        written: Option<usize>,
+    },
+    /// The answer to the query that `name` selects. `written` points to its size.
+    Answer {
+        name: usize,
+        capacity: usize,
+        written: usize,
+    },
+}
+
+impl Target {
+    pub const fn is_output(self) -> bool {
+        matches!(self, Self::Output(_) | Self::OutputArray { .. } | Self::Answer { .. })
+    }
+}
+
+/// What a successful call does, as far as the recording cares.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    None,
+    /// It gives the device work, which is timed.
+    Work(Work),
+    /// Its result is the address of this much device memory.
+    Allocates {
+        size: usize,
+    },
+    Frees {
+        address: usize,
+    },
+    FreesArray {
+        addresses: usize,
+        count: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    /// Without a kernel it runs a function of the host.
+    Launch {
+        kernel: Option<usize>,
+        sizes: Option<LaunchSizes>,
+    },
+    Copy {
+        size: Size,
+        from: Place,
+        to: Place,
+    },
+    Fill {
+        size: Size,
+    },
+    /// The address is the result unless a parameter has it.
+    Map {
+        size: Size,
+        flags: usize,
+        address: Option<usize>,
+    },
+    Unmap {
+        address: usize,
+    },
+    Migrate,
+    /// Its first parameter is not its queue.
+    Batch,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LaunchSizes {
+    pub offset: usize,
+    pub global: usize,
+    pub local: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Size {
+    Bytes(usize),
+    /// The product of a triple: in pixels of `image` if there is one, else in bytes.
+    Region {
+        region: usize,
+        image: Option<usize>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Host,
+    Device,
+    /// Wherever this pointer leads.
+    At(usize),
+}
+
+impl Work {
+    pub const fn size(self) -> Option<Size> {
+        match self {
+            Self::Copy { size, .. } | Self::Fill { size } | Self::Map { size, .. } => Some(size),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Enumeration {
+    pub values: &'static [(&'static str, i64)],
+}
