@@ -1,0 +1,16 @@
+//! The library that runs inside the traced program: a folder per API over one small core.
+//!
+//! It is a guest. The program must behave as it does untraced, and a fault of ours stops tracing, never the program.
+
+// The whole crate is a foreign-function boundary, apart from the modules that say otherwise.
+#![allow(unsafe_code)]
+
+#[forbid(unsafe_code)]
+mod address_map;
+mod capture;
+mod guard;
+mod memory;
+mod opencl;
+mod process;
+mod thread;
+mod tickets;

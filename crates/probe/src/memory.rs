@@ -1,0 +1,80 @@
+//! Reading what a call's pointers lead to.
+
+use std::borrow::Cow;
+use std::ffi::c_void;
+
+pub trait Memory: Copy {
+    /// `None` if the bytes cannot be read.
+    fn bytes<'a>(self, address: usize, length: usize) -> Option<Cow<'a, [u8]>>;
+
+    /// The length of the C string at `address`, or `limit` if it is longer.
+    fn text_length(self, address: usize, limit: usize) -> Option<usize>;
+
+    /// An unsigned integer of 4 or 8 bytes.
+    #[inline(always)]
+    fn integer(self, address: usize, width: usize) -> Option<u64> {
+        let bytes = self.bytes(address, width)?;
+        match width {
+            4 => Some(u32::from_ne_bytes((*bytes).try_into().ok()?).into()),
+            _ => Some(u64::from_ne_bytes((*bytes).try_into().ok()?)),
+        }
+    }
+}
+
+/// Memory that the driver has just accepted, and that is therefore there.
+#[derive(Clone, Copy)]
+pub struct Vouched(());
+
+impl Vouched {
+    /// # Safety
+    ///
+    /// Only ranges that a successful call has read or written may be asked for, and only before that call returns
+    /// to the program.
+    #[inline(always)]
+    pub unsafe fn new() -> Self {
+        Self(())
+    }
+}
+
+impl Memory for Vouched {
+    #[inline(always)]
+    fn bytes<'a>(self, address: usize, length: usize) -> Option<Cow<'a, [u8]>> {
+        // SAFETY: promised to `new`.
+        (address != 0).then(|| Cow::Borrowed(unsafe { std::slice::from_raw_parts(address as *const u8, length) }))
+    }
+
+    fn text_length(self, address: usize, limit: usize) -> Option<usize> {
+        // SAFETY: promised to `new`; the search ends with the string.
+        (address != 0).then(|| unsafe { libc::strnlen(address as *const _, limit) })
+    }
+}
+
+/// The arguments of a failed call may be wild, so the kernel copies them, and refuses where we would crash.
+#[derive(Clone, Copy)]
+pub struct Doubtful;
+
+impl Memory for Doubtful {
+    fn bytes<'a>(self, address: usize, length: usize) -> Option<Cow<'a, [u8]>> {
+        let mut copy = vec![0u8; length];
+        let local = libc::iovec { iov_base: copy.as_mut_ptr().cast(), iov_len: length };
+        let remote = libc::iovec { iov_base: address as *mut c_void, iov_len: length };
+        // SAFETY: the kernel writes only to `copy`, and checks the other range itself.
+        let copied =
+            crate::guard::unnoticed(|| unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) });
+        (copied? == length as isize).then_some(Cow::Owned(copy))
+    }
+
+    fn text_length(self, address: usize, limit: usize) -> Option<usize> {
+        const SMALLEST_PAGE: usize = 4096;
+        let mut length = 0;
+        while length < limit {
+            let next = address.checked_add(length)?;
+            let rest_of_page = self.bytes(next, SMALLEST_PAGE - next % SMALLEST_PAGE)?;
+            match rest_of_page.iter().position(|&byte| byte == 0) {
+                Some(end) => return Some(limit.min(length + end)),
+                None => length += rest_of_page.len(),
+            }
+        }
+        Some(limit)
+    }
+}

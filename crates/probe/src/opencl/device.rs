@@ -1,0 +1,60 @@
+//! Names a device in the way that other APIs and the operating system do.
+
+use gpuscope_api::opencl::id;
+
+use super::driver::{self, Object};
+use super::routes::Route;
+
+const DEVICE_VERSION: u32 = 0x102f;
+const DEVICE_PARENT_DEVICE: u32 = 0x1042;
+const DEVICE_UUID_KHR: u32 = 0x106a;
+const DEVICE_PCI_BUS_INFO_KHR: u32 = 0x410f;
+const DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
+const TOPOLOGY_TYPE_PCIE_AMD: u32 = 1;
+
+/// The key and the name of the device that a queue feeds.
+///
+/// # Safety
+///
+/// `queue` is a live queue.
+pub unsafe fn identify(route: &Route, queue: usize) -> Option<(String, String)> {
+    // SAFETY: the queue keeps its device, that device's parents and its platform alive.
+    let object = |query, handle| unsafe { Object::new(route, query, handle) };
+    let mut handle = object(id::clGetCommandQueueInfo, queue).native(driver::QUEUE_DEVICE)?;
+    let mut device = object(id::clGetDeviceInfo, handle);
+    // Only queries that the device knows are made: a refused one can reach the program's error callback.
+    let version = device.text(DEVICE_VERSION)?;
+    let has_subdevices = !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
+    while has_subdevices && let Some(parent) = device.native(DEVICE_PARENT_DEVICE).filter(|&p| p != 0 && p != handle) {
+        (handle, device) = (parent, object(id::clGetDeviceInfo, parent));
+    }
+    let key = hardware_key(device).or_else(|| {
+        let platform = device.native(driver::DEVICE_PLATFORM)?;
+        // SAFETY: as above.
+        let index = unsafe { driver::devices(route, platform) }?.iter().position(|&other| other == handle);
+        Some(format!("{}/{}", object(id::clGetPlatformInfo, platform).text(driver::PLATFORM_NAME)?, index.unwrap_or(0)))
+    });
+    Some((key?, device.text(driver::DEVICE_NAME)?))
+}
+
+/// The PCI address, else the UUID.
+fn hardware_key(device: Object) -> Option<String> {
+    let extensions = device.text(driver::DEVICE_EXTENSIONS)?;
+    let has = |wanted| extensions.split_whitespace().any(|name| name == wanted).then_some(device);
+    let pci = |[domain, bus, slot, function]: [u32; 4]| format!("{domain:04x}:{bus:02x}:{slot:02x}.{function:x}");
+    let standard = || {
+        let fields = has("cl_khr_pci_bus_info")?.fixed::<16>(DEVICE_PCI_BUS_INFO_KHR)?;
+        Some(pci(std::array::from_fn(|index| u32::from_ne_bytes(fields.as_chunks().0[index]))))
+    };
+    let amd = || {
+        let topology = has("cl_amd_device_attribute_query")?.fixed::<24>(DEVICE_TOPOLOGY_AMD)?;
+        let [.., bus, slot, function] = topology.map(u32::from);
+        topology.starts_with(&TOPOLOGY_TYPE_PCIE_AMD.to_ne_bytes()).then(|| pci([0, bus, slot, function]))
+    };
+    let uuid = || {
+        let uuid = u128::from_be_bytes(has("cl_khr_device_uuid")?.fixed(DEVICE_UUID_KHR)?);
+        let hex = format!("{uuid:032x}");
+        (uuid != 0).then(|| [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+    };
+    standard().or_else(amd).or_else(uuid)
+}

@@ -1,0 +1,15 @@
+//! The OpenCL layer.
+
+mod call;
+mod device;
+mod driver;
+mod entry;
+mod hooks;
+mod layer;
+mod profiling;
+mod routes;
+mod work;
+
+#[rustfmt::skip]
+#[path = "../generated/opencl.rs"]
+mod generated;
