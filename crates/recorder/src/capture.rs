@@ -1,0 +1,202 @@
+//! One recording in progress: it drains the ring into the file, and keeps the times when recording is on.
+
+use std::io;
+use std::time::{Duration, SystemTime};
+
+use gpuscope_ring::{Clock, Consumer, State, monotonic_ns};
+use gpuscope_trace::{ClockSnapshot, Note, Process, Recording, Window};
+
+use crate::Options;
+use crate::clock::{HostClock, Reading};
+use crate::diagnose::{self, Evidence};
+use crate::journal::Journal;
+use crate::launch::Exit;
+use crate::remark::Remark;
+use crate::transcribe::Transcriber;
+
+/// The clocks are read once a pass, and readings closer than this would give a noisy rate.
+const SHORTEST_PASS: Duration = Duration::from_millis(1);
+/// Well within the time that the fastest program needs to fill the ring.
+const IDLE_PASS: Duration = Duration::from_millis(4);
+/// A pass that reads this many words is followed by another at once.
+const BUSY_WORDS: usize = 1 << 17;
+const FLUSH_NS: u64 = 500_000_000;
+const SNAPSHOT_NS: u64 = 10_000_000_000;
+const ROLL_CALL_NS: u64 = 20_000_000;
+/// After `--duration`, how long work that is still in flight gets to report.
+const GRACE_NS: u64 = 500_000_000;
+
+pub type Ring = Consumer<Transcriber>;
+
+/// What a finished recording holds.
+#[derive(Debug)]
+pub struct Totals {
+    pub calls: u64,
+    pub commands: u64,
+    pub bytes: u64,
+    pub notes: Vec<Note>,
+}
+
+pub struct Capture<'a> {
+    options: &'a Options,
+    ring: &'a mut Ring,
+    clock: Clock,
+    transcriber: Transcriber,
+    recording: Recording,
+    window: Option<Window>,
+    next_flush: u64,
+    next_snapshot: u64,
+    next_roll_call: u64,
+}
+
+impl<'a> Capture<'a> {
+    pub fn begin(
+        options: &'a Options,
+        ring: &'a mut Ring,
+        clock: Clock,
+        mut journal: Journal,
+        command: Process,
+    ) -> Self {
+        let first = Reading::take(clock);
+        let recording = Recording {
+            id: 0,
+            start: first.ns,
+            end: None,
+            producer: concat!("gpuscope ", env!("CARGO_PKG_VERSION")).into(),
+            command: command.command.clone(),
+        };
+        journal.writer.define(&recording);
+        let command = Process { start: Some(first.ns), ..command };
+        let transcriber = Transcriber::new(journal, HostClock::new(first), command);
+        let (next_flush, next_snapshot, next_roll_call) = (0, 0, 0);
+        Self { options, ring, clock, transcriber, recording, window: None, next_flush, next_snapshot, next_roll_call }
+    }
+
+    /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` is over.
+    pub fn step(&mut self) -> io::Result<Option<Duration>> {
+        let words = self.drain();
+        let now = self.transcriber.clock.now().ns;
+        if is_due(&mut self.next_roll_call, now, ROLL_CALL_NS) {
+            self.retire_ended();
+        }
+        self.keep_schedule();
+        if is_due(&mut self.next_snapshot, now, SNAPSHOT_NS) {
+            self.snapshot_clocks();
+        }
+        if is_due(&mut self.next_flush, now, FLUSH_NS) || self.transcriber.journal.writer.error().is_some() {
+            self.transcriber.journal.flush()?;
+        }
+        let closed = self.window.as_ref().and_then(|window| window.end).filter(|&end| end < now);
+        if closed.is_some_and(|end| self.transcriber.is_settled() || now - end > GRACE_NS) {
+            return Ok(None);
+        }
+        Ok(Some(if words >= BUSY_WORDS { Duration::ZERO } else { IDLE_PASS }))
+    }
+
+    pub fn command_ended(&mut self, exit: Exit) {
+        self.transcriber.processes.command_ended(monotonic_ns(), exit);
+    }
+
+    /// Whether any process can still write.
+    pub fn has_members(&self) -> bool {
+        self.ring.has_members()
+    }
+
+    pub fn pids(&self) -> Vec<u32> {
+        self.transcriber.processes.pids()
+    }
+
+    pub fn note_interruption(&mut self) {
+        self.transcriber.journal.remark(Remark::StoppedWaiting, 1);
+    }
+
+    pub fn finish(mut self) -> io::Result<Totals> {
+        self.ring.set_state(State::Stopped);
+        self.retire_ended();
+        let end = monotonic_ns();
+        self.drain();
+        self.retire(self.ring.processes(), None);
+        self.close_window(end);
+        self.snapshot_clocks();
+        let Transcriber { mut journal, mut processes, devices, calls_entered: calls, .. } = self.transcriber;
+        processes.define_exit(&mut journal);
+        journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
+        journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
+        if calls == 0 {
+            let reasons = diagnose::reasons(&Evidence {
+                program: &self.options.command[0],
+                traced_opencl: self.options.opencl,
+                probe_was_loaded: processes.joined > 0,
+                was_limited_in_time: !self.options.delay.is_zero() || self.options.duration.is_some(),
+            });
+            journal.remark(Remark::NothingTraced { reasons }, 1);
+        }
+        journal.writer.define(&Recording { end: Some(end), ..self.recording });
+        let notes = journal.notes();
+        let file = journal.finish()?;
+        Ok(Totals { calls, commands: devices.written, bytes: file.metadata()?.len(), notes })
+    }
+
+    fn drain(&mut self) -> usize {
+        let since_last = Duration::from_nanos(monotonic_ns() - self.transcriber.clock.now().ns);
+        std::thread::sleep(SHORTEST_PASS.saturating_sub(since_last));
+        let reading = Reading::take(self.clock);
+        self.transcriber.clock.advance(reading);
+        self.ring.drain(reading.ticks, &mut self.transcriber)
+    }
+
+    fn retire_ended(&mut self) {
+        let ended = self.ring.ended_processes();
+        if !ended.is_empty() {
+            let end = monotonic_ns();
+            self.drain();
+            self.retire(ended, Some(end));
+        }
+    }
+
+    fn retire(&mut self, members: Vec<u32>, end: Option<u64>) {
+        for member in members {
+            self.ring.retire(member, &mut self.transcriber);
+            self.transcriber.retire(member, end);
+        }
+    }
+
+    fn keep_schedule(&mut self) {
+        let now = monotonic_ns();
+        let has_lasted = |start: u64, span: Duration| Duration::from_nanos(now - start) >= span;
+        match &self.window {
+            None if has_lasted(self.recording.start, self.options.delay) => {
+                let start = if self.options.delay.is_zero() { self.recording.start } else { now };
+                self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start, end: None }));
+                self.ring.set_state(State::Recording);
+            }
+            Some(Window { start, end: None, .. }) if self.options.duration.is_some_and(|d| has_lasted(*start, d)) => {
+                self.ring.set_state(State::Paused);
+                self.close_window(monotonic_ns());
+            }
+            _ => {}
+        }
+    }
+
+    fn close_window(&mut self, end: u64) {
+        // A run that ended within its delay gets an empty window: with none, readers would take it all as watched.
+        let window = self.window.get_or_insert(Window { id: 0, start: end, end: None });
+        window.end.get_or_insert(end);
+        self.transcriber.journal.writer.define(window);
+    }
+
+    fn snapshot_clocks(&mut self) {
+        let (time, wall) = (monotonic_ns(), SystemTime::UNIX_EPOCH.elapsed());
+        if let Some(unix_time) = wall.ok().and_then(|wall| wall.as_nanos().try_into().ok()) {
+            self.transcriber.journal.writer.push(&ClockSnapshot { host: 0, time, unix_time });
+        }
+    }
+}
+
+fn is_due(next: &mut u64, now: u64, period: u64) -> bool {
+    let due = now >= *next;
+    if due {
+        *next = now + period;
+    }
+    due
+}

@@ -1,0 +1,128 @@
+//! Says why a recording holds no calls, from what can be found out about the program and this machine.
+
+use std::env;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use object::elf::{DT_NEEDED, FileHeader64, PT_INTERP};
+use object::read::elf::{Dyn, FileHeader, ProgramHeader};
+use object::{Endianness, FileKind, ReadCache};
+
+const CONTAINER_LAUNCHERS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "flatpak", "snap", "bwrap", "ssh"];
+const ENVIRONMENT_RESETTERS: &[&str] = &["sudo", "doas", "su", "pkexec"];
+const OTHER_APIS: &[(&str, &str)] = &[
+    ("libcuda", "CUDA"),
+    ("libamdhip", "HIP"),
+    ("libze_loader", "Level Zero"),
+    ("libomptarget", "OpenMP offload"),
+    ("libvulkan", "Vulkan"),
+    ("libGL", "OpenGL"),
+    ("libEGL", "OpenGL"),
+    ("libOpenGL", "OpenGL"),
+];
+const OLD_LOADER: &str = "its OpenCL library does not load layers (ocl-icd does from 2.3.0; a vendor's own libOpenCL \
+                          may not)";
+
+/// What the recorder saw.
+pub struct Evidence<'a> {
+    pub program: &'a OsStr,
+    pub traced_opencl: bool,
+    pub probe_was_loaded: bool,
+    pub was_limited_in_time: bool,
+}
+
+pub fn reasons(evidence: &Evidence) -> String {
+    if !evidence.traced_opencl {
+        return "Tracing was switched off with --api none.".into();
+    }
+    if evidence.probe_was_loaded {
+        let limit = if evidence.was_limited_in_time { " in the time that --delay and --duration left" } else { "" };
+        return format!("The program loaded OpenCL, but called nothing{limit}.");
+    }
+    let found = findings(evidence.program);
+    if found.is_empty() {
+        format!(
+            "Likely reasons: the program does not use OpenCL, the only API that is traced; {OLD_LOADER}; or the \
+             process that uses it is 32-bit, static or setuid, runs in a container, or lost its environment."
+        )
+    } else {
+        format!("Likely reasons: {}.", found.join("; "))
+    }
+}
+
+fn findings(program: &OsStr) -> Vec<String> {
+    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    if CONTAINER_LAUNCHERS.contains(&&*name) {
+        return vec![format!("the probe cannot follow {name} into a container or another host, so run gpuscope there")];
+    }
+    if ENVIRONMENT_RESETTERS.contains(&&*name) {
+        return vec![format!("{name} clears the variables that load the probe, so run gpuscope itself under {name}")];
+    }
+    let Some(path) = locate(program) else { return Vec::new() };
+    let mut found = Vec::new();
+    if fs::metadata(&path).is_ok_and(|file| file.mode() & (libc::S_ISUID | libc::S_ISGID) != 0) {
+        found.push(format!("{name} is setuid or setgid, and such programs load no layers"));
+    }
+    match linkage(&path) {
+        Some(Linkage::Bits32) => found.push(format!("{name} is a 32-bit program, and the probe is 64-bit")),
+        Some(Linkage::Static) => found.push(format!("{name} is statically linked, so it cannot load the probe")),
+        Some(Linkage::Dynamic(libraries)) => {
+            let links = |prefix| libraries.iter().any(|library| library.starts_with(prefix));
+            if links("libOpenCL") && !has_opencl_driver() {
+                found.push("no OpenCL driver is installed (`clinfo -l` lists them)".into());
+            } else if links("libOpenCL") {
+                found.push(format!("{name} ended before its first OpenCL call, found no driver, or {OLD_LOADER}"));
+            } else if let Some((_, api)) = OTHER_APIS.iter().find(|(library, _)| links(library)) {
+                found.push(format!("{name} uses {api}, and only OpenCL is traced"));
+            }
+        }
+        None => {}
+    }
+    found
+}
+
+fn locate(program: &OsStr) -> Option<PathBuf> {
+    if program.as_bytes().contains(&b'/') {
+        return Some(program.into());
+    }
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+fn has_opencl_driver() -> bool {
+    let chosen = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find_map(env::var_os);
+    let vendors = PathBuf::from(chosen.unwrap_or("/etc/OpenCL/vendors".into()));
+    let lists_one = match fs::read_dir(&vendors) {
+        Ok(entries) => entries.flatten().any(|entry| entry.path().extension() == Some("icd".as_ref())),
+        // It may also name one driver's file.
+        Err(_) => vendors.exists() || vendors.is_relative(),
+    };
+    lists_one || env::var_os("OCL_ICD_FILENAMES").is_some()
+}
+
+enum Linkage {
+    Bits32,
+    Static,
+    /// With the libraries that it names.
+    Dynamic(Vec<String>),
+}
+
+fn linkage(path: &Path) -> Option<Linkage> {
+    let file = &ReadCache::new(File::open(path).ok()?);
+    if FileKind::parse(file).ok()? == FileKind::Elf32 {
+        return Some(Linkage::Bits32);
+    }
+    let header = FileHeader64::<Endianness>::parse(file).ok()?;
+    let endian = header.endian().ok()?;
+    if !header.program_headers(endian, file).ok()?.iter().any(|segment| segment.p_type(endian) == PT_INTERP) {
+        return Some(Linkage::Static);
+    }
+    let sections = header.sections(endian, file).ok()?;
+    let (entries, names) = sections.dynamic(endian, file).ok()??;
+    let names = sections.strings(endian, file, names).ok()?;
+    let needed = entries.iter().filter(|entry| entry.tag(endian) == DT_NEEDED);
+    let libraries = needed.filter_map(|entry| entry.string(endian, names).ok());
+    Some(Linkage::Dynamic(libraries.map(|name| String::from_utf8_lossy(name).into_owned()).collect()))
+}

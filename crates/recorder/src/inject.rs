@@ -1,0 +1,151 @@
+//! Puts the probe where the command can load it, and names it in the command's environment.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder, File};
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
+use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::Error;
+
+const FILE_PREFIX: &str = "libgpuscope-probe-";
+/// Other versions' probes are removed after this long without use.
+const UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// A loadable copy of the probe, for as long as this lives.
+pub struct Probe {
+    path: PathBuf,
+    _folder: Option<TempDir>,
+    _memory: Option<File>,
+}
+
+impl Probe {
+    /// Prefers a file that outlasts the recorder, since children may load it later.
+    pub fn unpack(library: &[u8]) -> Result<Self, Error> {
+        let folder = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+        let mut lasting = [cache, folder("XDG_RUNTIME_DIR")].into_iter().flatten();
+        if let Some(path) = lasting.find_map(|base| install(&private_folder(&base).ok()?, library).ok()) {
+            return Ok(Self { path, _folder: None, _memory: None });
+        }
+        let temporary = tempfile::Builder::new().prefix("gpuscope-").tempdir().and_then(|folder| {
+            let path = install(&private_folder(&std::path::absolute(folder.path())?)?, library)?;
+            Ok(Self { path, _folder: Some(folder), _memory: None })
+        });
+        temporary.or_else(|_| Self::in_memory(library)).map_err(Error::Unpack)
+    }
+
+    fn in_memory(library: &[u8]) -> io::Result<Self> {
+        let mut file = File::from(memfd_create("gpuscope-probe", MemfdFlags::CLOEXEC)?);
+        file.write_all(library)?;
+        // Not `/proc/self`, which would be each child's own.
+        let path = Path::new("/proc").join(fs::read_link("/proc/self")?).join(format!("fd/{}", file.as_raw_fd()));
+        Ok(Self { path, _folder: None, _memory: Some(file) })
+    }
+
+    /// The variables that make a process load the probe and find the ring.
+    pub fn environment(&self, ring_address: String) -> Vec<(&'static str, OsString)> {
+        let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
+        vec![("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers), (ADDRESS_VARIABLE, ring_address.into())]
+    }
+}
+
+/// Ours comes first, which loaders put nearest the driver. An outer `gpuscope record`'s probe would count calls twice.
+fn layer_list(probe: &Path, users: &std::ffi::OsStr) -> OsString {
+    let is_probe =
+        |layer: &Path| layer.file_name().is_some_and(|name| name.as_bytes().starts_with(FILE_PREFIX.as_ref()));
+    let mut list = probe.as_os_str().to_owned();
+    for layer in env::split_paths(users).filter(|layer| !layer.as_os_str().is_empty() && !is_probe(layer)) {
+        list.push(":");
+        list.push(layer);
+    }
+    list
+}
+
+/// A folder that only this user can change.
+fn private_folder(base: &Path) -> io::Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let folder = base.join("gpuscope");
+    // Under sudo the home may be another user's, who must not find root's files in it.
+    let owner = folder.ancestors().find_map(|path| fs::metadata(path).ok()).map(|found| found.uid());
+    // Lists of libraries are split at these.
+    if owner != Some(user) || folder.as_os_str().as_bytes().iter().any(|byte| b": \t\n".contains(byte)) {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+    let found = fs::symlink_metadata(&folder)?;
+    let is_private = found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0;
+    if is_private { Ok(folder) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+}
+
+fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
+    // A loader says nothing when it cannot map a layer, and the program would run untraced.
+    if fstatvfs(File::open(folder)?)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let mut hash = DefaultHasher::new();
+    hash.write(library);
+    let path = folder.join(format!("{FILE_PREFIX}{:016x}.so", hash.finish()));
+    if fs::read(&path).is_ok_and(|found| found == library) {
+        _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        return Ok(path);
+    }
+    // Written aside, because rewriting a library crashes the programs that have it mapped.
+    let mut aside = NamedTempFile::with_prefix_in(FILE_PREFIX, folder)?;
+    aside.write_all(library)?;
+    aside.persist(&path)?;
+    remove_unused(folder);
+    Ok(path)
+}
+
+fn remove_unused(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+        if entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age > Some(UNUSED) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn the_users_layers_stay_and_an_outer_probe_goes() {
+        let list = layer_list("/p.so".as_ref(), "/a.so::/c/libgpuscope-probe-1.so:/b.so".as_ref());
+        assert_eq!(list, "/p.so:/a.so:/b.so");
+        assert_eq!(layer_list("/p.so".as_ref(), "".as_ref()), "/p.so");
+    }
+
+    #[test]
+    fn a_damaged_copy_is_replaced_and_an_unused_one_removed() {
+        let folder = tempfile::tempdir_in(env::current_exe().unwrap().parent().unwrap()).unwrap();
+        let old = install(folder.path(), b"old").unwrap();
+        File::open(&old).unwrap().set_modified(SystemTime::now() - UNUSED * 2).unwrap();
+        let path = install(folder.path(), b"library").unwrap();
+        fs::write(&path, b"damaged").unwrap();
+        assert_eq!(fs::read(install(folder.path(), b"library").unwrap()).unwrap(), b"library");
+        assert!(!old.exists());
+    }
+
+    #[test]
+    fn folders_that_others_can_write_or_loaders_would_split_are_refused() {
+        let base = tempfile::tempdir().unwrap();
+        assert!(private_folder(&base.path().join("a b")).is_err());
+        let folder = private_folder(base.path()).unwrap();
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o777)).unwrap();
+        assert!(private_folder(base.path()).is_err());
+    }
+}

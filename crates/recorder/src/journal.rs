@@ -1,0 +1,78 @@
+//! The file being written, with the tables that any part of the recorder adds to: strings and notes.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+
+use gpuscope_trace::{Note, Text, Writer};
+use rustc_hash::FxHashMap;
+
+use crate::remark::Remark;
+
+/// Past this many bytes the known strings are forgotten, and get new ids if they come again.
+const INTERNED_BYTES: usize = 4 << 20;
+/// Only a program that overwrites the ring can produce more.
+const MAX_NOTES: usize = 1000;
+
+struct Tally {
+    id: u32,
+    count: u64,
+    written: u64,
+}
+
+pub struct Journal {
+    pub writer: Writer<File>,
+    strings: FxHashMap<Box<str>, u32>,
+    interned_bytes: usize,
+    next_string: u32,
+    remarks: BTreeMap<Remark, Tally>,
+}
+
+impl Journal {
+    pub fn new(file: File) -> io::Result<Self> {
+        let writer = Writer::new(file)?;
+        Ok(Self { writer, strings: FxHashMap::default(), interned_bytes: 0, next_string: 0, remarks: BTreeMap::new() })
+    }
+
+    pub fn intern(&mut self, text: &str) -> u32 {
+        if let Some(&id) = self.strings.get(text) {
+            return id;
+        }
+        self.interned_bytes += text.len() + size_of::<(Box<str>, u32)>();
+        if self.interned_bytes > INTERNED_BYTES {
+            self.strings.clear();
+            self.interned_bytes = 0;
+        }
+        let id = self.next_string;
+        self.next_string += 1;
+        self.writer.define(&Text { id, text: text.into() });
+        self.strings.insert(text.into(), id);
+        id
+    }
+
+    /// Equal remarks become one note, with the sum of their amounts.
+    #[cold]
+    pub fn remark(&mut self, remark: Remark, amount: u64) {
+        let id = self.remarks.len();
+        if amount > 0 && (id < MAX_NOTES || self.remarks.contains_key(&remark)) {
+            self.remarks.entry(remark).or_insert(Tally { id: id as u32, count: 0, written: 0 }).count += amount;
+        }
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        for (remark, tally) in self.remarks.iter_mut().filter(|(_, tally)| tally.written != tally.count) {
+            self.writer.define(&remark.note(tally.id, tally.count));
+            tally.written = tally.count;
+        }
+        self.writer.flush()
+    }
+
+    pub fn notes(&self) -> Vec<Note> {
+        self.remarks.iter().map(|(remark, tally)| remark.note(tally.id, tally.count)).collect()
+    }
+
+    pub fn finish(mut self) -> io::Result<File> {
+        self.flush()?;
+        self.writer.finish()
+    }
+}

@@ -1,0 +1,58 @@
+//! Runs a command under the probe, and writes what the probe sends to a recording.
+
+mod capture;
+mod clock;
+mod diagnose;
+mod error;
+mod host;
+mod inject;
+mod journal;
+#[allow(unsafe_code)]
+mod launch;
+mod output;
+mod remark;
+mod session;
+mod transcribe;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use capture::Totals;
+pub use error::Error;
+pub use launch::Exit;
+pub use session::record;
+
+pub struct Options {
+    /// The program and its arguments. It must not be empty.
+    pub command: Vec<OsString>,
+    pub output: Destination,
+    /// The probe's shared library.
+    pub probe: &'static [u8],
+    pub opencl: bool,
+    pub delay: Duration,
+    pub duration: Option<Duration>,
+    /// Wait for every descendant, not only for those being traced.
+    pub wait_for_all: bool,
+}
+
+pub enum Destination {
+    /// The first free name made from this one.
+    NamedAfter(OsString),
+    /// A path with `%` fields.
+    Pattern { pattern: OsString, force: bool },
+}
+
+/// What the user should hear of while the command may still be running.
+pub enum Progress<'a> {
+    Finished(&'a Path, &'a Totals),
+    Failed(&'a Error),
+    /// The command has ended, and others have not. These are the traced ones among them.
+    Waiting(Vec<u32>),
+}
+
+pub struct Outcome {
+    pub exit: Exit,
+    /// `None` if the file could not be finished.
+    pub recording: Option<PathBuf>,
+}

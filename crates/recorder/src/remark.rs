@@ -1,0 +1,110 @@
+//! Everything that the recorder can have to say about a recording, and the words for it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use gpuscope_trace::Note;
+
+/// A device is given by its name.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remark {
+    NothingTraced {
+        reasons: String,
+    },
+    MadeUpTimes {
+        device: Rc<str>,
+    },
+    ImpossibleTimes {
+        device: Rc<str>,
+    },
+    NoTimes {
+        device: Rc<str>,
+    },
+    FailedWork {
+        device: Rc<str>,
+    },
+    UnreportedWork {
+        device: Rc<str>,
+    },
+    Backlog {
+        limit: usize,
+    },
+    /// The amount is in nanoseconds.
+    Stalled,
+    Corrupt,
+    ThreadLimit {
+        limit: u32,
+    },
+    ProcessesLost,
+    Untraced(String),
+    StoppedWaiting,
+}
+
+impl Remark {
+    pub fn note(&self, id: u32, count: u64) -> Note {
+        let commands = if count == 1 { "1 command".into() } else { format!("{count} commands") };
+        let (kind, message) = match self {
+            Self::NothingTraced { reasons } => ("nothing_traced", format!("No GPU call was recorded. {reasons}")),
+            Self::MadeUpTimes { device } => (
+                "made_up_times",
+                format!(
+                    "The driver of {device} gave made-up timestamps for {commands}, so their device times are unknown."
+                ),
+            ),
+            Self::ImpossibleTimes { device } => (
+                "impossible_times",
+                format!(
+                    "The driver of {device} gave impossible timestamps for {commands} (reversed, or longer than the \
+                     time that passed), which were dropped."
+                ),
+            ),
+            Self::NoTimes { device } => {
+                ("no_device_times", format!("The driver of {device} gave no timestamps for {commands}."))
+            }
+            Self::FailedWork { device } => {
+                ("failed_work", format!("On {device}, {commands} ended with an error and no device times."))
+            }
+            Self::UnreportedWork { device } => (
+                "unreported_work",
+                format!(
+                    "The driver of {device} had not reported {commands} when the process or the recording ended, so \
+                     their device times are unknown."
+                ),
+            ),
+            Self::Backlog { limit } => (
+                "work_backlog",
+                format!("More than {limit} commands were in flight at once, so {commands} got no device times."),
+            ),
+            Self::Stalled => (
+                "stalled",
+                format!(
+                    "The program's threads waited {:.1?} in all for the recorder to catch up. Nothing was lost, but \
+                     times include those waits.",
+                    Duration::from_nanos(count)
+                ),
+            ),
+            Self::Corrupt => (
+                "corrupt_records",
+                format!(
+                    "The program overwrote the recorder's shared memory in {count} places, where calls are missing."
+                ),
+            ),
+            Self::ThreadLimit { limit } => (
+                "thread_limit",
+                format!(
+                    "More than {limit} threads made GPU calls at once, so {count} events of the others are missing."
+                ),
+            ),
+            Self::ProcessesLost => (
+                "tracing_stopped",
+                format!("Tracing stopped early in {count} of the processes, after a fault in the probe."),
+            ),
+            Self::Untraced(reason) => ("untraced", format!("Not everything was traced: {reason}.")),
+            Self::StoppedWaiting => {
+                ("interrupted", "The recording was interrupted while some of its processes still ran.".into())
+            }
+        };
+        let loses_events = matches!(self, Self::Corrupt | Self::ThreadLimit { .. });
+        Note { id, kind: kind.into(), message, process: None, lost_events: loses_events.then_some(count) }
+    }
+}

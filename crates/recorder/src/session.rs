@@ -1,0 +1,138 @@
+//! The course of `record`: set up, start the command, and serve it until it and its traced descendants have ended.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use gpuscope_ring::{Clock, State};
+use gpuscope_trace::Process;
+
+use crate::capture::{Capture, Ring};
+use crate::inject::Probe;
+use crate::journal::Journal;
+use crate::launch::{Child, Signals};
+use crate::output::{Names, Output};
+use crate::{Destination, Error, Exit, Options, Outcome, Progress, host};
+
+/// How long we wait for the command's survivors before saying so.
+const QUIET_WAIT: Duration = Duration::from_secs(1);
+
+/// Records a command. An error means that it was never started. The calling process must have only one thread.
+pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<Outcome, Error> {
+    let failed = |action| move |source| Error::System { action, source };
+    let signals = Signals::hold().map_err(failed("start a helper process"))?;
+    if options.wait_for_all {
+        let adopt = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        adopt.map_err(io::Error::from).map_err(failed("adopt the command's descendants"))?;
+    }
+    let clock = Clock::fastest_trusted();
+    let mut ring = Ring::new(clock).map_err(failed("create the shared memory"))?;
+    let probe = options.opencl.then(|| Probe::unpack(options.probe)).transpose()?;
+    let environment = probe.as_ref().map(|probe| probe.environment(ring.address())).unwrap_or_default();
+    let mut child = Child::fork(&options.command, &environment, &signals).map_err(failed("start a process"))?;
+
+    let host = host::describe();
+    let names = Names { host: &host.name, pid: child.pid().as_raw_pid() as u32, rank: host::rank() };
+    let (output, file) = match &options.output {
+        Destination::NamedAfter(program) => Output::named_after(program, &names)?,
+        Destination::Pattern { pattern, force } => Output::from_pattern(pattern, &names, *force)?,
+    };
+    let path = output.path.clone();
+    let unwritable = |source| Error::CannotCreate { path: path.clone(), source };
+    let mut journal = Journal::new(file).map_err(unwritable)?;
+    journal.writer.define(&host);
+    let mut capture = Capture::begin(options, &mut ring, clock, journal, command_row(options, &names));
+    // The first step switches recording on, and leaves a readable file whatever happens next.
+    capture.step().map_err(unwritable)?;
+    child.start().map_err(|source| Error::Launch { program: options.command[0].clone(), source })?;
+
+    let mut family = Family { options, signals, child, ended: None, interrupted: false };
+    let totals = output.keep().and_then(|()| family.serve(&mut capture, &mut progress)).and_then(|()| capture.finish());
+    ring.set_state(State::Stopped);
+    let recording = conclude(totals, path, &mut progress);
+    Ok(Outcome { exit: family.outlive(), recording })
+}
+
+fn command_row(options: &Options, names: &Names) -> Process {
+    Process {
+        host: Some(0),
+        pid: Some(names.pid),
+        parent_pid: Some(std::process::id()),
+        command: Some(options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()),
+        job: host::job(),
+        rank: names.rank,
+        ..Process::default()
+    }
+}
+
+fn conclude(totals: io::Result<crate::Totals>, path: PathBuf, progress: &mut impl FnMut(Progress)) -> Option<PathBuf> {
+    match totals {
+        Ok(totals) => {
+            progress(Progress::Finished(&path, &totals));
+            Some(path)
+        }
+        Err(source) => {
+            progress(Progress::Failed(&Error::CannotWrite { path, source }));
+            None
+        }
+    }
+}
+
+/// The command and its descendants.
+struct Family<'a> {
+    options: &'a Options,
+    signals: Signals,
+    child: Child,
+    ended: Option<Instant>,
+    /// The user has asked us to stop waiting for the command's survivors.
+    interrupted: bool,
+}
+
+impl Family<'_> {
+    /// Drains the ring until nobody is left to write, or the recording's time is up.
+    fn serve(&mut self, capture: &mut Capture, progress: &mut impl FnMut(Progress)) -> io::Result<()> {
+        let mut has_told = false;
+        while let Some(pause) = capture.step()? {
+            self.wait(pause);
+            let Some(exit) = self.child.exit else { continue };
+            let ended = *self.ended.get_or_insert_with(|| {
+                capture.command_ended(exit);
+                Instant::now()
+            });
+            if !capture.has_members() && !self.awaits_descendants() {
+                break;
+            }
+            if self.interrupted {
+                capture.note_interruption();
+                break;
+            }
+            if ended.elapsed() > QUIET_WAIT && !std::mem::replace(&mut has_told, true) {
+                progress(Progress::Waiting(capture.pids()));
+            }
+        }
+        Ok(())
+    }
+
+    /// With the file finished, waits for what is left of the command.
+    fn outlive(mut self) -> Exit {
+        loop {
+            match self.child.exit {
+                Some(exit) if self.interrupted || !self.awaits_descendants() => return exit,
+                _ => self.wait(Duration::from_secs(1)),
+            }
+        }
+    }
+
+    fn awaits_descendants(&self) -> bool {
+        self.options.wait_for_all && self.child.has_living_kin
+    }
+
+    fn wait(&mut self, timeout: Duration) {
+        match (self.signals.wait(timeout), self.child.exit) {
+            (Some(signal), None) => signal.pass_to(self.child.pid()),
+            (Some(signal), Some(_)) => self.interrupted |= signal.asks_to_stop(),
+            (None, _) => {}
+        }
+        self.child.reap();
+    }
+}

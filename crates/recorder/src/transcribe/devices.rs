@@ -1,0 +1,154 @@
+//! Follows device work from the call that submitted it to the driver's report.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use gpuscope_trace::{Device, Layer, Queue, Timing, Work};
+use rustc_hash::FxHashMap;
+
+use super::objects::Shape;
+use crate::clock::{Bounds, DeviceClock, Distrust};
+use crate::journal::Journal;
+use crate::remark::Remark;
+
+/// Bounds the recorder's memory. Work beyond it is written at once, without device times.
+const MAX_IN_FLIGHT: usize = 250_000;
+
+/// Work that the driver has yet to report.
+pub struct Submission {
+    pub shape: Shape,
+    pub queue: QueueId,
+    pub call: u64,
+    pub entered: u64,
+    pub returned: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct QueueId {
+    queue: u32,
+    device: u32,
+}
+
+/// One process's use of the devices.
+#[derive(Default)]
+pub struct Client {
+    queues: FxHashMap<u64, QueueId>,
+    /// By device. Each process has its own, since a driver may count from when it was opened.
+    clocks: BTreeMap<u32, DeviceClock>,
+    /// By ticket.
+    in_flight: BTreeMap<u64, Box<Submission>>,
+}
+
+#[derive(Default)]
+pub struct Devices {
+    /// Each device's key and name, by id.
+    known: Vec<(String, Rc<str>)>,
+    queues: u32,
+    pub written: u64,
+    pub in_flight: usize,
+}
+
+impl Devices {
+    /// `device` is its key and its name, if the driver gave them.
+    pub fn define_queue(
+        &mut self,
+        client: &mut Client,
+        process: u32,
+        handle: u64,
+        device: Option<(String, String)>,
+        journal: &mut Journal,
+    ) -> QueueId {
+        let (key, name) = device.map_or(("unknown".into(), None), |(key, name)| (key, Some(name)));
+        let device = self.known.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+            let id = self.known.len();
+            self.known.push((key.clone(), name.as_deref().unwrap_or("an unnamed device").into()));
+            journal.writer.define(&Device { id: id as u32, host: Some(0), key, name, attributes: None });
+            id
+        }) as u32;
+        let id = QueueId { queue: self.queues, device };
+        self.queues += 1;
+        journal.writer.define(&Queue {
+            id: id.queue,
+            device,
+            process: Some(process),
+            handle: Some(handle),
+            name: None,
+        });
+        client.queues.insert(handle, id);
+        id
+    }
+
+    pub fn queue(&mut self, client: &mut Client, process: u32, handle: u64, journal: &mut Journal) -> QueueId {
+        match client.queues.get(&handle) {
+            Some(&id) => id,
+            None => self.define_queue(client, process, handle, None, journal),
+        }
+    }
+
+    pub fn submit(&mut self, client: &mut Client, ticket: u64, submission: Submission, journal: &mut Journal) {
+        if self.in_flight >= MAX_IN_FLIGHT {
+            journal.remark(Remark::Backlog { limit: MAX_IN_FLIGHT }, 1);
+            journal.writer.push(&self.row(submission));
+        } else if client.in_flight.insert(ticket, Box::new(submission)).is_none() {
+            self.in_flight += 1;
+        }
+    }
+
+    pub fn complete(&mut self, client: &mut Client, report: Report, journal: &mut Journal) {
+        let Some(submission) = client.in_flight.remove(&report.ticket) else { return };
+        self.in_flight -= 1;
+        let bounds = Bounds { entered: submission.entered, returned: submission.returned, reported: report.time };
+        let device_id = submission.queue.device;
+        let mut row = self.row(*submission);
+        let device = || self.known[device_id as usize].1.clone();
+        match report.stamps.map(|stamps| client.clocks.entry(device_id).or_default().place(bounds, stamps)) {
+            Some(Ok(placed)) => {
+                (row.queued, row.submitted) = (placed.queued, placed.submitted);
+                (row.start, row.duration) = (Some(placed.start), Some(placed.duration));
+                row.timing = Some(Timing::DEVICE);
+            }
+            Some(Err(Distrust::MadeUp)) => journal.remark(Remark::MadeUpTimes { device: device() }, 1),
+            Some(Err(Distrust::Impossible)) => journal.remark(Remark::ImpossibleTimes { device: device() }, 1),
+            None if report.failed => journal.remark(Remark::FailedWork { device: device() }, 1),
+            None => journal.remark(Remark::NoTimes { device: device() }, 1),
+        }
+        journal.writer.push(&row);
+    }
+
+    /// Writes the work that will never be reported.
+    pub fn close(&mut self, client: Client, journal: &mut Journal) {
+        self.in_flight -= client.in_flight.len();
+        for submission in client.in_flight.into_values() {
+            let device = self.known[submission.queue.device as usize].1.clone();
+            journal.remark(Remark::UnreportedWork { device }, 1);
+            journal.writer.push(&self.row(*submission));
+        }
+    }
+
+    fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {
+        self.written += 1;
+        Work {
+            id: self.written - 1,
+            queue: queue.queue,
+            kind: shape.kind,
+            name: shape.name,
+            call: Some(call),
+            issued: Some(entered),
+            layer: Layer::COMMAND,
+            bytes: shape.bytes,
+            direction: shape.direction,
+            source_memory: shape.source_memory,
+            destination_memory: shape.destination_memory,
+            attributes: shape.attributes,
+            ..Work::default()
+        }
+    }
+}
+
+/// The driver's word that some work is over.
+pub struct Report {
+    pub ticket: u64,
+    pub time: u64,
+    pub failed: bool,
+    pub stamps: Option<[u64; 4]>,
+}

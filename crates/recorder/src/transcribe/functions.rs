@@ -1,0 +1,126 @@
+//! Copies the API's description into the file, as far as the program uses it.
+
+use gpuscope_api::opencl::{ENUMERATIONS, FUNCTIONS, STATUSES};
+use gpuscope_api::{self as api, Element, Kind, Status, Target};
+use gpuscope_trace::{Class, Enumerator, Function, Parameter, WordKind};
+
+use crate::journal::Journal;
+
+pub struct Functions {
+    /// The id in the file of each function of the API that has one. Ids are small, so that a call needs one byte.
+    ids: Vec<Option<u32>>,
+    defined_enumerations: Vec<bool>,
+    functions: u32,
+    parameters: u32,
+    enumerators: u32,
+}
+
+impl Functions {
+    pub fn new() -> Self {
+        Self {
+            ids: vec![None; FUNCTIONS.len()],
+            defined_enumerations: vec![false; ENUMERATIONS.len()],
+            functions: 0,
+            parameters: 0,
+            enumerators: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn id(&mut self, index: usize, journal: &mut Journal) -> u32 {
+        match self.ids[index] {
+            Some(id) => id,
+            None => self.define(index, journal),
+        }
+    }
+
+    #[cold]
+    fn define(&mut self, index: usize, journal: &mut Journal) -> u32 {
+        let function = &FUNCTIONS[index];
+        let (id, first_parameter) = (self.functions, self.parameters);
+        self.functions += 1;
+        for parameter in function.parameters {
+            self.define_parameter(parameter, journal);
+        }
+        let result = function.result.as_ref().filter(|_| has_result_word(function));
+        let result = result.map(|result| self.define_parameter(result, journal));
+        let statuses = has_status(function).then(|| self.define_enumeration(STATUSES, journal));
+        journal.writer.define(&Function {
+            id,
+            api: "opencl".into(),
+            name: function.name.into(),
+            class: class(function.class),
+            parameter_count: function.parameters.len() as u32,
+            first_parameter,
+            result,
+            statuses,
+        });
+        *self.ids[index].insert(id)
+    }
+
+    fn define_parameter(&mut self, parameter: &api::Parameter, journal: &mut Journal) -> u32 {
+        let mut kinds = vec![parameter.kind];
+        match parameter.target {
+            Target::Array { element, .. }
+            | Target::List { element, .. }
+            | Target::Output(element)
+            | Target::OutputArray { element, .. } => kinds.push(element.0),
+            Target::Struct(members) => kinds.extend(members.iter().map(|(_, Element(kind, _))| kind)),
+            _ => {}
+        }
+        for enumeration in kinds.into_iter().filter_map(|kind| word_kind(kind).1) {
+            self.define_enumeration(enumeration as usize, journal);
+        }
+        let (kind, enumeration) = word_kind(parameter.kind);
+        let (id, type_name) = (self.parameters, Some(parameter.type_name.into()));
+        self.parameters += 1;
+        journal.writer.define(&Parameter { id, name: parameter.name.into(), type_name, kind, enumeration });
+        id
+    }
+
+    fn define_enumeration(&mut self, index: usize, journal: &mut Journal) -> u32 {
+        let enumeration = index as u32;
+        if !std::mem::replace(&mut self.defined_enumerations[index], true) {
+            for &(name, value) in ENUMERATIONS[index].values {
+                journal.writer.define(&Enumerator { id: self.enumerators, enumeration, name: name.into(), value });
+                self.enumerators += 1;
+            }
+        }
+        enumeration
+    }
+}
+
+#[inline(always)]
+pub fn has_status(function: &api::Function) -> bool {
+    matches!(function.status, Status::Returned | Status::StoredAt(_))
+}
+
+/// A result that is the status is not stored twice.
+#[inline(always)]
+pub fn has_result_word(function: &api::Function) -> bool {
+    function.status != Status::Returned && function.result.is_some()
+}
+
+/// With the id of its enumeration, which is the API's index for it.
+#[inline]
+pub fn word_kind(kind: Kind) -> (WordKind, Option<u32>) {
+    match kind {
+        Kind::Bool => (WordKind::BOOL, None),
+        Kind::Int => (WordKind::INT, None),
+        Kind::Uint => (WordKind::UINT, None),
+        Kind::Pointer => (WordKind::POINTER, None),
+        Kind::Enum(index) => (WordKind::ENUM, Some(index as u32)),
+        Kind::Bitmask(index) => (WordKind::BITMASK, Some(index as u32)),
+    }
+}
+
+fn class(class: api::Class) -> Class {
+    match class {
+        api::Class::Other => Class::OTHER,
+        api::Class::Launch => Class::LAUNCH,
+        api::Class::Transfer => Class::TRANSFER,
+        api::Class::Sync => Class::SYNC,
+        api::Class::Allocate => Class::ALLOCATE,
+        api::Class::Compile => Class::COMPILE,
+    }
+}
