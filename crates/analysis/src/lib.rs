@@ -1,0 +1,15 @@
+//! Answers questions about a recording from the model alone, with no knowledge of any API.
+
+#![forbid(unsafe_code)]
+
+mod distribution;
+mod names;
+mod notes;
+pub mod report;
+mod selection;
+pub mod timeline;
+mod union;
+
+pub use names::Names;
+pub use notes::{Note, notes};
+pub use selection::{Filter, NoSuchProcess, Selection};

@@ -1,0 +1,92 @@
+//! Follows the ids in events to their definitions. Any of them may be missing from a damaged file.
+
+use std::borrow::Cow;
+
+use gpuscope_trace::{Call, Definitions, Device, Function, Parameter, Process, Thread};
+use rustc_hash::FxHashMap;
+
+pub struct Names<'a> {
+    pub definitions: &'a Definitions,
+    enumerators: FxHashMap<(u32, i64), &'a str>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(definitions: &'a Definitions) -> Self {
+        // In reverse, so that the lowest id names a value.
+        let enumerators = definitions.enumerators.values().rev();
+        Self { definitions, enumerators: enumerators.map(|e| ((e.enumeration, e.value), e.name.as_str())).collect() }
+    }
+
+    pub fn string(&self, id: u32) -> Option<&'a str> {
+        self.definitions.strings.get(&id).map(|text| text.text.as_str())
+    }
+
+    pub fn function(&self, id: u32) -> Option<&'a Function> {
+        self.definitions.functions.get(&id)
+    }
+
+    pub fn function_name(&self, id: u32) -> Cow<'a, str> {
+        self.function(id).map_or_else(|| format!("(function {id})").into(), |function| function.name.as_str().into())
+    }
+
+    pub fn api(&self, function: u32) -> Option<&'a str> {
+        self.function(function).map(|function| function.api.as_str())
+    }
+
+    /// The description of a function's word at `position`: a parameter, or after them its result.
+    pub fn parameter(&self, function: &Function, position: u32) -> Option<&'a Parameter> {
+        let id = match position.cmp(&function.parameter_count) {
+            std::cmp::Ordering::Less => function.first_parameter.checked_add(position),
+            std::cmp::Ordering::Equal => function.result,
+            std::cmp::Ordering::Greater => None,
+        };
+        self.definitions.parameters.get(&id?)
+    }
+
+    pub fn enumerator(&self, enumeration: u32, value: i64) -> Option<&'a str> {
+        self.enumerators.get(&(enumeration, value)).copied()
+    }
+
+    /// The names of the bits that are set, and the bits that have none.
+    pub fn flags(&self, enumeration: u32, bits: u64) -> (Vec<&'a str>, u64) {
+        if let Some(name) = self.enumerator(enumeration, bits as i64) {
+            return (vec![name], 0);
+        }
+        let (mut names, mut unnamed) = (Vec::new(), 0);
+        for bit in (0..u64::BITS).map(|shift| 1 << shift).filter(|bit| bits & bit != 0) {
+            match self.enumerator(enumeration, bit as i64) {
+                Some(name) => names.push(name),
+                None => unnamed |= bit,
+            }
+        }
+        (names, unnamed)
+    }
+
+    pub fn status(&self, function: u32, status: i64) -> Option<&'a str> {
+        self.enumerator(self.function(function)?.statuses?, status)
+    }
+
+    pub fn status_of(&self, call: &Call) -> Option<&'a str> {
+        self.status(call.function, call.status?)
+    }
+
+    pub fn thread(&self, id: u32) -> Option<&'a Thread> {
+        self.definitions.threads.get(&id)
+    }
+
+    pub fn process_of_thread(&self, thread: u32) -> Option<&'a Process> {
+        self.definitions.processes.get(&self.thread(thread)?.process)
+    }
+
+    pub fn process_of_queue(&self, queue: u32) -> Option<&'a Process> {
+        self.definitions.processes.get(&self.definitions.queues.get(&queue)?.process?)
+    }
+
+    pub fn device_of_queue(&self, queue: u32) -> Option<&'a Device> {
+        self.definitions.devices.get(&self.definitions.queues.get(&queue)?.device)
+    }
+
+    pub fn host(&self, id: Option<u32>) -> Option<String> {
+        self.definitions.hosts.get(&id?).map(|host| host.name.clone())
+    }
+}

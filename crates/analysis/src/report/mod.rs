@@ -1,0 +1,128 @@
+//! Where a recording's time went. The field names are the keys of `report --json`.
+
+mod calls;
+mod work;
+
+use gpuscope_trace::{Block, Call, Event, Reader, Table, Work};
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use self::calls::{CallTotals, Failure, UnfinishedCall};
+pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
+pub use crate::distribution::Times;
+use crate::{Names, Note, Selection, notes};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Report {
+    pub schema: u32,
+    pub complete: bool,
+    pub lost_events: u64,
+    pub command: Option<Vec<String>>,
+    /// Of the whole recording, whatever is selected.
+    pub elapsed_ns: Option<u64>,
+    pub windows: Vec<Window>,
+    pub notes: Vec<Note>,
+    pub processes: Vec<Process>,
+    pub devices: Vec<DeviceUse>,
+    pub kernels: Vec<KernelTotals>,
+    pub transfers: Vec<Transfer>,
+    pub other_work: Vec<OtherWork>,
+    pub calls: Vec<CallTotals>,
+    pub failures: Vec<Failure>,
+    pub unfinished_calls: Vec<UnfinishedCall>,
+    frames: Vec<NoSource>,
+    cpu: Cpu,
+    findings: Vec<NoSource>,
+    kernel_profiles: Vec<NoSource>,
+}
+
+/// The entry of a list that scripts can count on, though nothing that is recorded fills it.
+#[derive(Debug, PartialEq, Serialize)]
+enum NoSource {}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+struct Cpu {
+    samples: Option<u64>,
+    functions: Vec<NoSource>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Window {
+    pub start_ns: i64,
+    pub end_ns: Option<i64>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Process {
+    pub pid: Option<u32>,
+    pub parent_pid: Option<u32>,
+    pub host: Option<String>,
+    pub rank: Option<u32>,
+    pub command: Vec<String>,
+    pub exit_code: Option<u32>,
+    pub signal: Option<u32>,
+}
+
+impl Report {
+    /// Reads the file once, on the current rayon pool.
+    pub fn new(reader: &Reader, selection: &Selection) -> Self {
+        let definitions = reader.definitions();
+        let names = Names::new(definitions);
+        let calls = calls::summarise(reader, selection, &names);
+        let work = work::summarise(reader, selection, &names);
+        // `complete` speaks for the whole file, so what was not needed is checked too.
+        let was_read = |block: &Block| [Call::ID, Work::ID].contains(&block.table) && selection.may_include(block);
+        reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
+
+        let integrity = reader.integrity();
+        let recorded_losses = definitions.notes.values().filter_map(|note| note.lost_events);
+        let lost_events = recorded_losses.fold(integrity.lost_events, u64::saturating_add);
+        let processes = definitions.processes.values().filter(|process| selection.includes_process(process));
+        let window = |window: &gpuscope_trace::Window| Window {
+            start_ns: selection.relative(window.start),
+            end_ns: window.end.map(|end| selection.relative(end)),
+        };
+        Self {
+            schema: 1,
+            complete: integrity.is_whole() && lost_events == 0,
+            lost_events,
+            command: definitions.recordings.get(&0).and_then(|recording| recording.command.clone()),
+            elapsed_ns: selection.end.and_then(|end| end.checked_sub(selection.origin)),
+            windows: definitions.windows.values().map(window).collect(),
+            notes: notes(reader),
+            processes: processes.map(|process| Process::new(process, &names)).collect(),
+            devices: work.devices,
+            kernels: work.kernels,
+            transfers: work.transfers,
+            other_work: work.other,
+            calls: calls.totals,
+            failures: calls.failures,
+            unfinished_calls: calls.unfinished,
+            frames: Vec::new(),
+            cpu: Cpu::default(),
+            findings: Vec::new(),
+            kernel_profiles: Vec::new(),
+        }
+    }
+}
+
+impl Process {
+    fn new(process: &gpuscope_trace::Process, names: &Names) -> Self {
+        Self {
+            pid: process.pid,
+            parent_pid: process.parent_pid,
+            host: names.host(process.host),
+            rank: process.rank,
+            command: process.command.clone().unwrap_or_default(),
+            exit_code: process.exit_code,
+            signal: process.signal,
+        }
+    }
+}
+
+/// The blocks of a table that the selection touches, and how many rows they hold.
+fn blocks_of<'a, T: Event>(reader: &'a Reader, selection: &Selection) -> (Vec<&'a Block>, u64) {
+    let blocks: Vec<_> = reader.blocks_of::<T>().filter(|block| selection.may_include(block)).collect();
+    let rows = blocks.iter().map(|block| u64::from(block.rows)).sum();
+    (blocks, rows)
+}

@@ -1,0 +1,215 @@
+//! The report's tables of device work.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use gpuscope_trace::{Direction, Layer, Reader, Timing, Work, WorkKind};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::distribution::{Capacity, Distribution, Times};
+use crate::union::Union;
+use crate::{Names, Selection};
+
+/// The figures are `None` if none of the device's work was timed.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct DeviceUse {
+    pub id: Option<String>,
+    pub host: Option<String>,
+    pub name: Option<String>,
+    pub span_ns: Option<u64>,
+    pub busy_ns: Option<u64>,
+    pub idle_ns: Option<u64>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct KernelTotals {
+    pub name: String,
+    pub count: u64,
+    pub instrumented_count: u64,
+    #[serde(flatten)]
+    pub times: Times,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Transfer {
+    pub direction: &'static str,
+    #[serde(flatten)]
+    pub movement: Movement,
+}
+
+/// Fills, maps and the like. A map need not move its bytes, so it is no transfer.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct OtherWork {
+    pub kind: &'static str,
+    #[serde(flatten)]
+    pub movement: Movement,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Movement {
+    pub count: u64,
+    pub timed_count: u64,
+    pub bytes: Option<u64>,
+    pub total_ns: Option<u64>,
+    /// Over the copies and fills that have both a size and a time.
+    pub bytes_per_second: Option<u64>,
+}
+
+pub struct Summary {
+    pub devices: Vec<DeviceUse>,
+    pub kernels: Vec<KernelTotals>,
+    pub transfers: Vec<Transfer>,
+    pub other: Vec<OtherWork>,
+}
+
+#[derive(Default)]
+struct Kernel {
+    count: u64,
+    instrumented: u64,
+    durations: Distribution,
+}
+
+impl Kernel {
+    fn merge(&mut self, other: Self, capacity: Capacity) {
+        self.count += other.count;
+        self.instrumented += other.instrumented;
+        self.durations.merge(other.durations, capacity);
+    }
+}
+
+#[derive(Default)]
+struct Moved {
+    count: u64,
+    timed: u64,
+    bytes: Option<u64>,
+    ns: Option<u64>,
+    /// The bytes and time of the work that has both.
+    rated: (u128, u128),
+}
+
+impl Moved {
+    fn of(work: &Work) -> Self {
+        let moves_its_bytes = [WorkKind::COPY, WorkKind::FILL].contains(&work.kind);
+        let (bytes, ns) = work.bytes.zip(work.duration).filter(|_| moves_its_bytes).unwrap_or_default();
+        let timed = work.duration.is_some().into();
+        Self { count: 1, timed, bytes: work.bytes, ns: work.duration, rated: (bytes.into(), ns.into()) }
+    }
+
+    fn merge(&mut self, other: Self) {
+        let sum = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
+        (self.count, self.timed) = (self.count + other.count, self.timed + other.timed);
+        (self.bytes, self.ns) = (sum(self.bytes, other.bytes), sum(self.ns, other.ns));
+        self.rated = (self.rated.0 + other.rated.0, self.rated.1 + other.rated.1);
+    }
+
+    fn movement(self) -> Movement {
+        let rate = self.rated.0.saturating_mul(1_000_000_000).checked_div(self.rated.1);
+        let bytes_per_second = rate.and_then(|rate| rate.try_into().ok());
+        Movement { count: self.count, timed_count: self.timed, bytes: self.bytes, total_ns: self.ns, bytes_per_second }
+    }
+}
+
+/// One block's work.
+#[derive(Default)]
+struct Tally {
+    /// By the id of the name.
+    kernels: FxHashMap<Option<u32>, Kernel>,
+    /// Only copies have a direction here.
+    moved: BTreeMap<(WorkKind, Option<Direction>), Moved>,
+    /// By queue.
+    spans: FxHashMap<u32, Vec<Range<u64>>>,
+}
+
+impl Tally {
+    fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
+        let mut tally = Self::default();
+        // Other layers show the same time again.
+        for work in rows.iter().filter(|work| work.layer == Layer::COMMAND && selection.includes_queue(work.queue)) {
+            // Work that began before the selection still keeps the device busy within it.
+            let span = work.start.zip(work.duration).and_then(|(at, ns)| selection.clip(at..at.saturating_add(ns)));
+            let is_selected = selection.includes_start(work.time());
+            if is_selected || span.is_some() {
+                tally.spans.entry(work.queue).or_default().extend(span);
+            }
+            if is_selected {
+                tally.count(work, capacity);
+            }
+        }
+        tally
+    }
+
+    fn count(&mut self, work: &Work, capacity: Capacity) {
+        if work.kind != WorkKind::KERNEL {
+            let direction = work.direction.filter(|_| work.kind == WorkKind::COPY);
+            return self.moved.entry((work.kind, direction)).or_default().merge(Moved::of(work));
+        }
+        let kernel = self.kernels.entry(work.name).or_default();
+        kernel.count += 1;
+        if work.timing == Some(Timing::INSTRUMENTED) {
+            kernel.instrumented += 1;
+        } else if let Some(duration) = work.duration {
+            kernel.durations.add(duration, capacity);
+        }
+    }
+}
+
+pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summary {
+    let (mut blocks, rows) = super::blocks_of::<Work>(reader, selection);
+    let capacity = Capacity::for_rows(rows);
+    blocks.sort_by_key(|block| block.extent.first_ns);
+    let mut kernels = BTreeMap::<&str, Kernel>::new();
+    let mut moved = BTreeMap::<_, Moved>::new();
+    let mut busy = BTreeMap::<Option<u32>, Union>::new();
+    for batch in blocks.chunks(rayon::current_num_threads() * 4) {
+        busy.values_mut().for_each(|union| union.settle(batch[0].extent.first_ns));
+        let tallies: Vec<_> =
+            batch.par_iter().map(|block| Tally::of(&reader.rows(block), selection, capacity)).collect();
+        for tally in tallies {
+            for (name, kernel) in tally.kernels {
+                let name = name.and_then(|name| names.string(name)).unwrap_or("(unnamed kernel)");
+                kernels.entry(name).or_default().merge(kernel, capacity);
+            }
+            tally.moved.into_iter().for_each(|(key, part)| moved.entry(key).or_default().merge(part));
+            for (queue, spans) in tally.spans {
+                busy.entry(names.device_of_queue(queue).map(|device| device.id)).or_default().add(spans);
+            }
+        }
+    }
+
+    let mut summary = Summary {
+        devices: busy.into_iter().map(|(device, union)| device_use(device, union, names)).collect(),
+        kernels: kernels.into_iter().map(|(name, kernel)| kernel_totals(name, kernel)).collect(),
+        transfers: Vec::new(),
+        other: Vec::new(),
+    };
+    summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
+    for ((kind, direction), moved) in moved {
+        let movement = moved.movement();
+        match direction {
+            Some(direction) => summary.transfers.push(Transfer { direction: direction.name(), movement }),
+            None => summary.other.push(OtherWork { kind: kind.name(), movement }),
+        }
+    }
+    summary
+}
+
+fn kernel_totals(name: &str, Kernel { count, instrumented, durations }: Kernel) -> KernelTotals {
+    KernelTotals { name: name.into(), count, instrumented_count: instrumented, times: durations.times() }
+}
+
+fn device_use(id: Option<u32>, mut union: Union, names: &Names) -> DeviceUse {
+    union.settle(u64::MAX);
+    let device = id.and_then(|id| names.definitions.devices.get(&id));
+    let span_ns = union.extent.map(|extent| extent.end - extent.start);
+    DeviceUse {
+        id: device.map(|device| device.key.clone()),
+        host: device.and_then(|device| names.host(device.host)),
+        name: device.and_then(|device| device.name.clone()),
+        span_ns,
+        busy_ns: span_ns.map(|_| union.covered),
+        idle_ns: span_ns.map(|span| span - union.covered),
+    }
+}

@@ -1,0 +1,112 @@
+//! A recording's events in order of their start.
+//!
+//! Rows are stored in order of their end, so one long call puts a late block first. Only a few blocks stay decoded,
+//! and one that is needed again is read again.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use gpuscope_trace::{ArgumentBlock, Arguments, Block, Call, Reader, Stall, Table, Work};
+
+use crate::Selection;
+
+const DECODED_BLOCKS: usize = 12;
+
+pub enum Event<'a> {
+    /// The arguments are `None` if they cannot be decoded.
+    Call(&'a Call, Option<Arguments>),
+    Work(&'a Work),
+    Stall(&'a Stall),
+}
+
+/// The time, then the table, which puts a call before its work, then the id.
+type Key = (u64, u16, u64);
+
+enum Rows {
+    Calls(Vec<Call>, ArgumentBlock),
+    Work(Vec<Work>),
+    Stalls(Vec<Stall>),
+}
+
+struct Decoded {
+    block: usize,
+    rows: Rows,
+    /// The selected rows, in order.
+    order: Vec<(Key, usize)>,
+    needed_at: Key,
+}
+
+/// Stops at the first error of `visit`.
+pub fn visit<E>(
+    reader: &Reader,
+    selection: &Selection,
+    mut visit: impl FnMut(Event) -> Result<(), E>,
+) -> Result<(), E> {
+    let is_wanted = |block: &&Block| [Call::ID, Work::ID, Stall::ID].contains(&block.table);
+    let blocks: Vec<_> = reader.blocks().iter().filter(is_wanted).filter(|b| selection.may_include(b)).collect();
+    let opening = |block: &Block| (if block.extent.has_times() { block.extent.first_ns } else { 0 }, 0, 0);
+    // Each block's next key, its index, and how many of its rows have been visited.
+    let mut due: BinaryHeap<_> = blocks.iter().enumerate().map(|(index, b)| Reverse((opening(b), index, 0))).collect();
+    let mut cache = Vec::<Decoded>::new();
+    while let Some(Reverse((_, block, mut visited))) = due.pop() {
+        let cached = cache.iter().position(|decoded| decoded.block == block).map(|index| cache.swap_remove(index));
+        let mut decoded = cached.unwrap_or_else(|| Decoded::new(reader, selection, blocks[block], block));
+        let limit = due.peek().map(|Reverse((key, ..))| *key);
+        for &(key, row) in decoded.order.iter().skip(visited) {
+            if limit.is_some_and(|limit| key > limit) {
+                decoded.needed_at = key;
+                break;
+            }
+            visit(decoded.event(row))?;
+            visited += 1;
+        }
+        if visited < decoded.order.len() {
+            due.push(Reverse((decoded.needed_at, block, visited)));
+            cache.push(decoded);
+        }
+        if cache.len() > DECODED_BLOCKS {
+            cache.sort_by_key(|decoded| decoded.needed_at);
+            cache.pop();
+        }
+    }
+    Ok(())
+}
+
+impl Decoded {
+    fn new(reader: &Reader, selection: &Selection, header: &Block, block: usize) -> Self {
+        let key = |is_ours: bool, time: Option<u64>, id| {
+            (is_ours && selection.includes_start(time)).then_some((time.unwrap_or(0), header.table, id))
+        };
+        let (order, rows) = match header.table {
+            Call::ID => {
+                let (calls, arguments) = reader.calls_with_arguments(header);
+                let order = order(&calls, |call| key(selection.includes_thread(call.thread), call.start, call.id));
+                (order, Rows::Calls(calls, arguments))
+            }
+            Work::ID => {
+                let work = reader.rows::<Work>(header);
+                (order(&work, |work| key(selection.includes_queue(work.queue), work.time(), work.id)), Rows::Work(work))
+            }
+            _ => {
+                let stalls = reader.rows::<Stall>(header);
+                let order = order(&stalls, |stall| key(selection.includes_thread(stall.thread), Some(stall.start), 0));
+                (order, Rows::Stalls(stalls))
+            }
+        };
+        Self { block, rows, order, needed_at: Key::default() }
+    }
+
+    fn event(&self, row: usize) -> Event<'_> {
+        match &self.rows {
+            Rows::Calls(calls, arguments) => Event::Call(&calls[row], arguments.get(row)),
+            Rows::Work(work) => Event::Work(&work[row]),
+            Rows::Stalls(stalls) => Event::Stall(&stalls[row]),
+        }
+    }
+}
+
+fn order<T>(rows: &[T], key: impl Fn(&T) -> Option<Key>) -> Vec<(Key, usize)> {
+    let mut order: Vec<_> = rows.iter().enumerate().filter_map(|(index, row)| Some((key(row)?, index))).collect();
+    order.sort();
+    order
+}

@@ -1,0 +1,151 @@
+//! The few OpenCL calls that the demo makes, through a loader that is opened at run time.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::{null, null_mut};
+
+use libloading::Library;
+
+type Handle = *mut c_void;
+type Unused = *const c_void;
+
+const DEVICE_TYPE_GPU: u64 = 1 << 2;
+const DEVICE_TYPE_ALL: u64 = 0xffff_ffff;
+const MEM_COPY_HOST_PTR: u64 = 1 << 5;
+const BLOCKING: u32 = 1;
+const MAX_HANDLES: usize = 16;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no OpenCL loader is installed ({0}); on Debian or Ubuntu, run: sudo apt install pocl-opencl-icd")]
+    NoLoader(#[from] libloading::Error),
+    #[error(
+        "no OpenCL device was found; install your GPU's OpenCL driver, or one for the CPU: sudo apt install \
+         pocl-opencl-icd"
+    )]
+    NoDevice,
+    #[error("{0} failed with OpenCL status {1}")]
+    Call(&'static str, i32),
+    #[error("the device computed a wrong result")]
+    WrongResult,
+}
+
+macro_rules! loader {
+    ($($name:ident($($parameter:ty),*) -> $result:ty;)+) => {
+        #[allow(non_snake_case)]
+        pub struct Loader {
+            $($name: unsafe extern "C" fn($($parameter),*) -> $result,)+
+        }
+
+        impl Loader {
+            pub fn open() -> Result<Self, Error> {
+                // SAFETY: the signatures are those of the OpenCL headers, and the library is never unloaded.
+                unsafe {
+                    let library = Library::new("libOpenCL.so.1").or_else(|e| Library::new("libOpenCL.so").or(Err(e)))?;
+                    let library = Box::leak(Box::new(library));
+                    Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?),+ })
+                }
+            }
+        }
+    };
+}
+
+loader! {
+    clGetPlatformIDs(u32, *mut Handle, *mut u32) -> i32;
+    clGetDeviceIDs(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
+    clCreateContext(Unused, u32, *const Handle, Unused, Unused, *mut i32) -> Handle;
+    clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;
+    clCreateProgramWithSource(Handle, u32, *const *const c_char, Unused, *mut i32) -> Handle;
+    clBuildProgram(Handle, u32, Unused, Unused, Unused, Unused) -> i32;
+    clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
+    clCreateBuffer(Handle, u64, usize, *const f32, *mut i32) -> Handle;
+    clSetKernelArg(Handle, u32, usize, *const Handle) -> i32;
+    clEnqueueWriteBuffer(Handle, Handle, u32, usize, usize, *const f32, u32, Unused, Unused) -> i32;
+    clEnqueueReadBuffer(Handle, Handle, u32, usize, usize, *mut f32, u32, Unused, Unused) -> i32;
+    clEnqueueNDRangeKernel(Handle, Handle, u32, *const usize, *const usize, Unused, u32, Unused, Unused) -> i32;
+}
+
+/// Makes a call that returns its status, or with `create` one that stores it in its last argument.
+macro_rules! call {
+    ($loader:expr, $name:ident($($argument:expr),*)) => {
+        match ($loader.$name)($($argument),*) {
+            0 => Ok(()),
+            status => Err(Error::Call(stringify!($name), status)),
+        }
+    };
+    ($loader:expr, create $name:ident($($argument:expr),*)) => {{
+        let mut status = 0;
+        let handle = ($loader.$name)($($argument,)* &mut status);
+        if status == 0 { Ok(handle) } else { Err(Error::Call(stringify!($name), status)) }
+    }};
+}
+
+pub struct Device(Handle);
+
+impl Loader {
+    /// GPUs first, and then every device.
+    pub fn devices(&self) -> Vec<Device> {
+        // SAFETY: `list` passes room for as many handles as it says, and the platforms are the loader's own.
+        let devices = |platform, kind| {
+            list(|room, out, count| unsafe { (self.clGetDeviceIDs)(platform, kind, room, out, count) })
+        };
+        // SAFETY: as above.
+        let platforms = list(|room, out, count| unsafe { (self.clGetPlatformIDs)(room, out, count) });
+        let of_kind = |kind| platforms.iter().flat_map(move |&platform| devices(platform, kind));
+        of_kind(DEVICE_TYPE_GPU).chain(of_kind(DEVICE_TYPE_ALL)).map(Device).collect()
+    }
+}
+
+fn list(query: impl FnOnce(u32, *mut Handle, *mut u32) -> i32) -> Vec<Handle> {
+    let (mut handles, mut count) = (vec![null_mut(); MAX_HANDLES], 0);
+    let status = query(MAX_HANDLES as u32, handles.as_mut_ptr(), &mut count);
+    handles.truncate(if status == 0 { count as usize } else { 0 });
+    handles
+}
+
+/// A kernel that reads one grid and writes another, for every cell but the two at the ends. The process ends soon
+/// after it, so nothing is released.
+pub struct Simulation<'a> {
+    loader: &'a Loader,
+    queue: Handle,
+    kernel: Handle,
+    grids: [Handle; 2],
+    cells: usize,
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(loader: &'a Loader, device: Device, source: &CStr, name: &CStr, grid: &[f32]) -> Result<Self, Error> {
+        // SAFETY: every handle comes from a call that succeeded, and every pointer outlives its call.
+        unsafe {
+            let context = call!(loader, create clCreateContext(null(), 1, &device.0, null(), null()))?;
+            let queue = call!(loader, create clCreateCommandQueue(context, device.0, 0))?;
+            let program = call!(loader, create clCreateProgramWithSource(context, 1, &source.as_ptr(), null()))?;
+            call!(loader, clBuildProgram(program, 0, null(), null(), null(), null()))?;
+            let kernel = call!(loader, create clCreateKernel(program, name.as_ptr()))?;
+            let mut grids = [null_mut(); 2];
+            for (index, buffer) in (0..).zip(&mut grids) {
+                let bytes = size_of_val(grid);
+                *buffer = call!(loader, create clCreateBuffer(context, MEM_COPY_HOST_PTR, bytes, grid.as_ptr()))?;
+                call!(loader, clSetKernelArg(kernel, index, size_of::<Handle>(), buffer))?;
+            }
+            Ok(Self { loader, queue, kernel, grids, cells: grid.len() - 2 })
+        }
+    }
+
+    pub fn upload(&self, grid: &[f32]) -> Result<(), Error> {
+        let (queue, buffer, bytes, data) = (self.queue, self.grids[0], size_of_val(grid), grid.as_ptr());
+        // SAFETY: the call blocks, and reads no more than the slice holds.
+        unsafe { call!(self.loader, clEnqueueWriteBuffer(queue, buffer, BLOCKING, 0, bytes, data, 0, null(), null())) }
+    }
+
+    pub fn step(&self) -> Result<(), Error> {
+        let (queue, kernel, cells) = (self.queue, self.kernel, &self.cells);
+        // SAFETY: the kernel's arguments are set, and the offset and size keep it within the grids.
+        unsafe { call!(self.loader, clEnqueueNDRangeKernel(queue, kernel, 1, &1, cells, null(), 0, null(), null())) }
+    }
+
+    pub fn download(&self, grid: &mut [f32]) -> Result<(), Error> {
+        let (queue, buffer, bytes, data) = (self.queue, self.grids[1], size_of_val(grid), grid.as_mut_ptr());
+        // SAFETY: the call blocks, and writes no more than the slice holds.
+        unsafe { call!(self.loader, clEnqueueReadBuffer(queue, buffer, BLOCKING, 0, bytes, data, 0, null(), null())) }
+    }
+}

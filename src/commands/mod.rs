@@ -1,0 +1,4 @@
+pub mod demo;
+pub mod dump;
+pub mod record;
+pub mod report;

@@ -1,0 +1,38 @@
+use anyhow::Result;
+use gpuscope_analysis::report::Report;
+
+use crate::input::Input;
+use crate::print;
+
+/// Rows per table, so that a report fits one screen.
+pub const TOP: usize = 5;
+/// Each thread holds a decoded block, and more of them gain little.
+const MAX_THREADS: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// Show every row of each table, not only the top ones
+    #[arg(long)]
+    all: bool,
+    /// Print one JSON object, with every row
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let report = summarise(&arguments.input)?;
+    report.notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
+    print::to_stdout(|out| match arguments.json {
+        true => print::json::line(out, &report),
+        false => print::report::write(out, &report, arguments.input.filter(), (!arguments.all).then_some(TOP)),
+    })
+}
+
+pub fn summarise(input: &Input) -> Result<Report> {
+    let (reader, selection) = input.open()?;
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    Ok(pool.install(|| Report::new(&reader, &selection)))
+}

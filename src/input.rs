@@ -1,0 +1,61 @@
+//! The INPUT and FILTER arguments that the reading commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::error::ErrorKind;
+use gpuscope_analysis::{Filter, Selection};
+use gpuscope_trace::Reader;
+
+use crate::{print, time};
+
+#[derive(clap::Args, Default)]
+pub struct Input {
+    /// A .scope file [default: the newest in the current folder]
+    input: Option<PathBuf>,
+    /// Leave out what starts before this time, such as 500ms, from the start of the recording
+    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    from: Option<Duration>,
+    /// Leave out what starts at this time or later
+    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    to: Option<Duration>,
+    /// Keep only this process
+    #[arg(long)]
+    pid: Option<u32>,
+}
+
+impl Input {
+    pub fn whole(path: &Path) -> Self {
+        Self { input: Some(path.into()), ..Self::default() }
+    }
+
+    pub fn filter(&self) -> Filter {
+        let ns = |time: Duration| time.as_nanos() as u64;
+        Filter { from_ns: self.from.map(ns), to_ns: self.to.map(ns), pid: self.pid }
+    }
+
+    pub fn open(&self) -> Result<(Reader, Selection)> {
+        if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
+            return Err(clap::Error::raw(ErrorKind::ValueValidation, "--from must not be later than --to").into());
+        }
+        let path = self.input.clone().map_or_else(newest_recording, Ok)?;
+        let reader = Reader::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let selection = Selection::new(&reader, self.filter())?;
+        Ok((reader, selection))
+    }
+}
+
+fn newest_recording() -> Result<PathBuf> {
+    let names = std::fs::read_dir(".").context("cannot list the current folder")?.flatten();
+    let recordings = names.map(|entry| PathBuf::from(entry.file_name())).filter_map(|path| {
+        let found = path.extension().filter(|&extension| extension == "scope").and_then(|_| path.metadata().ok())?;
+        // File times are coarse, and of two equal ones the numbered name came later.
+        found.is_file().then(|| (found.modified().ok(), path.as_os_str().len(), path))
+    });
+    let (.., path) = recordings
+        .max()
+        .context("there is no .scope file in this folder; name one, or make one with: gpuscope record -- COMMAND")?;
+    print::status(format_args!("reading {}", path.display()));
+    Ok(path)
+}

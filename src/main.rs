@@ -1,0 +1,64 @@
+//! The command line: a module per command, over the crates that do the work.
+
+mod commands;
+mod input;
+mod print;
+mod time;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::commands::{demo, dump, record, report};
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Record a built-in workload and print its report
+    Demo,
+    /// Run a command and record its GPU calls and device work
+    Record(record::Arguments),
+    /// Show where a recording's time went
+    Report(report::Arguments),
+    /// List every call and every piece of device work, in time order
+    Dump(dump::Arguments),
+    /// What `demo` records.
+    #[command(hide = true)]
+    DemoWorkload,
+}
+
+fn main() -> ExitCode {
+    let result = match Command::try_parse() {
+        Ok(Command::Record(arguments)) => return record::run(arguments),
+        Ok(Command::Demo) => demo::run(),
+        Ok(Command::DemoWorkload) => gpuscope_demo::run().map_err(|error| anyhow::anyhow!("{error}")),
+        Ok(Command::Report(arguments)) => report::run(&arguments),
+        Ok(Command::Dump(arguments)) => dump::run(&arguments),
+        Err(error) => return usage(&error),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => match error.downcast::<clap::Error>() {
+            Ok(error) => usage(&error.format(&mut Command::command())),
+            Err(error) => {
+                print::error(format_args!("{error:#}"));
+                ExitCode::FAILURE
+            }
+        },
+    }
+}
+
+fn usage(error: &clap::Error) -> ExitCode {
+    _ = error.print();
+    // The low codes of `record` are its command's.
+    let is_record = std::env::args_os().nth(1).is_some_and(|command| command == "record");
+    match (error.use_stderr(), is_record) {
+        (false, _) => ExitCode::SUCCESS,
+        (true, true) => record::OWN_FAILURE.into(),
+        (true, false) => 2.into(),
+    }
+}

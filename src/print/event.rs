@@ -1,0 +1,208 @@
+//! One line of `dump`. The field names are the keys of `dump --json`.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+
+use gpuscope_analysis::timeline::Event;
+use gpuscope_analysis::{Names, Selection};
+use gpuscope_trace::{Arguments, Call, CallFlags, Value, Work};
+use serde::{Serialize, Serializer};
+
+use super::Escaped;
+use super::units::{self, or_unknown};
+use super::value::{Fields, Shown, separated};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Line<'a> {
+    Call(CallLine<'a>),
+    Work(WorkLine<'a>),
+    Stall { pid: Option<u32>, tid: Option<u64>, start_ns: i64, duration_ns: u64 },
+}
+
+#[derive(Serialize)]
+pub struct CallLine<'a> {
+    id: u64,
+    pid: Option<u32>,
+    tid: Option<u64>,
+    start_ns: Option<i64>,
+    duration_ns: Option<u64>,
+    api: Option<&'a str>,
+    name: Cow<'a, str>,
+    arguments: Fields<'a>,
+    /// What the call wrote through its pointers.
+    outputs: Fields<'a>,
+    #[serde(serialize_with = "serialize_result")]
+    result: Option<(Value, &'a Names<'a>)>,
+    status: Option<i64>,
+    status_name: Option<&'a str>,
+    failed: bool,
+    unfinished: bool,
+}
+
+#[derive(Serialize)]
+pub struct WorkLine<'a> {
+    id: u64,
+    pid: Option<u32>,
+    device: Option<&'a str>,
+    queue: u32,
+    /// The id of the call that caused it.
+    call: Option<u64>,
+    kind: &'static str,
+    name: Option<&'a str>,
+    issued_ns: Option<i64>,
+    queued_ns: Option<i64>,
+    submitted_ns: Option<i64>,
+    start_ns: Option<i64>,
+    duration_ns: Option<u64>,
+    timing: Option<&'static str>,
+    bytes: Option<u64>,
+    direction: Option<&'static str>,
+    attributes: Fields<'a>,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(event: Event, names: &'a Names<'a>, selection: &Selection) -> Self {
+        match event {
+            Event::Call(call, arguments) => {
+                Self::Call(CallLine::new(call, arguments.unwrap_or_default(), names, selection))
+            }
+            Event::Work(work) => Self::Work(WorkLine::new(work, names, selection)),
+            Event::Stall(stall) => {
+                let (pid, tid) = thread_ids(stall.thread, names);
+                Self::Stall { pid, tid, start_ns: selection.relative(stall.start), duration_ns: stall.duration }
+            }
+        }
+    }
+
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let number = |id: Option<u64>| or_unknown(id, |id| id.to_string());
+        let thread = |pid: Option<u32>, tid| format!("{}/{}", number(pid.map(u64::from)), number(tid));
+        let (start, duration, place, what): (_, _, _, &dyn Display) = match self {
+            Self::Call(call) => (call.start_ns, call.duration_ns, thread(call.pid, call.tid), call),
+            Self::Work(work) => {
+                (work.start_ns.or(work.issued_ns), work.duration_ns, format!("queue {}", work.queue), work)
+            }
+            &Self::Stall { pid, tid, start_ns, duration_ns } => {
+                (Some(start_ns), Some(duration_ns), thread(pid, tid), &"waited for the recorder")
+            }
+        };
+        writeln!(out, "{:>13} {:>8}  {place:<15} {what}", or_unknown(start, seconds), or_unknown(duration, units::time))
+    }
+}
+
+impl<'a> CallLine<'a> {
+    fn new(call: &Call, Arguments { words, values }: Arguments, names: &'a Names<'a>, selection: &Selection) -> Self {
+        let function = names.function(call.function);
+        let parameter = |position: usize| names.parameter(function?, position as u32);
+        let name = |position| parameter(position).map_or_else(|| format!("#{position}").into(), |p| Cow::from(&p.name));
+        let from_word = |(position, word)| match parameter(position) {
+            Some(parameter) => (name(position), Value::from_word(word, parameter.kind, parameter.enumeration)),
+            None => (name(position), Value::Uint(word)),
+        };
+        let mut entries: Vec<_> = words.into_iter().enumerate().map(from_word).collect();
+        let parameters = function.map_or(entries.len(), |function| function.parameter_count as usize);
+        let mut result = entries.drain(parameters.min(entries.len())..).next().map(|(_, value)| value);
+        let mut outputs = Vec::new();
+        for (position, is_output, value) in values {
+            match (position as usize, is_output) {
+                (position, _) if position == parameters => result = Some(value),
+                (position, true) => outputs.push((name(position), value)),
+                (position, false) if position < entries.len() => entries[position].1 = value,
+                (position, false) => entries.push((name(position), value)),
+            }
+        }
+        let (pid, tid) = thread_ids(call.thread, names);
+        Self {
+            id: call.id,
+            pid,
+            tid,
+            start_ns: call.start.map(|start| selection.relative(start)),
+            duration_ns: call.duration,
+            api: names.api(call.function),
+            name: names.function_name(call.function),
+            arguments: Fields { entries, names },
+            outputs: Fields { entries: outputs, names },
+            result: result.map(|result| (result, names)),
+            status: call.status,
+            status_name: names.status_of(call),
+            failed: call.flags.contains(CallFlags::FAILED),
+            unfinished: call.flags.contains(CallFlags::UNFINISHED),
+        }
+    }
+}
+
+impl Display for CallLine<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let names = self.arguments.names;
+        write!(out, "#{} {}(", self.id, Escaped(&self.name))?;
+        separated(out, &self.arguments.entries, |out, (name, value)| {
+            match self.outputs.entries.iter().find(|(output, _)| output == name) {
+                Some((_, written)) => write!(out, "{}=>{}", Escaped(name), Shown(written, names)),
+                None => write!(out, "{}={}", Escaped(name), Shown(value, names)),
+            }
+        })?;
+        let status =
+            self.status_name.map(|name| Escaped(name).to_string()).or(self.status.map(|code| code.to_string()));
+        match (&self.result, status) {
+            _ if self.unfinished => out.write_str(") unfinished"),
+            (Some((result, _)), Some(status)) if self.failed => write!(out, ") = {} ({status})", Shown(result, names)),
+            (Some((result, _)), _) => write!(out, ") = {}", Shown(result, names)),
+            (None, Some(status)) => write!(out, ") = {status}"),
+            (None, None) => out.write_str(")"),
+        }
+    }
+}
+
+impl<'a> WorkLine<'a> {
+    fn new(work: &Work, names: &'a Names<'a>, selection: &Selection) -> Self {
+        let relative = |time: Option<u64>| time.map(|time| selection.relative(time));
+        let attributes = work.attributes.as_ref().and_then(|attributes| attributes.decode());
+        Self {
+            id: work.id,
+            pid: names.process_of_queue(work.queue).and_then(|process| process.pid),
+            device: names.device_of_queue(work.queue).map(|device| device.key.as_str()),
+            queue: work.queue,
+            call: work.call,
+            kind: work.kind.name(),
+            name: work.name.and_then(|name| names.string(name)),
+            issued_ns: relative(work.issued),
+            queued_ns: relative(work.queued),
+            submitted_ns: relative(work.submitted),
+            start_ns: relative(work.start),
+            duration_ns: work.duration,
+            timing: work.timing.map(|timing| timing.name()),
+            bytes: work.bytes,
+            direction: work.direction.map(|direction| direction.name()),
+            attributes: Fields::of_members(attributes.unwrap_or_default(), names),
+        }
+    }
+}
+
+impl Display for WorkLine<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let parts = [
+            Some(self.kind.into()),
+            self.name.map(|name| Escaped(name).to_string()),
+            self.bytes.map(|bytes| format!("{bytes} bytes")),
+            self.direction.map(String::from),
+            (!self.attributes.entries.is_empty()).then(|| format!("({})", self.attributes)),
+            self.call.map(|call| format!("from #{call}")),
+        ];
+        out.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn serialize_result<S: Serializer>(result: &Option<(Value, &Names)>, out: S) -> Result<S::Ok, S::Error> {
+    result.as_ref().map(|(value, names)| Shown(value, names)).serialize(out)
+}
+
+fn thread_ids(thread: u32, names: &Names) -> (Option<u32>, Option<u64>) {
+    (names.process_of_thread(thread).and_then(|process| process.pid), names.thread(thread).and_then(|t| t.tid))
+}
+
+fn seconds(ns: i64) -> String {
+    let (sign, ns) = (if ns < 0 { "-" } else { "" }, ns.unsigned_abs());
+    format!("{sign}{}.{:09}", ns / 1_000_000_000, ns % 1_000_000_000)
+}

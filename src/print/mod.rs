@@ -1,0 +1,65 @@
+//! Everything that reaches the user's screen. Names from programs and files pass through [`Escaped`] or [`json`].
+
+mod escape;
+pub mod event;
+pub mod json;
+pub mod report;
+mod table;
+pub mod units;
+mod value;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+
+use anyhow::Context;
+use unicode_width::UnicodeWidthStr;
+
+pub use self::escape::Escaped;
+
+/// For a file or a pipe, and the most that prose is ever given.
+const DEFAULT_COLUMNS: usize = 100;
+
+pub type Stdout = BufWriter<StdoutLock<'static>>;
+
+pub fn to_stdout(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    write(&mut out).and_then(|()| out.flush()).context("cannot write the output")
+}
+
+pub fn status(message: impl Display) {
+    // In one write, since the traced program shares this stream. If it is closed, there is nobody to tell.
+    _ = io::stderr().write_all(format!("gpuscope: {}\n", Escaped(&message.to_string())).as_bytes());
+}
+
+pub fn warning(message: impl Display) {
+    status(format_args!("warning: {message}"));
+}
+
+pub fn error(message: impl Display) {
+    status(format_args!("error: {message}"));
+}
+
+fn columns() -> usize {
+    let size = rustix::termios::tcgetwinsize(io::stdout()).ok();
+    size.map(|size| size.ws_col.into()).filter(|&columns| columns > 0).unwrap_or(DEFAULT_COLUMNS)
+}
+
+fn bold(text: &str) -> String {
+    let is_wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+    if is_wanted && io::stdout().is_terminal() { format!("\x1b[1m{text}\x1b[0m") } else { text.into() }
+}
+
+/// Escapes prose and, on a terminal, breaks it between words. In a pipe it stays one line, for `grep`.
+pub fn wrap(text: &str, indent: &str) -> String {
+    let columns = if io::stdout().is_terminal() { columns().min(DEFAULT_COLUMNS) } else { usize::MAX };
+    let mut lines = Vec::<String>::new();
+    for word in Escaped(text).to_string().split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + word.width() < columns => line.extend([" ", word]),
+            Some(_) => lines.push(format!("{indent}{word}")),
+            None => lines.push(word.into()),
+        }
+    }
+    lines.join("\n")
+}

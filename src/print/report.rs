@@ -1,0 +1,164 @@
+//! The report as text: what went wrong first, then devices, kernels, transfers and calls.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use gpuscope_analysis::Filter;
+use gpuscope_analysis::report::{Movement, Process, Report, Times, UnfinishedCall};
+
+use super::table::{Table, shorten};
+use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
+use super::{Escaped, bold, columns, wrap};
+
+/// `limit` is the most rows that a table shows.
+pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Option<usize>) -> io::Result<()> {
+    let title = Escaped(&report.command.as_deref().map_or("(unknown command)".into(), command_line)).to_string();
+    writeln!(out, "{}", bold(&shorten(&title, limit.map_or(usize::MAX, |_| columns()))))?;
+    writeln!(out, "{}", wrap(&overview(report, filter), "  "))?;
+    let unfinished = report.unfinished_calls.iter().map(|call| in_progress(call, report));
+    list(out, unfinished.collect(), "unfinished call", limit)?;
+    // Every kind of trouble is shown, however many notes another kind has.
+    for notes in report.notes.chunk_by(|a, b| a.kind == b.kind) {
+        list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
+    }
+    if report.calls.is_empty() && report.devices.is_empty() && filter != Filter::default() {
+        writeln!(out, "Nothing that was recorded lies in this selection.")?;
+    }
+    devices(report).write(out, limit.map(|limit| limit.max(8)))?;
+    kernels(report).write(out, limit)?;
+    transfers(report).write(out, limit)?;
+    calls(report).write(out, limit)?;
+    failures(report).write(out, limit)?;
+    if report.processes.len() > 1 { processes(report).write(out, limit) } else { Ok(()) }
+}
+
+fn list(out: &mut impl Write, items: Vec<String>, noun: &str, limit: Option<usize>) -> io::Result<()> {
+    let shown = limit.unwrap_or(usize::MAX);
+    items.iter().take(shown).try_for_each(|item| writeln!(out, "{}", wrap(item, "  ")))?;
+    match items.len().saturating_sub(shown) {
+        0 => Ok(()),
+        more => writeln!(out, "  and {}; --all shows them", plural(more as u64, &format!("more {noun}"))),
+    }
+}
+
+fn overview(report: &Report, filter: Filter) -> String {
+    let movements = report.transfers.iter().map(|t| &t.movement).chain(report.other_work.iter().map(|w| &w.movement));
+    let commands = movements.map(|movement| movement.count).chain(report.kernels.iter().map(|kernel| kernel.count));
+    // The first process is the command's own, and after `exec` a later row has its pid and its fate.
+    let pid = report.processes.first().and_then(|process| process.pid);
+    let fate = report.processes.iter().rev().filter(|process| process.pid == pid).find_map(fate);
+    let delay = report.windows.first().map(|window| window.start_ns).filter(|&start| start > 0);
+    let parts = [
+        report.elapsed_ns.map(time),
+        fate,
+        delay.map(|delay| format!("recorded from {}", time(delay as u64))),
+        Some(plural(report.calls.iter().map(|function| function.count).sum(), "call")),
+        Some(plural(commands.sum(), "device command")),
+    ];
+    let selection = [
+        filter.pid.map(|pid| format!(" in pid {pid}")),
+        filter.from_ns.map(|from| format!(" from {}", time(from))),
+        filter.to_ns.map(|to| format!(" before {}", time(to))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ") + &selection.into_iter().flatten().collect::<String>()
+}
+
+fn fate(process: &Process) -> Option<String> {
+    const SIGNALS: [&str; 15] = [
+        "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM",
+        "TERM",
+    ];
+    let killed = process.signal.map(|signal| match SIGNALS.get((signal as usize).wrapping_sub(1)) {
+        Some(name) => format!("killed by SIG{name}"),
+        None => format!("killed by signal {signal}"),
+    });
+    killed.or(process.exit_code.map(|code| format!("exit code {code}")))
+}
+
+fn in_progress(call: &UnfinishedCall, report: &Report) -> String {
+    let pid = or_unknown(call.pid, |pid| pid.to_string());
+    let killed = report.processes.iter().find(|process| process.pid == call.pid && process.signal.is_some());
+    let ending = match (call.process_ended, killed.and_then(fate)) {
+        (true, Some(killed)) => format!("pid {pid} was {killed}"),
+        (true, None) => format!("pid {pid} ended"),
+        (false, _) => "the recording ended".into(),
+    };
+    let thread = call.tid.map(|tid| format!(", on thread {tid}")).unwrap_or_default();
+    let since = call.start_ns.map(|start| format!(", since {}", time(start.max(0) as u64))).unwrap_or_default();
+    format!("In progress when {ending}: {}{thread}{since}", call.name)
+}
+
+fn devices(report: &Report) -> Table<'static> {
+    let rows = report.devices.iter().map(|device| {
+        let has_twin = report.devices.iter().filter(|other| other.name == device.name).count() > 1;
+        let name = match (&device.name, &device.id) {
+            (Some(name), Some(id)) if has_twin => format!("{name} ({id})"),
+            (name, id) => name.as_ref().or(id.as_ref()).map_or("(unknown device)".into(), String::clone),
+        };
+        let part = |ns: Option<u64>| match ns.zip(device.span_ns).and_then(|(ns, span)| units::percent(ns, span)) {
+            Some(share) => format!("{} ({share})", or_unknown(ns, time)),
+            None => or_unknown(ns, time),
+        };
+        vec![name, part(device.busy_ns), part(device.idle_ns), or_unknown(device.span_ns, time)]
+    });
+    Table { title: "DEVICE", headings: &["BUSY", "IDLE", "SPAN"], text_columns: 1, rows: rows.collect() }
+}
+
+fn timed_row(name: &str, events: u64, times: &Times) -> Vec<String> {
+    let figures = [times.total_ns, times.p50_ns, times.p99_ns, times.max_ns].map(|ns| or_unknown(ns, time));
+    [name.into(), count(events)].into_iter().chain(figures).collect()
+}
+
+fn kernels(report: &Report) -> Table<'static> {
+    let rows = report.kernels.iter().map(|kernel| timed_row(&kernel.name, kernel.count, &kernel.times)).collect();
+    Table { title: "KERNEL", headings: &["LAUNCHES", "TOTAL", "P50", "P99", "MAX"], text_columns: 1, rows }
+}
+
+fn calls(report: &Report) -> Table<'static> {
+    let rows = report.calls.iter().map(|function| timed_row(&function.name, function.count, &function.times)).collect();
+    Table { title: "CALL", headings: &["COUNT", "TOTAL", "P50", "P99", "MAX"], text_columns: 1, rows }
+}
+
+fn transfers(report: &Report) -> Table<'static> {
+    let copies = report.transfers.iter().map(|transfer| (transfer.direction, &transfer.movement));
+    let mut all: Vec<_> = copies.chain(report.other_work.iter().map(|work| (work.kind, &work.movement))).collect();
+    all.sort_by_key(|(_, movement)| Reverse((movement.total_ns, movement.bytes)));
+    let row = |(name, movement): (&str, &Movement)| {
+        vec![
+            name.replace('_', " "),
+            count(movement.count),
+            or_unknown(movement.total_ns, time),
+            or_unknown(movement.bytes, units::bytes),
+            or_unknown(movement.bytes_per_second, |rate| units::bytes(rate) + "/s"),
+        ]
+    };
+    let rows = all.into_iter().map(row).collect();
+    Table { title: "TRANSFER", headings: &["COUNT", "TOTAL", "BYTES", "BANDWIDTH"], text_columns: 1, rows }
+}
+
+fn failures(report: &Report) -> Table<'static> {
+    let rows = report.failures.iter().map(|failure| {
+        let error = failure.error.clone().or(failure.code.map(|code| format!("status {code}")));
+        vec![failure.name.clone(), error.unwrap_or("returned null".into()), count(failure.count)]
+    });
+    Table { title: "FAILED CALL", headings: &["ERROR", "COUNT"], text_columns: 2, rows: rows.collect() }
+}
+
+fn processes(report: &Report) -> Table<'static> {
+    let mut processes: Vec<_> = report.processes.iter().collect();
+    processes.sort_by_key(|process| process.exit_code == Some(0));
+    let rows = processes.into_iter().map(|process| {
+        let pid = or_unknown(process.pid, |pid| pid.to_string());
+        vec![command_line(&process.command), pid, fate(process).unwrap_or(UNKNOWN.into())]
+    });
+    Table { title: "PROCESS", headings: &["PID", "END"], text_columns: 1, rows: rows.collect() }
+}
+
+/// As it could be typed.
+fn command_line(words: &[String]) -> String {
+    let is_plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+%@".contains(c));
+    let quote =
+        |word: &String| if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) };
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,50 @@
+//! Reads a TIME argument, exactly.
+
+use std::time::Duration;
+
+const UNITS: &[(&str, u128)] = &[
+    ("ns", 1),
+    ("us", 1000),
+    ("µs", 1000),
+    ("ms", 1_000_000),
+    ("s", 1_000_000_000),
+    ("m", 60_000_000_000),
+    ("h", 3_600_000_000_000),
+];
+
+pub fn parse(text: &str) -> Result<Duration, String> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let digits = format!("{whole}{fraction}").parse::<u128>().ok();
+    let unit = UNITS.iter().find(|(name, _)| *name == unit.trim_start()).map(|(_, ns)| *ns);
+    // Zero is the same in every unit.
+    let Some((digits, unit)) = digits.zip(unit.or((text == "0").then_some(0))) else {
+        return Err("give a number and a unit (ns, us, ms, s, m or h), as in 500ms, 1.5s or 5m".into());
+    };
+    let ns = digits.checked_mul(unit).zip(10u128.checked_pow(fraction.len() as u32)).map(|(ns, scale)| ns / scale);
+    ns.and_then(|ns| ns.try_into().ok()).map(Duration::from_nanos).ok_or_else(|| "it is too long".into())
+}
+
+pub fn parse_positive(text: &str) -> Result<Duration, String> {
+    Some(parse(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "it must be more than zero".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_exact() {
+        let cases = [("500ms", 500_000_000), ("5m", 300_000_000_000), ("1.000000007s", 1_000_000_007), ("0", 0)];
+        for (text, ns) in cases.into_iter().chain([(".5us", 500), ("2 µs", 2000)]) {
+            assert_eq!(parse(text), Ok(Duration::from_nanos(ns)), "{text}");
+        }
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        for text in ["", "5", "s", "-1s", "1.2.3s", "1e3s", "5 days", "99999999999999h"] {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+}
