@@ -8,8 +8,9 @@ use libloading::Library;
 type Handle = *mut c_void;
 type Unused = *const c_void;
 
-const DEVICE_TYPE_GPU: u64 = 1 << 2;
-const DEVICE_TYPE_ALL: u64 = 0xffff_ffff;
+const DEVICE_TYPE: u32 = 0x1000;
+const GPU_TYPE: u64 = 1 << 2;
+const ALL_TYPES: u64 = 0xffff_ffff;
 const MEM_COPY_HOST_PTR: u64 = 1 << 5;
 const BLOCKING: u32 = 1;
 const MAX_HANDLES: usize = 16;
@@ -52,6 +53,7 @@ macro_rules! loader {
 loader! {
     clGetPlatformIDs(u32, *mut Handle, *mut u32) -> i32;
     clGetDeviceIDs(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
+    clGetDeviceInfo(Handle, u32, usize, *mut u64, Unused) -> i32;
     clCreateContext(Unused, u32, *const Handle, Unused, Unused, *mut i32) -> Handle;
     clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;
     clCreateProgramWithSource(Handle, u32, *const *const c_char, Unused, *mut i32) -> Handle;
@@ -82,16 +84,21 @@ macro_rules! call {
 pub struct Device(Handle);
 
 impl Loader {
-    /// GPUs first, and then every device.
+    /// GPUs first.
     pub fn devices(&self) -> Vec<Device> {
-        // SAFETY: `list` passes room for as many handles as it says, and the platforms are the loader's own.
-        let devices = |platform, kind| {
-            list(|room, out, count| unsafe { (self.clGetDeviceIDs)(platform, kind, room, out, count) })
-        };
-        // SAFETY: as above.
-        let platforms = list(|room, out, count| unsafe { (self.clGetPlatformIDs)(room, out, count) });
-        let of_kind = |kind| platforms.iter().flat_map(move |&platform| devices(platform, kind));
-        of_kind(DEVICE_TYPE_GPU).chain(of_kind(DEVICE_TYPE_ALL)).map(Device).collect()
+        // SAFETY: `list` passes room for as many handles as it says, the handles are the loader's own, and a device's
+        // type is 8 bytes.
+        unsafe {
+            let platforms = list(|room, out, count| (self.clGetPlatformIDs)(room, out, count));
+            let of = |platform| list(|room, out, count| (self.clGetDeviceIDs)(platform, ALL_TYPES, room, out, count));
+            let mut devices: Vec<_> = platforms.into_iter().flat_map(of).map(Device).collect();
+            devices.sort_by_cached_key(|device| {
+                let mut kind = 0;
+                (self.clGetDeviceInfo)(device.0, DEVICE_TYPE, 8, &mut kind, null());
+                kind & GPU_TYPE == 0
+            });
+            devices
+        }
     }
 }
 
