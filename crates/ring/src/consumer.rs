@@ -13,8 +13,12 @@ use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::os::{self, Clock};
+use crate::parse::{NoRecord, Record};
 use crate::pool::{CHUNK_WORDS, FAMILY_LEASE, MAX_CHUNKS, Pool, SEALED, State, UNLEASED};
-use crate::record::{CLOSING, Head, Kind};
+use crate::record::{CLOSING, Kind};
+
+/// More untimed words in a row than the probe ever writes.
+const MAX_ATTACHED_WORDS: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StreamId {
@@ -28,8 +32,10 @@ pub trait Sink {
     type Stream;
 
     fn open(&mut self, id: StreamId) -> Self::Stream;
-    /// `words` follow the head. A timed record has at least its ticks.
-    fn record(&mut self, stream: &mut Self::Stream, kind: Kind, head: Head, words: &[u64]);
+    fn record(&mut self, stream: &mut Self::Stream, record: Record);
+    /// An entry and its return, with no record of any thread between them. Most calls come this way, which spares
+    /// the sink from keeping the entry.
+    fn call(&mut self, stream: &mut Self::Stream, enter: Record, leave: Record);
     /// The thread waited for a chunk between these ticks.
     fn stall(&mut self, stream: &mut Self::Stream, ticks: [u64; 2]);
     /// Words that were no record had to be skipped.
@@ -213,42 +219,50 @@ impl<S: Sink> Pass<'_, S> {
     fn deliver(&mut self, stream: &mut Stream<S::Stream>, limit: u64) -> Option<u64> {
         loop {
             let mut rest = &stream.buffer[stream.delivered..];
-            while let Some(&first) = rest.first() {
-                let head = Head(first);
-                let (kind, words) = match (head.kind(), rest.get(1..head.words())) {
-                    (Some(kind @ (Kind::Data | Kind::Submit)), Some(words)) => (kind, words),
-                    (Some(kind), Some(words @ &[ticks, ..])) => {
-                        // A time in the future, as after a counter reset, must not hold its stream up for ever.
-                        if ticks > limit && ticks <= self.clock.ticks() {
-                            stream.delivered = stream.buffer.len() - rest.len();
-                            return Some(ticks);
-                        }
-                        (kind, words)
-                    }
-                    _ => {
+            let next = loop {
+                let (record, after) = match Record::split(rest) {
+                    Ok(split) => split,
+                    Err(NoRecord::NotYet) if rest.len() <= MAX_ATTACHED_WORDS => break None,
+                    Err(_) => {
                         self.sink.corruption(&mut stream.state);
-                        break;
+                        rest = &[];
+                        break None;
                     }
                 };
-                rest = &rest[head.words()..];
-                if kind == Kind::Fact && head.flags() & CLOSING != 0 {
+                // A time in the future, as after a counter reset, must not hold its stream up for ever.
+                if record.ticks > limit && record.ticks <= self.clock.ticks() {
+                    break Some(record.ticks);
+                }
+                rest = after;
+                if record.head.is(Kind::Enter)
+                    && let Ok((leave, after)) = Record::split(rest)
+                    && leave.head.is(Kind::Leave)
+                    && leave.ticks <= limit
+                {
+                    self.sink.call(&mut stream.state, record, leave);
+                    rest = after;
+                } else if record.head.is(Kind::Fact) && record.head.flags() & CLOSING != 0 {
                     stream.closed = true;
                 } else {
-                    self.sink.record(&mut stream.state, kind, head, words);
+                    self.sink.record(&mut stream.state, record);
                 }
+            };
+            stream.delivered = stream.buffer.len() - rest.len();
+            if next.is_some() {
+                return next;
             }
             if !self.refill(stream) {
                 // Idle threads may be many, and should cost nothing.
-                stream.buffer = Vec::new();
+                stream.buffer.shrink_to_fit();
                 return None;
             }
         }
     }
 
     fn refill(&mut self, stream: &mut Stream<S::Stream>) -> bool {
-        stream.buffer.clear();
-        stream.delivered = 0;
-        while stream.buffer.is_empty() {
+        stream.buffer.drain(..std::mem::take(&mut stream.delivered));
+        let kept = stream.buffer.len();
+        while stream.buffer.len() == kept {
             let Some(&chunk) = stream.chunks.get(&stream.sequence) else { return false };
             let descriptor = &self.chunks.pool.descriptors()[chunk as usize];
             let published = descriptor.published.load(Acquire);
@@ -266,6 +280,6 @@ impl<S: Sink> Pass<'_, S> {
             stream.chunks.remove(&stream.sequence);
             (stream.sequence, stream.copied) = (stream.sequence + 1, 0);
         }
-        !stream.buffer.is_empty()
+        stream.buffer.len() > kept
     }
 }

@@ -6,6 +6,7 @@
 mod consumer;
 #[allow(unsafe_code)]
 mod os;
+mod parse;
 #[allow(unsafe_code)]
 mod pool;
 mod producer;
@@ -13,6 +14,7 @@ pub mod record;
 
 pub use consumer::{Consumer, Sink, StreamId};
 pub use os::{Clock, monotonic_ns};
+pub use parse::{Attached, Item, Record};
 pub use pool::State;
 pub use producer::{Attachment, Membership, Producer, Refusal};
 

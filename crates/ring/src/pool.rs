@@ -125,3 +125,9 @@ impl Pool {
         }
     }
 }
+
+pub fn as_bytes(words: &[u64]) -> &[u8] {
+    const { assert!(cfg!(target_endian = "little"), "data is packed into words from the low byte up") };
+    // SAFETY: the same memory, in which integers have no padding and bytes need no alignment.
+    unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) }
+}

@@ -79,6 +79,11 @@ impl Head {
     }
 
     #[inline(always)]
+    pub fn is(self, kind: Kind) -> bool {
+        self.0 as u8 == kind as u8
+    }
+
+    #[inline(always)]
     pub fn flags(self) -> u8 {
         (self.0 >> 8) as u8
     }

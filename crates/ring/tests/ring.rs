@@ -2,8 +2,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use gpuscope_ring::record::{CONTINUED, Head, Kind, Piece};
-use gpuscope_ring::{Attachment, Clock, Consumer, Refusal, Sink, State, StreamId};
+use gpuscope_ring::record::Kind;
+use gpuscope_ring::{Attachment, Clock, Consumer, Record, Refusal, Sink, State, StreamId};
 
 #[derive(Default)]
 struct Log {
@@ -22,16 +22,14 @@ impl Sink for Log {
         id
     }
 
-    fn record(&mut self, stream: &mut StreamId, kind: Kind, head: Head, words: &[u64]) {
-        if kind == Kind::Data {
-            if head.flags() & CONTINUED == 0 {
-                self.data.push(Vec::new());
-            }
-            let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-            self.data.last_mut().unwrap().extend(bytes.take(Piece::from_detail(head.detail()).bytes.into()));
-        } else {
-            self.entries.push((*stream, words[1]));
-        }
+    fn record(&mut self, stream: &mut StreamId, record: Record) {
+        self.data.extend(record.attached.map(|item| item.bytes().into_owned()));
+        self.entries.extend(record.words.first().map(|&word| (*stream, word)));
+    }
+
+    fn call(&mut self, stream: &mut StreamId, enter: Record, leave: Record) {
+        self.record(stream, enter);
+        self.record(stream, leave);
     }
 
     fn stall(&mut self, _: &mut StreamId, [from, until]: [u64; 2]) {
@@ -97,7 +95,8 @@ fn threads_that_take_turns_are_delivered_in_turn() {
                 while TURN.load(Ordering::Acquire) != turn {
                     thread::yield_now();
                 }
-                producer.enter(0, [turn]);
+                let kind = if turn % 2 == 0 { Kind::Enter } else { Kind::Leave };
+                producer.record(kind, 0, 0, &[ring.clock.ticks(), turn]);
                 TURN.store(turn + 1, Ordering::Release);
             }
             producer.close();
@@ -115,6 +114,7 @@ fn data_of_any_length_arrives_whole_even_if_the_pool_is_smaller() {
     thread::spawn(move || {
         let mut producer = ring.producer(ring.join(), true).unwrap();
         copy.iter().for_each(|bytes| producer.data(0, 1, bytes, false));
+        producer.enter(0, []);
         producer.close();
     });
     assert_eq!(drain_until_closed(&mut consumer, 1).data, sent);

@@ -1,64 +1,70 @@
 //! Gives the bytes behind a call's pointers their types.
 
-use gpuscope_api::opencl::ENUMERATIONS;
 use gpuscope_api::{Element, Function, Kind, Target};
+use gpuscope_ring::{Attached, Item};
 use gpuscope_trace::{Value, ValueWriter};
 
-use super::data::{self, Data, Item};
+use super::answers::Answers;
 use super::functions::word_kind;
 use crate::journal::Journal;
 
-/// The registry does not say what type a query's answer has, so its name and size must.
-const TEXT_ANSWERS: &[&str] = &[
-    "_NAME",
-    "_NAMES",
-    "_VENDOR",
-    "_PROFILE",
-    "_EXTENSIONS",
-    "_LOG",
-    "_OPTIONS",
-    "_SOURCE",
-    "_ATTRIBUTES",
-    "_KERNELS",
-    "_VERSION",
-    "_VERSION_PASSED",
-    "_SUFFIX_KHR",
-];
-const HANDLE_ANSWERS: &[&str] =
-    &["_PLATFORM", "_DEVICE", "_DEVICES", "_CONTEXT", "_QUEUE", "_PROGRAM", "_MEMOBJECT", "_HOST_PTR", "_BINARIES"];
-const SIZE_ANSWERS: &[&str] = &["_SIZES", "_WORK_GROUP_SIZE", "_GLOBAL_WORK_SIZE"];
-
 pub struct Arguments<'a> {
     pub function: &'static Function,
+    /// One for each parameter.
     pub words: &'a [u64],
-    pub data: &'a Data,
+    pub result: Option<u64>,
+    pub data: Attached<'a>,
 }
 
-impl Arguments<'_> {
+#[derive(Default)]
+pub struct Encoder {
+    /// Room for the longest list of parameters, and a result.
+    words: [u64; 24],
+    values: ValueWriter,
+    answers: Answers,
+}
+
+impl Encoder {
+    /// The call's words and values, as the file holds them.
     #[inline(always)]
-    pub fn encode(&self, out: &mut ValueWriter, journal: &mut Journal) {
-        for items in self.data.parameters() {
-            let position = items[0].position;
-            let Some(parameter) = self.function.parameters.get(usize::from(position)) else { continue };
-            out.argument(position.into(), parameter.target.is_output());
-            match (parameter.target, items) {
-                (Target::Bytes { .. }, [item]) if !item.truncated => out.bytes(self.data.bytes(item)),
-                (target, _) if items.iter().any(|item| item.truncated) => {
-                    out.truncated(|out| self.encode_target(target, items, out, journal));
-                }
-                (target, _) => self.encode_target(target, items, out, journal),
+    pub fn encode(&mut self, call: &Arguments, journal: &mut Journal) -> (&[u64], &ValueWriter) {
+        let parameters = call.words.len();
+        self.words[..parameters].copy_from_slice(call.words);
+        self.words[parameters] = call.result.unwrap_or(0);
+        self.values.clear();
+        let mut data = call.data;
+        while let Some(item) = data.next() {
+            let position = item.piece.position;
+            let Some(parameter) = call.function.parameters.get(usize::from(position)) else { continue };
+            if let (Target::Bytes { .. }, Some(word)) = (&parameter.target, item.word()) {
+                self.words[usize::from(position)] = word;
+                self.values.bytes_in_word(position, item.piece.bytes as u8);
+            } else {
+                data = self.encode_parameter(call, item, data, journal);
             }
         }
+        (&self.words[..parameters + usize::from(call.result.is_some())], &self.values)
     }
 
+    /// Encodes `first` with the items in `data` that belong to the same parameter, and returns the others.
     #[inline(never)]
-    fn encode_target(&self, target: Target, items: &[Item], out: &mut ValueWriter, journal: &mut Journal) {
-        let (item, bytes) = (&items[0], self.data.bytes(&items[0]));
-        let elements = |kind| self.data.integers(item, is_signed(kind));
-        match target {
+    fn encode_parameter<'a>(
+        &mut self,
+        call: &Arguments,
+        first: Item<'a>,
+        mut data: Attached<'a>,
+        journal: &mut Journal,
+    ) -> Attached<'a> {
+        let position = first.piece.position;
+        let items = [first].into_iter().chain(data.take_while(move |item| item.piece.position == position));
+        items.clone().skip(1).for_each(|_| _ = data.next());
+        let (target, bytes) = (call.function.parameters[usize::from(position)].target, &*first.bytes());
+        let elements = |kind| integers(&first, bytes, is_signed(kind));
+        let is_truncated = items.clone().any(|item| item.truncated);
+        let encode = |out: &mut ValueWriter| match target {
             Target::Opaque | Target::Bytes { .. } => out.bytes(bytes),
             Target::Text => out.text(bytes),
-            Target::Texts { .. } => out.array(|out| items.iter().for_each(|item| out.text(self.data.bytes(item)))),
+            Target::Texts { .. } => out.array(|out| items.for_each(|item| out.text(&item.bytes()))),
             Target::Triple => array(out, Kind::Uint, elements(Kind::Uint)),
             Target::Array { element: Element(kind, _), .. } | Target::OutputArray { element: Element(kind, _), .. } => {
                 array(out, kind, elements(kind));
@@ -71,37 +77,37 @@ impl Arguments<'_> {
                 }
             }),
             Target::Struct(members) => {
-                let member = |(&(name, Element(kind, _)), item): (&(&str, _), _)| {
-                    (journal.intern(name), scalar(self.data.bytes(item), kind))
+                let member = |(&(name, Element(kind, _)), item): (&(&str, _), Item)| {
+                    (journal.intern(name), scalar(&item.bytes(), kind))
                 };
                 out.value(&Value::Struct(members.iter().zip(items).map(member).collect()));
             }
-            Target::Answer { name, .. } => answer(self.query_name(name).unwrap_or_default(), bytes, out),
+            Target::Answer { name, .. } => {
+                self.answers.to(call.function.parameters[name].kind, call.words[name]).encode(bytes, out);
+            }
+        };
+        let out = self.values.argument(position.into(), target.is_output());
+        if is_truncated {
+            out.truncated(encode)
+        } else {
+            encode(out)
         }
-    }
-
-    fn query_name(&self, position: usize) -> Option<&'static str> {
-        let Kind::Enum(set) = self.function.parameters[position].kind else { return None };
-        let named = ENUMERATIONS[set].values.iter().find(|(_, value)| *value as u64 == self.words[position]);
-        named.map(|(name, _)| *name)
+        data
     }
 }
 
-fn answer(query: &str, bytes: &[u8], out: &mut ValueWriter) {
-    let is_one_of = |endings: &[&str]| endings.iter().any(|ending| query.ends_with(ending));
-    let is_text = is_one_of(TEXT_ANSWERS) && !query.contains("NUMERIC_") && !query.contains("_WITH_");
-    let is_text = is_text && !query.contains("_NUM_");
-    let kind = match query {
-        "CL_EVENT_COMMAND_EXECUTION_STATUS" | "CL_PROGRAM_BUILD_STATUS" => Kind::Int,
-        _ if is_one_of(HANDLE_ANSWERS) && !query.contains("_NUM_") => Kind::Pointer,
-        _ => Kind::Uint,
-    };
-    let is_list = (kind == Kind::Pointer || is_one_of(SIZE_ANSWERS)) && bytes.len().is_multiple_of(8);
-    match bytes {
-        [text @ .., 0] if is_text => out.text(text),
-        _ if matches!(bytes.len(), 4 | 8) => out.value(&scalar(bytes, kind)),
-        _ if is_list => array(out, kind, bytes.chunks(8).map(|bytes| data::integer(bytes, false))),
-        _ => out.bytes(bytes),
+/// The elements of an item with these bytes.
+pub fn integers<'a>(item: &Item, bytes: &'a [u8], signed: bool) -> impl Iterator<Item = u64> + use<'a> {
+    bytes.chunks_exact(item.piece.width.max(1).into()).map(move |element| integer(element, signed))
+}
+
+#[inline]
+pub fn integer(bytes: &[u8], signed: bool) -> u64 {
+    match (bytes.try_into(), bytes.try_into()) {
+        (Ok(bytes), _) => u64::from_le_bytes(bytes),
+        (_, Ok(bytes)) if signed => i32::from_le_bytes(bytes) as u64,
+        (_, Ok(bytes)) => u32::from_le_bytes(bytes).into(),
+        _ => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }
 
@@ -109,8 +115,8 @@ pub fn array(out: &mut ValueWriter, kind: Kind, words: impl Iterator<Item = u64>
     out.array(|out| words.for_each(|word| out.value(&typed(word, kind))));
 }
 
-fn scalar(bytes: &[u8], kind: Kind) -> Value {
-    typed(data::integer(bytes, is_signed(kind)), kind)
+pub fn scalar(bytes: &[u8], kind: Kind) -> Value {
+    typed(integer(bytes, is_signed(kind)), kind)
 }
 
 #[inline]
@@ -126,30 +132,4 @@ fn is_signed(kind: Kind) -> bool {
 /// Only decides how a property's value is printed.
 fn number_or_handle(word: u64) -> Kind {
     if word > u32::MAX.into() { Kind::Pointer } else { Kind::Uint }
-}
-
-#[cfg(test)]
-mod tests {
-    use gpuscope_trace::Attributes;
-
-    use super::*;
-
-    fn decoded(query: &str, bytes: &[u8]) -> Value {
-        let mut out = ValueWriter::default();
-        answer(query, bytes, out.key(0));
-        Attributes::from(&out).decode().unwrap().remove(0).1
-    }
-
-    #[test]
-    fn answers_get_the_types_that_the_specification_gives_them() {
-        assert_eq!(decoded("CL_DEVICE_NAME", b"gfx\0"), Value::Text(b"gfx".into()));
-        assert_eq!(decoded("CL_DEVICE_NUMERIC_VERSION", &0xc0_0000u32.to_ne_bytes()), Value::Uint(0xc0_0000));
-        assert_eq!(decoded("CL_PROGRAM_NUM_KERNELS", &65u64.to_ne_bytes()), Value::Uint(65));
-        assert_eq!(decoded("CL_CONTEXT_NUM_DEVICES", &2u32.to_ne_bytes()), Value::Uint(2));
-        assert_eq!(decoded("CL_QUEUE_DEVICE", &0x7000u64.to_ne_bytes()), Value::Pointer(0x7000));
-        assert_eq!(decoded("CL_PROGRAM_BUILD_STATUS", &(-2i32).to_ne_bytes()), Value::Int(-2));
-        let sizes = [4u64, 5, 6].map(u64::to_ne_bytes).concat();
-        assert_eq!(decoded("CL_DEVICE_MAX_WORK_ITEM_SIZES", &sizes), Value::Array([4, 5, 6].map(Value::Uint).into()));
-        assert_eq!(decoded("", b"abc"), Value::Bytes(b"abc".into()));
-    }
 }

@@ -1,7 +1,7 @@
 //! Turns the ring's records into rows. Nothing in a record is trusted: the program can overwrite the ring.
 
+mod answers;
 mod arguments;
-mod data;
 mod devices;
 mod functions;
 mod objects;
@@ -9,12 +9,11 @@ mod processes;
 
 use gpuscope_api::Effect;
 use gpuscope_api::opencl::FUNCTIONS;
-use gpuscope_ring::record::{FAILED, Fact, Head, Kind};
-use gpuscope_ring::{Sink, StreamId};
+use gpuscope_ring::record::{FAILED, Fact, Kind};
+use gpuscope_ring::{Record, Sink, StreamId};
 use gpuscope_trace::{Call, CallFlags, Process, Stall, Thread, ValueWriter};
 
-use self::arguments::Arguments;
-use self::data::Data;
+use self::arguments::{Arguments, Encoder};
 use self::devices::{Devices, Report, Submission};
 use self::functions::{Functions, has_result_word, has_status};
 use self::processes::Processes;
@@ -34,7 +33,7 @@ pub struct Transcriber {
     calls_returned: u64,
     calls_abandoned: u64,
     functions: Functions,
-    values: ValueWriter,
+    encoder: Encoder,
 }
 
 /// One thread's records so far.
@@ -47,8 +46,6 @@ pub struct Stream {
     open: Vec<OpenCall>,
     /// The arguments of the open calls, innermost last.
     words: Vec<u64>,
-    data: Data,
-    submitted: Option<[u64; 3]>,
 }
 
 struct OpenCall {
@@ -68,7 +65,7 @@ impl Transcriber {
             calls_returned: 0,
             calls_abandoned: 0,
             functions: Functions::new(),
-            values: ValueWriter::default(),
+            encoder: Encoder::default(),
         }
     }
 
@@ -85,51 +82,57 @@ impl Transcriber {
     }
 
     #[inline(always)]
-    fn enter(&mut self, stream: &mut Stream, function: usize, words: &[u64]) -> Option<()> {
-        let (&ticks, arguments) = words.split_first()?;
-        (FUNCTIONS.get(function)?.parameters.len() == arguments.len()).then_some(())?;
-        if stream.open.len() == MAX_NESTING {
-            self.abandon_innermost(stream);
-        }
-        stream.open.push(OpenCall { id: self.calls_entered, start: self.clock.ns(ticks), function });
-        stream.words.extend_from_slice(arguments);
+    fn begin(&mut self, enter: Record) -> Option<OpenCall> {
+        let function = enter.head.detail() as usize;
+        (FUNCTIONS.get(function)?.parameters.len() == enter.words.len()).then_some(())?;
         self.calls_entered += 1;
-        Some(())
+        Some(OpenCall { id: self.calls_entered - 1, start: self.clock.ns(enter.ticks), function })
     }
 
     #[inline(always)]
-    fn leave(&mut self, stream: &mut Stream, head: Head, words: &[u64]) -> Option<()> {
-        let (&ticks, result) = words.split_first()?;
-        let open = stream.open.pop()?;
+    fn end(&mut self, stream: &mut Stream, open: &OpenCall, arguments: &[u64], leave: Record) {
         let function = &FUNCTIONS[open.function];
-        let first_word = stream.words.len() - function.parameters.len();
-        if has_result_word(function) {
-            stream.words.push(result.first().copied().unwrap_or(0));
-        }
-        let end = self.clock.ns(ticks).max(open.start);
+        let end = self.clock.ns(leave.ticks).max(open.start);
         let call = Call {
             return_order: Some(self.calls_returned),
             duration: Some(end - open.start),
-            flags: if head.flags() & FAILED == 0 { CallFlags::default() } else { CallFlags::FAILED },
-            status: has_status(function).then_some((head.detail() as i32).into()),
-            ..self.call(stream, &open)
+            flags: if leave.head.flags() & FAILED == 0 { CallFlags::default() } else { CallFlags::FAILED },
+            status: has_status(function).then_some((leave.head.detail() as i32).into()),
+            ..self.entered(stream, open)
         };
         self.calls_returned += 1;
-        let arguments = Arguments { function, words: &stream.words[first_word..], data: &stream.data };
-        self.values.clear();
-        arguments.encode(&mut self.values, &mut self.journal);
-        self.journal.writer.push_call(&call, arguments.words, &self.values);
-        if let Some(submitted) = stream.submitted.take() {
-            self.submit(stream.member, submitted, &arguments, &open, end);
+        let mut data = leave.attached;
+        let submitted = data.take_submission();
+        let result = leave.words.first().copied().filter(|_| has_result_word(function));
+        let arguments = Arguments { function, words: arguments, result, data };
+        let (words, values) = self.encoder.encode(&arguments, &mut self.journal);
+        self.journal.writer.push_call(&call, words, values);
+        if let Some(submitted) = submitted {
+            self.submit(stream.member, submitted, &arguments, open, end);
         }
-        stream.words.truncate(first_word);
-        stream.data.clear();
+    }
+
+    fn enter(&mut self, stream: &mut Stream, enter: Record) -> Option<()> {
+        if stream.open.len() == MAX_NESTING {
+            self.abandon_innermost(stream);
+        }
+        stream.open.push(self.begin(enter)?);
+        stream.words.extend_from_slice(enter.words);
+        Some(())
+    }
+
+    fn leave(&mut self, stream: &mut Stream, leave: Record) -> Option<()> {
+        let (open, mut words) = (stream.open.pop()?, std::mem::take(&mut stream.words));
+        let first = words.len() - FUNCTIONS[open.function].parameters.len();
+        self.end(stream, &open, &words[first..], leave);
+        words.truncate(first);
+        stream.words = words;
         Some(())
     }
 
     /// What is known of a call from its entry.
     #[inline(always)]
-    fn call(&mut self, stream: &mut Stream, open: &OpenCall) -> Call {
+    fn entered(&mut self, stream: &mut Stream, open: &OpenCall) -> Call {
         let (thread, function) = (self.thread(stream), self.functions.id(open.function, &mut self.journal));
         Call { id: open.id, thread, function, start: Some(open.start), ..Call::default() }
     }
@@ -137,7 +140,7 @@ impl Transcriber {
     #[cold]
     fn abandon_innermost(&mut self, stream: &mut Stream) -> Option<()> {
         let open = stream.open.pop()?;
-        let call = Call { flags: CallFlags::UNFINISHED, ..self.call(stream, &open) };
+        let call = Call { flags: CallFlags::UNFINISHED, ..self.entered(stream, &open) };
         let words = stream.words.split_off(stream.words.len() - FUNCTIONS[open.function].parameters.len());
         self.journal.writer.push_call(&call, &words, &ValueWriter::default());
         self.calls_abandoned += 1;
@@ -161,17 +164,17 @@ impl Transcriber {
     }
 
     #[inline(never)]
-    fn done(&mut self, stream: &Stream, status: u32, words: &[u64]) -> Option<()> {
-        let &[ticks, ticket, ref stamps @ ..] = words else { return None };
-        let report = Report { ticket, time: self.clock.ns(ticks), failed: status != 0, stamps: stamps.try_into().ok() };
+    fn done(&mut self, stream: &Stream, done: Record) -> Option<()> {
+        let (&ticket, stamps) = done.words.split_first()?;
+        let (time, failed) = (self.clock.ns(done.ticks), done.head.detail() != 0);
+        let report = Report { ticket, time, failed, stamps: stamps.try_into().ok() };
         self.devices.complete(&mut self.processes.get(stream.member)?.client, report, &mut self.journal);
         Some(())
     }
 
     #[inline(never)]
-    fn fact(&mut self, stream: &mut Stream, fact: Fact, words: &[u64]) -> Option<()> {
-        let (&ticks, words) = words.split_first()?;
-        let (data, journal) = (std::mem::take(&mut stream.data), &mut self.journal);
+    fn fact(&mut self, stream: &mut Stream, Record { head, ticks, words, attached: data }: Record) -> Option<()> {
+        let (fact, journal) = (Fact::from_detail(head.detail())?, &mut self.journal);
         if let (Fact::Thread, &[pid, parent_pid, tid]) = (fact, words) {
             let pids = [pid as u32, parent_pid as u32];
             let process = self.processes.join(stream.member, pids, self.clock.ns(ticks), journal);
@@ -210,18 +213,25 @@ impl Sink for Transcriber {
         Stream { member: id.process, ..Stream::default() }
     }
 
-    #[inline(always)]
-    fn record(&mut self, stream: &mut Stream, kind: Kind, head: Head, words: &[u64]) {
-        let understood = match kind {
-            Kind::Enter => self.enter(stream, head.detail() as usize, words),
-            Kind::Leave => self.leave(stream, head, words),
-            Kind::Data => stream.data.push(head, words).then_some(()),
-            Kind::Submit => words.try_into().ok().map(|words| stream.submitted = Some(words)),
-            Kind::Done => self.done(stream, head.detail(), words),
-            Kind::Fact => Fact::from_detail(head.detail()).and_then(|fact| self.fact(stream, fact, words)),
-        };
+    #[inline(never)]
+    fn record(&mut self, stream: &mut Stream, record: Record) {
+        let understood = record.head.kind().and_then(|kind| match kind {
+            Kind::Enter => self.enter(stream, record),
+            Kind::Leave => self.leave(stream, record),
+            Kind::Done => self.done(stream, record),
+            Kind::Fact => self.fact(stream, record),
+            Kind::Data | Kind::Submit => None,
+        });
         if understood.is_none() {
             self.corruption(stream);
+        }
+    }
+
+    #[inline(always)]
+    fn call(&mut self, stream: &mut Stream, enter: Record, leave: Record) {
+        match self.begin(enter) {
+            Some(open) => self.end(stream, &open, enter.words, leave),
+            None => self.corruption(stream),
         }
     }
 
@@ -237,9 +247,7 @@ impl Sink for Transcriber {
     }
 
     #[cold]
-    fn corruption(&mut self, stream: &mut Stream) {
-        stream.data.clear();
-        stream.submitted = None;
+    fn corruption(&mut self, _: &mut Stream) {
         self.journal.remark(Remark::Corrupt, 1);
     }
 

@@ -43,7 +43,6 @@ pub struct Objects {
 }
 
 impl Objects {
-    /// `call.words` end with the call's result, if it has one.
     pub fn shape(&mut self, command: Command, call: &Arguments, pixel_bytes: u64, journal: &mut Journal) -> Shape {
         let bytes = command.size().and_then(|size| bytes(size, call, pixel_bytes));
         let of_kind = |kind| Shape { kind, bytes, ..Shape::default() };
@@ -69,7 +68,8 @@ impl Objects {
             Command::Map { flags, address, .. } => {
                 let flags = call.words[flags];
                 let is_written = flags & (MAP_WRITE | MAP_WRITE_INVALIDATE_REGION) != 0;
-                self.map(call.words[address.unwrap_or(call.words.len() - 1)], Mapping { bytes, is_written });
+                let address = address.map(|position| call.words[position]).or(call.result);
+                self.map(address.unwrap_or(0), Mapping { bytes, is_written });
                 let direction = (flags & MAP_WRITE_INVALIDATE_REGION == 0).then_some(Direction::DEVICE_TO_HOST);
                 Shape { direction, ..of_kind(WorkKind::MAP) }
             }
@@ -91,7 +91,11 @@ impl Objects {
         self.scratch.clear();
         for (name, position) in [("global_size", sizes.global), ("local_size", sizes.local), ("offset", sizes.offset)] {
             if let Some(item) = call.data.at(position) {
-                arguments::array(self.scratch.key(journal.intern(name)), Kind::Uint, call.data.integers(item, false));
+                arguments::array(
+                    self.scratch.key(journal.intern(name)),
+                    Kind::Uint,
+                    arguments::integers(&item, &item.bytes(), false),
+                );
             }
         }
         Attributes::from(&self.scratch)
@@ -128,7 +132,8 @@ fn bytes(size: Size, call: &Arguments, pixel_bytes: u64) -> Option<u64> {
         Size::Bytes(position) => Some(call.words[position]),
         Size::Region { region, image } => {
             let unit = if image.is_some() { Some(pixel_bytes).filter(|&bytes| bytes > 0)? } else { 1 };
-            call.data.integers(call.data.at(region)?, false).try_fold(unit, u64::checked_mul)
+            let region = call.data.at(region)?;
+            arguments::integers(&region, &region.bytes(), false).try_fold(unit, u64::checked_mul)
         }
     }
 }

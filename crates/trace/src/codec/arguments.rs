@@ -93,9 +93,10 @@ impl ArgumentBlock {
     /// The arguments of the block's `row`th call, or `None` if they break the format's rules.
     pub fn get(&self, row: usize) -> Option<Arguments> {
         let (words, values) = self.rows.get(row)?.clone();
-        let values = decode_list(&self.values[values]).ok()?;
+        let words = self.words[words].to_vec();
+        let values = decode_list(&self.values[values], &words).ok()?;
         Some(Arguments {
-            words: self.words[words].to_vec(),
+            words,
             values: values.into_iter().map(|(key, value)| (key >> 1, key & 1 == 1, value)).collect(),
         })
     }

@@ -18,6 +18,8 @@ mod tag {
     pub const ENUM: u8 = 7;
     pub const BITMASK: u8 = 8;
     pub const BLOB: u8 = 9;
+    /// Only directly in a call's list. The bytes are the low ones of the word at that position.
+    pub const BYTES_IN_WORD: u8 = 10;
     // From here on a tag is followed by a byte length, so that a reader can skip one it does not know.
     pub const TEXT: u8 = 16;
     pub const WIDE_TEXT: u8 = 17;
@@ -58,6 +60,14 @@ impl ValueWriter {
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.0.push(tag::BYTES);
         varint::put_bytes(&mut self.0, bytes);
+    }
+
+    /// Says that the word at `position` holds an input's 1 to 8 bytes, not their address. There they are coded as
+    /// differences, and this entry is the same in every call.
+    #[inline(always)]
+    pub fn bytes_in_word(&mut self, position: u8, length: u8) {
+        debug_assert!(position < 64 && (1..=8).contains(&length));
+        self.0.extend_from_slice(&[position << 1, tag::BYTES_IN_WORD, length]);
     }
 
     pub fn text(&mut self, text: &[u8]) {
@@ -121,8 +131,17 @@ impl ValueWriter {
     }
 }
 
-pub fn decode_list(input: &[u8]) -> Decoded<Vec<(u32, Value)>> {
-    Parser { elements_left: MAX_ELEMENTS }.list(input, 0)
+/// `words` are those of the call that the list belongs to, if it does.
+pub fn decode_list(input: &[u8], words: &[u64]) -> Decoded<Vec<(u32, Value)>> {
+    let mut parser = Parser { elements_left: MAX_ELEMENTS };
+    repeat(input, |input| {
+        let key: u32 = varint::take_as(input)?;
+        let &[tag::BYTES_IN_WORD, length, ref rest @ ..] = *input else { return Ok((key, parser.value(input, 0)?)) };
+        *input = rest;
+        parser.count_element()?;
+        let word = words.get(key as usize >> 1).ok_or(Malformed)?.to_le_bytes();
+        Ok((key, Value::Bytes(word.get(..length.into()).ok_or(Malformed)?.into())))
+    })
 }
 
 struct Parser {
@@ -134,8 +153,13 @@ impl Parser {
         repeat(input, |input| Ok((varint::take_as(input)?, self.value(input, depth)?)))
     }
 
-    fn value(&mut self, input: &mut &[u8], depth: u32) -> Decoded<Value> {
+    fn count_element(&mut self) -> Decoded<()> {
         self.elements_left = self.elements_left.checked_sub(1).ok_or(Malformed)?;
+        Ok(())
+    }
+
+    fn value(&mut self, input: &mut &[u8], depth: u32) -> Decoded<Value> {
+        self.count_element()?;
         Ok(match *input.split_off_first().ok_or(Malformed)? {
             tag::NULL => Value::Null,
             tag::BOOL => Value::Bool(varint::take(input)? != 0),
@@ -183,7 +207,15 @@ mod tests {
     #[test]
     fn a_later_kind_of_value_is_skipped() {
         let list = [1, 99, 2, 0xaa, 0xbb, 2, tag::UINT, 7];
-        assert_eq!(decode_list(&list), Ok(vec![(1, Value::Unknown), (2, Value::Uint(7))]));
+        assert_eq!(decode_list(&list, &[]), Ok(vec![(1, Value::Unknown), (2, Value::Uint(7))]));
+    }
+
+    #[test]
+    fn short_bytes_are_read_from_their_word() {
+        let mut out = ValueWriter::default();
+        out.bytes_in_word(1, 3);
+        assert_eq!(decode_list(out.as_bytes(), &[9, 0x0403_0201]), Ok(vec![(2, Value::Bytes(vec![1, 2, 3]))]));
+        assert_eq!(decode_list(out.as_bytes(), &[9]), Err(Malformed));
     }
 
     #[test]
@@ -191,7 +223,7 @@ mod tests {
         let nested = |depth| {
             let mut out = ValueWriter::default();
             out.key(0).value(&(0..depth).fold(Value::Null, |inner, _| Value::Array(vec![inner])));
-            decode_list(out.as_bytes())
+            decode_list(out.as_bytes(), &[])
         };
         assert!(nested(MAX_DEPTH).is_ok());
         assert_eq!(nested(MAX_DEPTH + 1), Err(Malformed));

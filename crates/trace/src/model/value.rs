@@ -60,7 +60,7 @@ pub struct Attributes(Box<[u8]>);
 impl Attributes {
     /// The names and values, or `None` if they break the format's rules.
     pub fn decode(&self) -> Option<Vec<(u32, Value)>> {
-        decode_list(&self.0).ok()
+        decode_list(&self.0, &[]).ok()
     }
 }
 
