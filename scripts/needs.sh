@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Installs what a script lacks, on Debian or Ubuntu. The other scripts source this from the checkout's root.
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+    say "error: $*"
+    exit 1
+}
+
+# Without a terminal there is nobody to ask, and the answer is yes.
+confirm() {
+    local answer
+    [[ -t 0 ]] || { say "$1"; return; }
+    read -r -p "$1 Go on? [Y/n] " answer
+    [[ $answer == "" || $answer == [Yy]* ]] || die "nothing was installed"
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "there is no sudo; as root, run: $*"
+    fi
+}
+
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian or Ubuntu, so it is up to you to have the like of: $*"
+        return
+    fi
+    local package missing=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    confirm "These packages will be installed with apt-get: ${missing[*]}."
+    # One unreachable repository need not matter.
+    as_root apt-get update -qq || true
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+has_rust() {
+    local version
+    version=$(rustc --version 2>/dev/null) && command -v cargo >/dev/null || return
+    version=${version#rustc }
+    printf '%s\n' "$1" "${version%% *}" | sort --check=quiet --version-sort
+}
+
+need_rust() {
+    local minimum bin=${CARGO_HOME:-$HOME/.cargo}/bin
+    need_packages gcc libc6-dev ca-certificates
+    minimum=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    has_rust "$minimum" && return
+    export PATH=$bin:$PATH
+    has_rust "$minimum" && return
+    if ! RUSTUP_AUTO_INSTALL=0 RUSTUP_TOOLCHAIN=stable has_rust "$minimum"; then
+        confirm "Rust $minimum or later is needed, and its stable release will be installed with rustup."
+        if ! command -v rustup >/dev/null; then
+            need_packages curl
+            curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path --profile minimal
+        fi
+        rustup toolchain install stable --profile minimal --component clippy,rustfmt
+    fi
+    export RUSTUP_TOOLCHAIN=stable
+    has_rust "$minimum" || die "Rust $minimum or later is needed; see https://rustup.rs"
+}
+
+target_folder() { realpath -m "${CARGO_TARGET_DIR:-target}"; }

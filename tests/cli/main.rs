@@ -1,0 +1,12 @@
+//! Uses the binary as a user would. The programs that are recorded are in `tests/programs`, and run on PoCL.
+
+mod counts;
+mod damage;
+mod device_work;
+mod lifecycle;
+mod outputs;
+mod reading;
+mod real_programs;
+mod support;
+mod survival;
+mod transparency;

@@ -1,0 +1,15 @@
+/* Prints the device's own figure for each of 50 launches, in nanoseconds. */
+#include "common.h"
+
+int main(void) {
+    struct gpu gpu = open_gpu(CL_QUEUE_PROFILING_ENABLE);
+    for (size_t items = 20; items <= 1000; items += 20) {
+        cl_event event;
+        cl_ulong start, end;
+        CHECK(clEnqueueNDRangeKernel(gpu.queue, gpu.increment, 1, NULL, &items, (size_t[]){1}, 0, NULL, &event));
+        CHECK(clWaitForEvents(1, &event));
+        CHECK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL));
+        CHECK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL));
+        printf("%lu\n", end - start);
+    }
+}
