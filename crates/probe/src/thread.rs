@@ -29,18 +29,35 @@ pub fn prepare() -> Option<()> {
     (unsafe { libc::pthread_key_create(&mut key, Some(at_thread_exit)) } == 0).then(|| EXIT_KEY.set(key).ok())?
 }
 
-/// Writes to this thread's stream. `write` must not call the driver, which may call back into the program.
+/// This thread's stream. Finding it is a call into the dynamic loader, so a traced call does that once.
+#[derive(Clone, Copy)]
+pub struct Stream(&'static RefCell<Local>);
+
+impl Stream {
+    #[inline(always)]
+    pub fn of_this_thread() -> Self {
+        // SAFETY: the value has no destructor, so it lasts as long as this thread, which a `RefCell` cannot leave.
+        let local = unsafe { &*LOCAL.with(std::ptr::from_ref) };
+        // Otherwise the optimiser takes the address for cheap, and asks for it again at each use.
+        Self(std::hint::black_box(local))
+    }
+
+    /// `write` must not call the driver, which may call back into the program.
+    #[inline(always)]
+    pub fn write<T>(self, write: impl FnOnce(&mut Producer) -> T) -> Option<T> {
+        // Already borrowed only if a signal handler interrupted a record.
+        let mut local = self.0.try_borrow_mut().ok()?;
+        if local.producer.is_none() {
+            unnoticed(|| open(&mut local));
+        }
+        let producer = local.producer.as_mut()?;
+        contained(|| write(producer))
+    }
+}
+
 #[inline(always)]
 pub fn with_producer<T>(write: impl FnOnce(&mut Producer) -> T) -> Option<T> {
-    // SAFETY: the value has no destructor, so it lasts as long as this thread, which the reference does not leave.
-    let local = unsafe { &*LOCAL.with(std::ptr::from_ref) };
-    // Already borrowed only if a signal handler interrupted a record.
-    let mut local = local.try_borrow_mut().ok()?;
-    if local.producer.is_none() {
-        unnoticed(|| open(&mut local));
-    }
-    let producer = local.producer.as_mut()?;
-    contained(|| write(producer))
+    Stream::of_this_thread().write(write)
 }
 
 #[cold]

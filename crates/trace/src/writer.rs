@@ -14,6 +14,8 @@ use crate::{Call, Definition, Event, Table, ValueWriter};
 /// A block closes at either limit. Larger blocks compress no better, and cost more when one is damaged.
 const BLOCK_ROWS: u32 = 1 << 15;
 const BLOCK_BYTES: usize = 1 << 20;
+/// Calls are encoded a column at a time, in batches that fit the first-level cache.
+const BATCH_ROWS: usize = 128;
 /// The index goes out in parts, so that the writer's memory does not grow with the file.
 const INDEX_ROWS: u32 = 1024;
 
@@ -24,6 +26,8 @@ pub struct Writer<W: Write> {
     definitions: BTreeMap<u16, Rows>,
     events: BTreeMap<u16, Rows>,
     calls: Rows,
+    /// The latest calls. Their arguments are in `calls` already, and their other columns follow together.
+    batch: Vec<Call>,
     words: WordHistory,
     /// Definition blocks that still await their second copy.
     unrepeated: Vec<(Block, Vec<u8>)>,
@@ -52,6 +56,7 @@ impl<W: Write> Writer<W> {
             definitions: BTreeMap::new(),
             events: BTreeMap::new(),
             calls,
+            batch: Vec::with_capacity(BATCH_ROWS),
             words: WordHistory::default(),
             unrepeated: Vec::new(),
         })
@@ -76,16 +81,18 @@ impl<W: Write> Writer<W> {
     }
 
     /// Adds a call with its arguments, as [`crate::Arguments`] describes them. It takes at most 64 words.
-    #[inline]
+    #[inline(always)]
     pub fn push_call(&mut self, call: &Call, words: &[u64], values: &ValueWriter) {
-        call.cover(&mut self.calls.extent);
-        self.calls.push(call);
+        self.batch.push(call.clone());
         let [.., word_column, value_column] = &mut self.calls.columns[..] else { unreachable!("added in `new`") };
         self.words.put(word_column, call.function, words);
         value_column.put_bytes(values.as_bytes());
-        if value_column.values.len() >= BLOCK_BYTES || self.calls.count >= BLOCK_ROWS {
-            self.write_definitions();
-            self.write_calls();
+        if value_column.values.len() >= BLOCK_BYTES || self.batch.len() == BATCH_ROWS {
+            self.encode_batch();
+            if self.calls.is_full() {
+                self.write_definitions();
+                self.write_calls();
+            }
         }
     }
 
@@ -126,7 +133,17 @@ impl<W: Write> Writer<W> {
     }
 
     #[inline(never)]
+    fn encode_batch(&mut self) {
+        let mut extent = self.calls.extent;
+        self.batch.iter().for_each(|call| call.cover(&mut extent));
+        self.calls.extent = extent;
+        self.calls.extend(&self.batch);
+        self.batch.clear();
+    }
+
+    #[inline(never)]
     fn write_calls(&mut self) {
+        self.encode_batch();
         self.output.write_rows(&mut self.calls);
         self.words.reset();
     }
@@ -150,8 +167,15 @@ impl Rows {
 
     #[inline(always)]
     fn push(&mut self, row: &impl Table) {
-        row.put(&mut self.columns, self.count);
-        self.count += 1;
+        self.extend(std::slice::from_ref(row));
+    }
+
+    #[inline(always)]
+    fn extend<T: Table>(&mut self, rows: &[T]) {
+        if !rows.is_empty() {
+            T::put(rows, &mut self.columns, self.count);
+            self.count += rows.len() as u32;
+        }
     }
 
     fn is_full(&self) -> bool {

@@ -36,15 +36,16 @@ pub unsafe fn trace<const F: usize, const N: usize>(
 ) -> u64 {
     let function = const { &FUNCTIONS[F] };
     hooks::before(function, &arguments);
-    let recording = process::state() == State::Recording
-        && thread::with_producer(|producer| producer.enter(F as u32, arguments)).is_some();
-    let timed = recording && matches!(function.effect, Effect::Work(_));
+    let stream = thread::Stream::of_this_thread();
+    let ring = process::ring().filter(|ring| ring.state() == State::Recording);
+    let clock = ring.and_then(|ring| stream.write(|producer| producer.enter(F as u32, arguments)).map(|()| ring.clock));
+    let timed = clock.is_some() && matches!(function.effect, Effect::Work(_));
 
     let mut spares = Spares { status: SUCCESS, event: UNTOUCHED, written: 0 };
     let passed = with_spares(function, arguments, &raw mut spares, timed);
     // SAFETY: the caller's promise, and the spares outlive the call.
     let result = unsafe { hooks::invoke::<F, N>(route, passed, invoke) };
-    let returned = process::ring().filter(|_| recording).map(|ring| ring.clock.ticks());
+    let returned = clock.map(|clock| clock.ticks());
 
     let (status, failed) = match function.status {
         Status::Never => (SUCCESS, false),
@@ -70,7 +71,7 @@ pub unsafe fn trace<const F: usize, const N: usize>(
             // SAFETY: the call has succeeded with these arguments, and the event is still referenced.
             submission = unsafe { work::submit(route, work, &arguments, event) };
         }
-        thread::with_producer(|producer| {
+        stream.write(|producer| {
             // SAFETY: the driver has accepted `passed` unless the call failed.
             unsafe { record_data::<F, N>(producer, &arguments, &passed, failed) };
             let words = if matches!(function.status, Status::Returned) { &[ticks][..] } else { &[ticks, result] };

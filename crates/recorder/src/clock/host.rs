@@ -6,7 +6,8 @@ use gpuscope_ring::{Clock, monotonic_ns};
 
 /// Readings kept for records that are published long after they were stamped.
 const HISTORY: usize = 1024;
-const FRACTION_BITS: u32 = 32;
+/// A slope has this many bits before the point, which allows for counters down to 250 kHz.
+const WHOLE_BITS: u32 = 12;
 
 /// Both clocks at one instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,15 +41,16 @@ struct Line {
 impl Line {
     fn between(from: Reading, to: Reading) -> Self {
         let ticks = to.ticks.saturating_sub(from.ticks);
-        let slope = (u128::from(to.ns.saturating_sub(from.ns)) << FRACTION_BITS).checked_div(ticks.into());
-        Self { from, ticks, slope: slope.unwrap_or(0) as u64 }
+        let slope = (u128::from(to.ns.saturating_sub(from.ns)) << (64 - WHOLE_BITS)).checked_div(ticks.into());
+        Self { from, ticks: ticks.min(u64::MAX >> WHOLE_BITS), slope: slope.unwrap_or(0) as u64 }
     }
 
     /// Times outside the line stay at its ends.
     #[inline(always)]
     fn ns(&self, ticks: u64) -> u64 {
         let elapsed = ticks.saturating_sub(self.from.ticks).min(self.ticks);
-        self.from.ns + ((u128::from(elapsed) * u128::from(self.slope)) >> FRACTION_BITS) as u64
+        // The result is the product's upper word, which needs no slow shift across two.
+        self.from.ns + ((u128::from(elapsed << WHOLE_BITS) * u128::from(self.slope)) >> 64) as u64
     }
 }
 

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::buffer::MAX_VARINT_BYTES;
 use super::column::{ColumnWriter, Encoding};
 use super::payload::Columns;
 use super::value::decode_list;
@@ -15,33 +16,44 @@ use crate::{Call, Value};
 
 pub const COLUMNS: [(u16, Encoding); 2] = [(32, Encoding::Words), (33, Encoding::Bytes)];
 
-/// One bit of a mask per word.
 const MAX_WORDS: usize = 64;
+/// Words that share one byte of mask.
+const GROUP: usize = 8;
 
 /// The words of each function's latest call in the block being written.
 #[derive(Default)]
 pub struct WordHistory(Vec<Vec<u64>>);
 
 impl WordHistory {
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, column: &mut ColumnWriter, function: u32, words: &[u64]) {
-        assert!(words.len() <= MAX_WORDS, "a call has at most {MAX_WORDS} words");
-        if self.0.len() <= function as usize {
-            self.0.resize_with(function as usize + 1, Vec::new);
+        let previous = match self.0.get_mut(function as usize) {
+            Some(previous) if previous.len() == words.len() => previous,
+            _ => self.resize(function, words.len()),
+        };
+        let mut out = column.values.append(1 + words.len() * (1 + MAX_VARINT_BYTES));
+        out.byte(words.len() as u8);
+        let (mut mask_at, mut mask) = (0, 0);
+        for (index, (&word, previous)) in words.iter().zip(previous).enumerate() {
+            if index % GROUP == 0 {
+                (mask_at, mask) = (out.written, 0);
+                out.byte(0);
+            }
+            if word != *previous {
+                out.varint(zigzag(word.wrapping_sub(std::mem::replace(previous, word))));
+                mask |= 1 << (index % GROUP);
+                out.room[mask_at] = mask;
+            }
         }
+    }
+
+    #[cold]
+    fn resize(&mut self, function: u32, words: usize) -> &mut Vec<u64> {
+        assert!(words <= MAX_WORDS, "a call has at most {MAX_WORDS} words");
+        self.0.resize_with(self.0.len().max(function as usize + 1), Vec::new);
         let previous = &mut self.0[function as usize];
-        if previous.len() != words.len() {
-            previous.resize(words.len(), 0);
-        }
-        let mut changed = words.iter().zip(&*previous).rev().fold(0, |mask, (a, b)| mask << 1 | u64::from(a != b));
-        column.values.push(words.len() as u8);
-        varint::put(&mut column.values, changed);
-        while changed != 0 {
-            let index = changed.trailing_zeros() as usize;
-            varint::put(&mut column.values, zigzag(words[index].wrapping_sub(previous[index])));
-            previous[index] = words[index];
-            changed &= changed - 1;
-        }
+        previous.resize(words, 0);
+        previous
     }
 
     pub fn reset(&mut self) {
@@ -108,11 +120,13 @@ fn update_words(words: &mut Vec<u64>, input: &mut &[u8]) -> Decoded<()> {
         return Err(Malformed);
     }
     words.resize(count, 0);
-    let mut changed = varint::take(input)?;
-    while changed != 0 {
-        let word = words.get_mut(changed.trailing_zeros() as usize).ok_or(Malformed)?;
-        *word = word.wrapping_add(unzigzag(varint::take(input)?));
-        changed &= changed - 1;
+    for group in words.chunks_mut(GROUP) {
+        let mut changed = *input.split_off_first().ok_or(Malformed)?;
+        while changed != 0 {
+            let word = group.get_mut(changed.trailing_zeros() as usize).ok_or(Malformed)?;
+            *word = word.wrapping_add(unzigzag(varint::take(input)?));
+            changed &= changed - 1;
+        }
     }
     Ok(())
 }

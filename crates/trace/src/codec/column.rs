@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::buffer::{Buffer, Cursor, MAX_VARINT_BYTES};
 use super::varint::{self, unzigzag, zigzag};
 use crate::error::{Decoded, Malformed};
 
@@ -27,55 +28,67 @@ impl Encoding {
 
 #[derive(Default)]
 pub struct ColumnWriter {
-    pub values: Vec<u8>,
+    pub values: Buffer,
     nulls: Vec<Range<u32>>,
     previous: u64,
-    run_delta: u64,
-    run_length: u64,
+    run: Run,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Run {
+    delta: u64,
+    length: u64,
+}
+
+impl Run {
+    const MAX_BYTES: usize = 2 * MAX_VARINT_BYTES;
+
+    #[inline(always)]
+    fn write(self, out: &mut Cursor) {
+        if self.length > 0 {
+            out.varint(zigzag(self.delta));
+            out.varint(self.length);
+        }
+    }
 }
 
 impl ColumnWriter {
     #[inline(always)]
-    pub fn put_integer(&mut self, encoding: Encoding, value: u64) {
-        if encoding == Encoding::Plain {
-            return varint::put(&mut self.values, value);
+    pub fn put_integers(&mut self, encoding: Encoding, integers: impl Iterator<Item = u64>, at_most: usize) {
+        let (mut previous, mut run) = (self.previous, self.run);
+        let out = &mut self.values.append(at_most * Run::MAX_BYTES);
+        for value in integers {
+            let delta = value.wrapping_sub(std::mem::replace(&mut previous, value));
+            match encoding {
+                Encoding::Plain => out.varint(value),
+                Encoding::Delta => out.varint(zigzag(delta)),
+                _ if delta == run.delta => run.length += 1,
+                _ => std::mem::replace(&mut run, Run { delta, length: 1 }).write(out),
+            }
         }
-        let delta = value.wrapping_sub(std::mem::replace(&mut self.previous, value));
-        if encoding == Encoding::Delta {
-            return varint::put(&mut self.values, zigzag(delta));
-        }
-        if delta != self.run_delta {
-            self.end_run();
-            self.run_delta = delta;
-        }
-        self.run_length += 1;
+        (self.previous, self.run) = (previous, run);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put_bytes(&mut self, bytes: &[u8]) {
-        varint::put_bytes(&mut self.values, bytes);
+        let mut out = self.values.append(MAX_VARINT_BYTES + bytes.len());
+        out.varint(bytes.len() as u64);
+        out.bytes(bytes);
     }
 
     #[inline]
-    pub fn put_null(&mut self, row: u32) {
+    pub fn put_nulls(&mut self, rows: Range<u32>) {
         match self.nulls.last_mut() {
-            Some(run) if run.end == row => run.end += 1,
-            _ => self.nulls.push(row..row + 1),
-        }
-    }
-
-    fn end_run(&mut self) {
-        if self.run_length > 0 {
-            varint::put(&mut self.values, zigzag(self.run_delta));
-            varint::put(&mut self.values, std::mem::take(&mut self.run_length));
+            Some(run) if run.end == rows.start => run.end = rows.end,
+            _ => self.nulls.push(rows),
         }
     }
 
     /// Moves the column into `out`, which stays empty if every row is null, and starts afresh.
     pub fn drain_into(&mut self, out: &mut Vec<u8>) {
-        self.end_run();
+        std::mem::take(&mut self.run).write(&mut self.values.append(Run::MAX_BYTES));
         out.clear();
-        if !self.values.is_empty() {
+        if self.values.len() > 0 {
             varint::put(out, self.nulls.len() as u64);
             let mut row = 0;
             for run in &self.nulls {
@@ -83,10 +96,11 @@ impl ColumnWriter {
                 varint::put(out, run.len() as u64);
                 row = run.end;
             }
-            out.append(&mut self.values);
+            out.extend_from_slice(self.values.as_bytes());
         }
+        self.values.clear();
         self.nulls.clear();
-        (self.previous, self.run_delta) = (0, 0);
+        self.previous = 0;
     }
 }
 

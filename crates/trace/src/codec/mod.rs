@@ -1,6 +1,7 @@
 //! From rows to a block's payload and back.
 
 pub mod arguments;
+pub mod buffer;
 pub mod cell;
 pub mod column;
 pub mod payload;

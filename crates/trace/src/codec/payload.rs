@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::io;
 
+use zstd::zstd_safe::{CParameter, ParamSwitch};
+
 use super::column::{ColumnReader, ColumnWriter, Encoding};
 use super::varint;
 use crate::block::MAX_PAYLOAD_BYTES;
@@ -12,6 +14,8 @@ const STORED: u64 = 0;
 const ZSTD: u64 = 1;
 /// The recorder compresses while the program runs, and higher levels gain little on delta-coded columns.
 const ZSTD_LEVEL: i32 = 1;
+/// Times are noise, in which a search for matches is slow and finds little: nearly all the gain is entropy coding.
+const ZSTD_LEVEL_FOR_INTEGERS: i32 = -30;
 
 pub struct Packer {
     compressor: zstd::bulk::Compressor<'static>,
@@ -21,7 +25,9 @@ pub struct Packer {
 
 impl Packer {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL)?, raw: Vec::new(), compressed: Vec::new() })
+        let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+        compressor.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
+        Ok(Self { compressor, raw: Vec::new(), compressed: Vec::new() })
     }
 
     /// Empties `columns` into a payload.
@@ -33,6 +39,9 @@ impl Packer {
             if self.raw.is_empty() {
                 continue;
             }
+            let is_integers = matches!(encoding, Encoding::Plain | Encoding::Delta);
+            let level = if is_integers { ZSTD_LEVEL_FOR_INTEGERS } else { ZSTD_LEVEL };
+            self.compressor.set_parameter(CParameter::CompressionLevel(level))?;
             self.compressed.clear();
             self.compressed.reserve(zstd::zstd_safe::compress_bound(self.raw.len()));
             self.compressor.compress_to_buffer(&self.raw, &mut self.compressed)?;

@@ -2,13 +2,18 @@
 
 use crate::error::{Decoded, Malformed};
 
-#[inline]
-pub fn put(out: &mut Vec<u8>, mut value: u64) {
+#[inline(always)]
+pub fn encode(mut value: u64, mut put_byte: impl FnMut(u8)) {
     while value >= 0x80 {
-        out.push(value as u8 | 0x80);
+        put_byte(value as u8 | 0x80);
         value >>= 7;
     }
-    out.push(value as u8);
+    put_byte(value as u8);
+}
+
+#[inline]
+pub fn put(out: &mut Vec<u8>, value: u64) {
+    encode(value, |byte| out.push(byte));
 }
 
 #[inline]
