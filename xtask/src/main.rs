@@ -6,6 +6,7 @@ mod bench;
 mod generate;
 
 use std::path::Path;
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -18,10 +19,11 @@ enum Task {
     Generate(generate::Options),
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace");
-    match Task::parse() {
+    let result = match Task::parse() {
         Task::Bench(options) => bench::run(root, &options),
         Task::Generate(options) => generate::run(root, &options),
-    }
+    };
+    result.map_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::os::{self, Clock};
 use crate::parse::{NoRecord, Record};
 use crate::pool::{CHUNK_WORDS, FAMILY_LEASE, MAX_CHUNKS, Pool, SEALED, State, UNLEASED};
-use crate::record::{CLOSING, Kind};
+use crate::record::{CLOSING, Head, Kind};
 
 /// More untimed words in a row than the probe ever writes.
 const MAX_ATTACHED_WORDS: usize = 1 << 20;
@@ -33,9 +33,9 @@ pub trait Sink {
 
     fn open(&mut self, id: StreamId) -> Self::Stream;
     fn record(&mut self, stream: &mut Self::Stream, record: Record);
-    /// An entry and its return, with no record of any thread between them. Most calls come this way, which spares
-    /// the sink from keeping the entry.
-    fn call(&mut self, stream: &mut Self::Stream, enter: Record, leave: Record);
+    /// Offers an entry and its return, with no record of any thread between them, which spares the sink from keeping
+    /// the entry. If it declines, they come through [`Sink::record`].
+    fn call(&mut self, stream: &mut Self::Stream, enter: Record, leave: Record) -> bool;
     /// The thread waited for a chunk between these ticks.
     fn stall(&mut self, stream: &mut Self::Stream, ticks: [u64; 2]);
     /// Words that were no record had to be skipped.
@@ -220,6 +220,7 @@ impl<S: Sink> Pass<'_, S> {
         loop {
             let mut rest = &stream.buffer[stream.delivered..];
             let next = loop {
+                rest = offer_calls(self.sink, &mut stream.state, rest, limit);
                 let (record, after) = match Record::split(rest) {
                     Ok(split) => split,
                     Err(NoRecord::NotYet) if rest.len() <= MAX_ATTACHED_WORDS => break None,
@@ -234,14 +235,7 @@ impl<S: Sink> Pass<'_, S> {
                     break Some(record.ticks);
                 }
                 rest = after;
-                if record.head.is(Kind::Enter)
-                    && let Ok((leave, after)) = Record::split(rest)
-                    && leave.head.is(Kind::Leave)
-                    && leave.ticks <= limit
-                {
-                    self.sink.call(&mut stream.state, record, leave);
-                    rest = after;
-                } else if record.head.is(Kind::Fact) && record.head.flags() & CLOSING != 0 {
+                if record.head.is(Kind::Fact) && record.head.flags() & CLOSING != 0 {
                     stream.closed = true;
                 } else {
                     self.sink.record(&mut stream.state, record);
@@ -282,4 +276,19 @@ impl<S: Sink> Pass<'_, S> {
         }
         stream.buffer.len() > kept
     }
+}
+
+/// Returns the words from the first record on that is not a whole call up to `limit`, or that the sink declines.
+#[inline(never)]
+fn offer_calls<'a, S: Sink>(sink: &mut S, stream: &mut S::Stream, mut words: &'a [u64], limit: u64) -> &'a [u64] {
+    while words.first().is_some_and(|&head| Head(head).is(Kind::Enter))
+        && let Ok((enter, after)) = Record::split(words)
+        && let Ok((leave, after)) = Record::split(after)
+        && leave.head.is(Kind::Leave)
+        && leave.ticks <= limit
+        && sink.call(stream, enter, leave)
+    {
+        words = after;
+    }
+    words
 }

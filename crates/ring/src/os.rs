@@ -52,6 +52,18 @@ fn cycle_counter() -> u64 {
     monotonic_ns()
 }
 
+/// Asks for a cache line that is about to be written.
+#[inline(always)]
+pub(crate) fn prefetch_for_writing<T>(address: *const T) {
+    // SAFETY: a prefetch changes nothing that a program can see, and never faults.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+    }
+}
+
 pub fn monotonic_ns() -> u64 {
     // SAFETY: a timespec is plain integers, and the call writes only to it.
     let time = unsafe {

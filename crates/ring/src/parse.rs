@@ -28,15 +28,16 @@ impl<'a> Record<'a> {
         let mut rest = words;
         loop {
             let head = Head(*rest.first().ok_or(NoRecord::NotYet)?);
-            let is_timed = !head.is(Kind::Data) && !head.is(Kind::Submit);
-            match rest.split_at_checked(head.words()) {
-                Some((&[_, ticks, ref body @ ..], after)) if is_timed => {
-                    let attached = Attached(&words[..words.len() - rest.len()]);
-                    return Ok((Self { head, ticks, words: body, attached }, after));
-                }
-                Some(([_, ..], after)) if !is_timed => rest = after,
-                _ => return Err(NoRecord::Malformed),
+            let (record, after) = rest.split_at_checked(head.words()).ok_or(NoRecord::Malformed)?;
+            if !head.is(Kind::Data) && !head.is(Kind::Submit) {
+                let &[_, ticks, ref body @ ..] = record else { return Err(NoRecord::Malformed) };
+                let attached = Attached(&words[..words.len() - rest.len()]);
+                return Ok((Self { head, ticks, words: body, attached }, after));
             }
+            if record.is_empty() {
+                return Err(NoRecord::Malformed);
+            }
+            rest = after;
         }
     }
 }
@@ -50,6 +51,20 @@ impl<'a> Attached<'a> {
     #[inline(always)]
     pub fn take_submission(&mut self) -> Option<[u64; 3]> {
         self.take_if(|head| head.is(Kind::Submit))?.1.try_into().ok()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// If there is just one item, of 1 to 8 bytes: those bytes as a little-endian word.
+    #[inline(always)]
+    pub fn only_word(self) -> Option<(Piece, u64)> {
+        let &[head, word] = self.0 else { return None };
+        let piece = Piece::from_detail(Head(head).detail());
+        let is_whole = head as u32 == Head::new(Kind::Data, 0, 2, 0).0 as u32;
+        (is_whole && (1..=8).contains(&piece.bytes)).then_some((piece, word))
     }
 
     pub fn at(mut self, position: usize) -> Option<Item<'a>> {
@@ -96,15 +111,6 @@ pub struct Item<'a> {
 }
 
 impl<'a> Item<'a> {
-    /// Its bytes as one little-endian word, if there are from 1 to 8 of them.
-    #[inline(always)]
-    pub fn word(&self) -> Option<u64> {
-        match (self.words, self.piece.bytes) {
-            (&[word], 1..=8) if !self.truncated => Some(word),
-            _ => None,
-        }
-    }
-
     #[inline]
     pub fn bytes(&self) -> Cow<'a, [u8]> {
         let unpadded = |piece: Piece, words| as_bytes(words).get(..piece.bytes.into()).unwrap_or_default();

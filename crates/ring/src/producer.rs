@@ -15,6 +15,8 @@ const RETRY: Duration = Duration::from_micros(200);
 /// How long a wait for room lasts before it asks whether the recorder still lives.
 const PATIENCE: Duration = Duration::from_millis(100);
 const PIECE_BYTES: usize = 4096;
+/// Two cache lines, a few calls ahead.
+const PREFETCH_WORDS: [usize; 2] = [64, 72];
 
 /// A process's view of the ring. It keeps no descriptor, since programs may close them all, and it survives `fork`.
 pub struct Attachment {
@@ -170,6 +172,8 @@ impl Producer {
     /// Reads the clock last, so that the call's time excludes the cost of recording it.
     #[inline(always)]
     pub fn enter<const N: usize>(&mut self, function: u32, arguments: [u64; N]) {
+        // The recorder's core read these lines last, and stores that have to fetch them would hold the program up.
+        PREFETCH_WORDS.iter().for_each(|&ahead| os::prefetch_for_writing(self.room.as_ptr().wrapping_add(ahead)));
         let clock = self.ring.clock;
         self.write(Head::new(Kind::Enter, 0, N + 2, function), |body| {
             store(&body[1..], &arguments);

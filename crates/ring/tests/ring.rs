@@ -27,9 +27,10 @@ impl Sink for Log {
         self.entries.extend(record.words.first().map(|&word| (*stream, word)));
     }
 
-    fn call(&mut self, stream: &mut StreamId, enter: Record, leave: Record) {
+    fn call(&mut self, stream: &mut StreamId, enter: Record, leave: Record) -> bool {
         self.record(stream, enter);
         self.record(stream, leave);
+        true
     }
 
     fn stall(&mut self, _: &mut StreamId, [from, until]: [u64; 2]) {

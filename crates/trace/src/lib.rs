@@ -17,7 +17,7 @@ mod writer;
 pub use block::{Block, Extent, FORMAT_VERSION};
 pub use codec::arguments::{ArgumentBlock, Arguments};
 pub use codec::table::{Event, Table};
-pub use codec::value::ValueWriter;
+pub use codec::value::{BytesInWord, ValueWriter};
 pub use error::OpenError;
 pub use integrity::Integrity;
 pub use model::*;

@@ -7,9 +7,9 @@ use std::io::{self, Write};
 use crate::block::{Block, END_BLOCK, EVENTS, Extent, FORMAT_VERSION, FileHeader};
 use crate::catalog::IndexEntry;
 use crate::codec::arguments::{self, WordHistory};
-use crate::codec::column::{ColumnWriter, Encoding};
-use crate::codec::payload::Packer;
-use crate::{Call, Definition, Event, Table, ValueWriter};
+use crate::codec::column::ColumnWriter;
+use crate::codec::payload::{Layout, Packer};
+use crate::{BytesInWord, Call, Definition, Event, Table, ValueWriter};
 
 /// A block closes at either limit. Larger blocks compress no better, and cost more when one is damaged.
 const BLOCK_ROWS: u32 = 1 << 15;
@@ -39,7 +39,7 @@ impl<W: Write> Writer<W> {
         let header = FileHeader { version: FORMAT_VERSION, file_id }.encode();
         sink.write_all(&header)?;
         let mut calls = Rows::new::<Call>(EVENTS);
-        calls.layout.extend(arguments::COLUMNS);
+        calls.layout.extend(arguments::COLUMNS.map(|column| Layout::new(column, "arguments")));
         calls.columns.resize_with(calls.layout.len(), ColumnWriter::default);
         let output = Output {
             sink,
@@ -81,18 +81,32 @@ impl<W: Write> Writer<W> {
     }
 
     /// Adds a call with its arguments, as [`crate::Arguments`] describes them. It takes at most 64 words.
-    #[inline(always)]
     pub fn push_call(&mut self, call: &Call, words: &[u64], values: &ValueWriter) {
+        self.add_call(call, words.iter().copied(), values.as_bytes());
+    }
+
+    /// The quick way to add a call whose only value, if any, is an input of a few bytes that its word holds.
+    #[inline(always)]
+    pub fn push_flat_call(
+        &mut self,
+        call: &Call,
+        words: impl ExactSizeIterator<Item = u64>,
+        bytes: Option<BytesInWord>,
+    ) {
+        match bytes {
+            Some(bytes) => self.add_call(call, words, &bytes.entry()),
+            None => self.add_call(call, words, &[]),
+        }
+    }
+
+    #[inline(always)]
+    fn add_call(&mut self, call: &Call, words: impl ExactSizeIterator<Item = u64>, values: &[u8]) {
         self.batch.push(call.clone());
         let [.., word_column, value_column] = &mut self.calls.columns[..] else { unreachable!("added in `new`") };
         self.words.put(word_column, call.function, words);
-        value_column.put_bytes(values.as_bytes());
+        value_column.put_bytes(values);
         if value_column.values.len() >= BLOCK_BYTES || self.batch.len() == BATCH_ROWS {
-            self.encode_batch();
-            if self.calls.is_full() {
-                self.write_definitions();
-                self.write_calls();
-            }
+            self.close_batch();
         }
     }
 
@@ -133,6 +147,15 @@ impl<W: Write> Writer<W> {
     }
 
     #[inline(never)]
+    fn close_batch(&mut self) {
+        self.encode_batch();
+        if self.calls.is_full() {
+            self.write_definitions();
+            self.write_calls();
+        }
+    }
+
+    #[inline(never)]
     fn encode_batch(&mut self) {
         let mut extent = self.calls.extent;
         self.batch.iter().for_each(|call| call.cover(&mut extent));
@@ -153,7 +176,7 @@ impl<W: Write> Writer<W> {
 struct Rows {
     table: u16,
     flags: u16,
-    layout: Vec<(u16, Encoding)>,
+    layout: Vec<Layout>,
     columns: Vec<ColumnWriter>,
     count: u32,
     extent: Extent,
@@ -162,7 +185,9 @@ struct Rows {
 impl Rows {
     fn new<T: Table>(flags: u16) -> Self {
         let columns = T::COLUMNS.iter().map(|_| ColumnWriter::default()).collect();
-        Self { table: T::ID, flags, layout: T::COLUMNS.to_vec(), columns, count: 0, extent: Extent::EMPTY }
+        let layout =
+            T::COLUMNS.iter().zip(T::COLUMN_NAMES).map(|(&column, (_, name))| Layout::new(column, name)).collect();
+        Self { table: T::ID, flags, layout, columns, count: 0, extent: Extent::EMPTY }
     }
 
     #[inline(always)]

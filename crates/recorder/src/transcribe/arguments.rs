@@ -18,36 +18,27 @@ pub struct Arguments<'a> {
 
 #[derive(Default)]
 pub struct Encoder {
-    /// Room for the longest list of parameters, and a result.
-    words: [u64; 24],
+    words: Vec<u64>,
     values: ValueWriter,
     answers: Answers,
 }
 
 impl Encoder {
     /// The call's words and values, as the file holds them.
-    #[inline(always)]
     pub fn encode(&mut self, call: &Arguments, journal: &mut Journal) -> (&[u64], &ValueWriter) {
-        let parameters = call.words.len();
-        self.words[..parameters].copy_from_slice(call.words);
-        self.words[parameters] = call.result.unwrap_or(0);
+        self.words.clear();
+        self.words.extend(call.words.iter().chain(&call.result));
         self.values.clear();
         let mut data = call.data;
         while let Some(item) = data.next() {
-            let position = item.piece.position;
-            let Some(parameter) = call.function.parameters.get(usize::from(position)) else { continue };
-            if let (Target::Bytes { .. }, Some(word)) = (&parameter.target, item.word()) {
-                self.words[usize::from(position)] = word;
-                self.values.bytes_in_word(position, item.piece.bytes as u8);
-            } else {
+            if usize::from(item.piece.position) < call.words.len() {
                 data = self.encode_parameter(call, item, data, journal);
             }
         }
-        (&self.words[..parameters + usize::from(call.result.is_some())], &self.values)
+        (&self.words, &self.values)
     }
 
     /// Encodes `first` with the items in `data` that belong to the same parameter, and returns the others.
-    #[inline(never)]
     fn encode_parameter<'a>(
         &mut self,
         call: &Arguments,

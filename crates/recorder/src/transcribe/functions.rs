@@ -6,9 +6,21 @@ use gpuscope_trace::{Class, Enumerator, Function, Parameter, WordKind};
 
 use crate::journal::Journal;
 
+/// A function that is in the file, with what its calls need close at hand.
+#[derive(Clone, Copy)]
+pub struct Defined {
+    /// Small, so that a call needs one byte.
+    pub id: u32,
+    pub parameters: u8,
+    pub has_status: bool,
+    pub has_result_word: bool,
+    /// A bit for each parameter that points to an input of untyped bytes.
+    pub untyped_inputs: u32,
+}
+
 pub struct Functions {
-    /// The id in the file of each function of the API that has one. Ids are small, so that a call needs one byte.
-    ids: Vec<Option<u32>>,
+    /// By the API's index.
+    defined: [Option<Defined>; FUNCTIONS.len()],
     defined_enumerations: Vec<bool>,
     functions: u32,
     parameters: u32,
@@ -18,7 +30,7 @@ pub struct Functions {
 impl Functions {
     pub fn new() -> Self {
         Self {
-            ids: vec![None; FUNCTIONS.len()],
+            defined: [None; FUNCTIONS.len()],
             defined_enumerations: vec![false; ENUMERATIONS.len()],
             functions: 0,
             parameters: 0,
@@ -27,24 +39,27 @@ impl Functions {
     }
 
     #[inline(always)]
-    pub fn id(&mut self, index: usize, journal: &mut Journal) -> u32 {
-        match self.ids[index] {
-            Some(id) => id,
-            None => self.define(index, journal),
-        }
+    pub fn defined(&self, index: usize) -> Option<&Defined> {
+        self.defined.get(index)?.as_ref()
+    }
+
+    pub fn get(&mut self, index: usize, journal: &mut Journal) -> Defined {
+        self.defined[index].unwrap_or_else(|| self.define(index, journal))
     }
 
     #[cold]
-    fn define(&mut self, index: usize, journal: &mut Journal) -> u32 {
+    fn define(&mut self, index: usize, journal: &mut Journal) -> Defined {
         let function = &FUNCTIONS[index];
         let (id, first_parameter) = (self.functions, self.parameters);
         self.functions += 1;
         for parameter in function.parameters {
             self.define_parameter(parameter, journal);
         }
-        let result = function.result.as_ref().filter(|_| has_result_word(function));
+        let has_status = matches!(function.status, Status::Returned | Status::StoredAt(_));
+        // A result that is the status is not stored twice.
+        let result = function.result.as_ref().filter(|_| function.status != Status::Returned);
         let result = result.map(|result| self.define_parameter(result, journal));
-        let statuses = has_status(function).then(|| self.define_enumeration(STATUSES, journal));
+        let statuses = has_status.then(|| self.define_enumeration(STATUSES, journal));
         journal.writer.define(&Function {
             id,
             api: "opencl".into(),
@@ -55,7 +70,14 @@ impl Functions {
             result,
             statuses,
         });
-        *self.ids[index].insert(id)
+        let is_untyped = |parameter: &api::Parameter| matches!(parameter.target, Target::Bytes { .. });
+        *self.defined[index].insert(Defined {
+            id,
+            parameters: function.parameters.len() as u8,
+            has_status,
+            has_result_word: result.is_some(),
+            untyped_inputs: function.parameters.iter().rev().fold(0, |bits, p| bits << 1 | u32::from(is_untyped(p))),
+        })
     }
 
     fn define_parameter(&mut self, parameter: &api::Parameter, journal: &mut Journal) -> u32 {
@@ -88,17 +110,6 @@ impl Functions {
         }
         enumeration
     }
-}
-
-#[inline(always)]
-pub fn has_status(function: &api::Function) -> bool {
-    matches!(function.status, Status::Returned | Status::StoredAt(_))
-}
-
-/// A result that is the status is not stored twice.
-#[inline(always)]
-pub fn has_result_word(function: &api::Function) -> bool {
-    function.status != Status::Returned && function.result.is_some()
 }
 
 /// With the id of its enumeration, which is the API's index for it.

@@ -9,13 +9,13 @@ mod processes;
 
 use gpuscope_api::Effect;
 use gpuscope_api::opencl::FUNCTIONS;
-use gpuscope_ring::record::{FAILED, Fact, Kind};
+use gpuscope_ring::record::{FAILED, Fact, Kind, Piece};
 use gpuscope_ring::{Record, Sink, StreamId};
-use gpuscope_trace::{Call, CallFlags, Process, Stall, Thread, ValueWriter};
+use gpuscope_trace::{BytesInWord, Call, CallFlags, Process, Stall, Thread, ValueWriter};
 
 use self::arguments::{Arguments, Encoder};
 use self::devices::{Devices, Report, Submission};
-use self::functions::{Functions, has_result_word, has_status};
+use self::functions::{Defined, Functions};
 use self::processes::Processes;
 use crate::clock::HostClock;
 use crate::journal::Journal;
@@ -54,6 +54,14 @@ struct OpenCall {
     function: usize,
 }
 
+impl OpenCall {
+    /// What is known of a call from its entry.
+    #[inline(always)]
+    fn row(&self, thread: u32, function: Defined) -> Call {
+        Call { id: self.id, thread, function: function.id, start: Some(self.start), ..Call::default() }
+    }
+}
+
 impl Transcriber {
     pub fn new(mut journal: Journal, clock: HostClock, command: Process) -> Self {
         Self {
@@ -81,67 +89,84 @@ impl Transcriber {
         }
     }
 
+    /// The quick way, for a call that points to nothing but perhaps one small kernel argument. Most calls of a program
+    /// that makes millions are of this kind. `None` leaves the call to the general way.
     #[inline(always)]
-    fn begin(&mut self, enter: Record) -> Option<OpenCall> {
-        let function = enter.head.detail() as usize;
-        (FUNCTIONS.get(function)?.parameters.len() == enter.words.len()).then_some(())?;
-        self.calls_entered += 1;
-        Some(OpenCall { id: self.calls_entered - 1, start: self.clock.ns(enter.ticks), function })
+    fn flat_call(&mut self, stream: &Stream, enter: Record, leave: Record) -> Option<()> {
+        let (function, thread) = (*self.functions.defined(enter.head.detail() as usize)?, stream.thread?);
+        if enter.words.len() != usize::from(function.parameters) || function.has_result_word {
+            return None;
+        }
+        let (bytes, position, replacement) = if leave.attached.is_empty() {
+            (None, usize::MAX, 0)
+        } else {
+            let (Piece { position, bytes, .. }, word) = leave.attached.only_word()?;
+            (function.untyped_inputs.checked_shr(position.into())? & 1 == 1).then_some(())?;
+            (Some(BytesInWord { position, length: bytes as u8 }), position.into(), word)
+        };
+        let open = self.begin(enter);
+        let call = self.returned(&open, thread, function, leave);
+        let words = enter.words.iter().enumerate().map(|(at, &word)| if at == position { replacement } else { word });
+        self.journal.writer.push_flat_call(&call, words, bytes);
+        Some(())
     }
 
     #[inline(always)]
-    fn end(&mut self, stream: &mut Stream, open: &OpenCall, arguments: &[u64], leave: Record) {
-        let function = &FUNCTIONS[open.function];
-        let end = self.clock.ns(leave.ticks).max(open.start);
-        let call = Call {
-            return_order: Some(self.calls_returned),
-            duration: Some(end - open.start),
-            flags: if leave.head.flags() & FAILED == 0 { CallFlags::default() } else { CallFlags::FAILED },
-            status: has_status(function).then_some((leave.head.detail() as i32).into()),
-            ..self.entered(stream, open)
-        };
+    fn begin(&mut self, enter: Record) -> OpenCall {
+        self.calls_entered += 1;
+        OpenCall {
+            id: self.calls_entered - 1,
+            start: self.clock.ns(enter.ticks),
+            function: enter.head.detail() as usize,
+        }
+    }
+
+    #[inline(always)]
+    fn returned(&mut self, open: &OpenCall, thread: u32, function: Defined, leave: Record) -> Call {
         self.calls_returned += 1;
-        let mut data = leave.attached;
-        let submitted = data.take_submission();
-        let result = leave.words.first().copied().filter(|_| has_result_word(function));
-        let arguments = Arguments { function, words: arguments, result, data };
-        let (words, values) = self.encoder.encode(&arguments, &mut self.journal);
-        self.journal.writer.push_call(&call, words, values);
-        if let Some(submitted) = submitted {
-            self.submit(stream.member, submitted, &arguments, open, end);
+        Call {
+            return_order: Some(self.calls_returned - 1),
+            duration: Some(self.clock.ns(leave.ticks).saturating_sub(open.start)),
+            flags: if leave.head.flags() & FAILED == 0 { CallFlags::default() } else { CallFlags::FAILED },
+            status: function.has_status.then_some((leave.head.detail() as i32).into()),
+            ..open.row(thread, function)
         }
     }
 
     fn enter(&mut self, stream: &mut Stream, enter: Record) -> Option<()> {
+        (FUNCTIONS.get(enter.head.detail() as usize)?.parameters.len() == enter.words.len()).then_some(())?;
         if stream.open.len() == MAX_NESTING {
             self.abandon_innermost(stream);
         }
-        stream.open.push(self.begin(enter)?);
+        stream.open.push(self.begin(enter));
         stream.words.extend_from_slice(enter.words);
         Some(())
     }
 
     fn leave(&mut self, stream: &mut Stream, leave: Record) -> Option<()> {
-        let (open, mut words) = (stream.open.pop()?, std::mem::take(&mut stream.words));
-        let first = words.len() - FUNCTIONS[open.function].parameters.len();
-        self.end(stream, &open, &words[first..], leave);
-        words.truncate(first);
-        stream.words = words;
+        let open = stream.open.pop()?;
+        let (thread, function) = (self.thread(stream), self.functions.get(open.function, &mut self.journal));
+        let call = self.returned(&open, thread, function, leave);
+        let first = stream.words.len() - usize::from(function.parameters);
+        let mut data = leave.attached;
+        let submitted = data.take_submission();
+        let result = leave.words.first().copied().filter(|_| function.has_result_word);
+        let arguments = Arguments { function: &FUNCTIONS[open.function], words: &stream.words[first..], result, data };
+        let (words, values) = self.encoder.encode(&arguments, &mut self.journal);
+        self.journal.writer.push_call(&call, words, values);
+        if let Some(submitted) = submitted {
+            self.submit(stream.member, submitted, &arguments, &open, open.start + call.duration.unwrap_or(0));
+        }
+        stream.words.truncate(first);
         Some(())
-    }
-
-    /// What is known of a call from its entry.
-    #[inline(always)]
-    fn entered(&mut self, stream: &mut Stream, open: &OpenCall) -> Call {
-        let (thread, function) = (self.thread(stream), self.functions.id(open.function, &mut self.journal));
-        Call { id: open.id, thread, function, start: Some(open.start), ..Call::default() }
     }
 
     #[cold]
     fn abandon_innermost(&mut self, stream: &mut Stream) -> Option<()> {
         let open = stream.open.pop()?;
-        let call = Call { flags: CallFlags::UNFINISHED, ..self.entered(stream, &open) };
-        let words = stream.words.split_off(stream.words.len() - FUNCTIONS[open.function].parameters.len());
+        let (thread, function) = (self.thread(stream), self.functions.get(open.function, &mut self.journal));
+        let call = Call { flags: CallFlags::UNFINISHED, ..open.row(thread, function) };
+        let words = stream.words.split_off(stream.words.len() - usize::from(function.parameters));
         self.journal.writer.push_call(&call, &words, &ValueWriter::default());
         self.calls_abandoned += 1;
         Some(())
@@ -228,11 +253,8 @@ impl Sink for Transcriber {
     }
 
     #[inline(always)]
-    fn call(&mut self, stream: &mut Stream, enter: Record, leave: Record) {
-        match self.begin(enter) {
-            Some(open) => self.end(stream, &open, enter.words, leave),
-            None => self.corruption(stream),
-        }
+    fn call(&mut self, stream: &mut Stream, enter: Record, leave: Record) -> bool {
+        self.flat_call(stream, enter, leave).is_some()
     }
 
     fn stall(&mut self, stream: &mut Stream, ticks: [u64; 2]) {

@@ -26,7 +26,7 @@ pub struct WordHistory(Vec<Vec<u64>>);
 
 impl WordHistory {
     #[inline(always)]
-    pub fn put(&mut self, column: &mut ColumnWriter, function: u32, words: &[u64]) {
+    pub fn put(&mut self, column: &mut ColumnWriter, function: u32, words: impl ExactSizeIterator<Item = u64>) {
         let previous = match self.0.get_mut(function as usize) {
             Some(previous) if previous.len() == words.len() => previous,
             _ => self.resize(function, words.len()),
@@ -34,7 +34,7 @@ impl WordHistory {
         let mut out = column.values.append(1 + words.len() * (1 + MAX_VARINT_BYTES));
         out.byte(words.len() as u8);
         let (mut mask_at, mut mask) = (0, 0);
-        for (index, (&word, previous)) in words.iter().zip(previous).enumerate() {
+        for (index, (word, previous)) in words.zip(previous).enumerate() {
             if index % GROUP == 0 {
                 (mask_at, mask) = (out.written, 0);
                 out.byte(0);

@@ -68,13 +68,7 @@ impl Cursor<'_> {
 
     #[inline(always)]
     pub fn bytes(&mut self, bytes: &[u8]) {
-        let room = &mut self.room[self.written..][..bytes.len()];
-        // Most calls have no values or one short one, for which a call to `memcpy` costs more than the copy.
-        match (room, bytes) {
-            (_, []) => {}
-            ([a, b, c], &[x, y, z]) => (*a, *b, *c) = (x, y, z),
-            (room, _) => room.copy_from_slice(bytes),
-        }
+        self.room[self.written..][..bytes.len()].copy_from_slice(bytes);
         self.written += bytes.len();
     }
 }

@@ -52,6 +52,10 @@ impl Run {
     }
 }
 
+/// Keeps the branch that calls it out of a loop's straight path.
+#[cold]
+fn rarely() {}
+
 impl ColumnWriter {
     #[inline(always)]
     pub fn put_integers(&mut self, encoding: Encoding, integers: impl Iterator<Item = u64>, at_most: usize) {
@@ -63,7 +67,10 @@ impl ColumnWriter {
                 Encoding::Plain => out.varint(value),
                 Encoding::Delta => out.varint(zigzag(delta)),
                 _ if delta == run.delta => run.length += 1,
-                _ => std::mem::replace(&mut run, Run { delta, length: 1 }).write(out),
+                _ => {
+                    rarely();
+                    std::mem::replace(&mut run, Run { delta, length: 1 }).write(out);
+                }
             }
         }
         (self.previous, self.run) = (previous, run);

@@ -14,8 +14,23 @@ const STORED: u64 = 0;
 const ZSTD: u64 = 1;
 /// The recorder compresses while the program runs, and higher levels gain little on delta-coded columns.
 const ZSTD_LEVEL: i32 = 1;
-/// Times are noise, in which a search for matches is slow and finds little: nearly all the gain is entropy coding.
-const ZSTD_LEVEL_FOR_INTEGERS: i32 = -30;
+/// Times are noise, in which a search for matches is slow and finds little. This level all but skips the search.
+const ZSTD_LEVEL_FOR_TIMES: i32 = -1000;
+const TIME_COLUMNS: &[&str] = &["start", "duration", "issued", "queued", "submitted", "time"];
+
+/// How a column is written.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    id: u16,
+    encoding: Encoding,
+    level: i32,
+}
+
+impl Layout {
+    pub fn new((id, encoding): (u16, Encoding), name: &str) -> Self {
+        Self { id, encoding, level: if TIME_COLUMNS.contains(&name) { ZSTD_LEVEL_FOR_TIMES } else { ZSTD_LEVEL } }
+    }
+}
 
 pub struct Packer {
     compressor: zstd::bulk::Compressor<'static>,
@@ -31,16 +46,14 @@ impl Packer {
     }
 
     /// Empties `columns` into a payload.
-    pub fn pack(&mut self, layout: &[(u16, Encoding)], columns: &mut [ColumnWriter]) -> io::Result<Vec<u8>> {
+    pub fn pack(&mut self, layout: &[Layout], columns: &mut [ColumnWriter]) -> io::Result<Vec<u8>> {
         let mut payload = Vec::new();
         let mut unpacked_bytes = 0;
-        for (&(id, encoding), column) in layout.iter().zip(columns) {
+        for (&Layout { id, encoding, level }, column) in layout.iter().zip(columns) {
             column.drain_into(&mut self.raw);
             if self.raw.is_empty() {
                 continue;
             }
-            let is_integers = matches!(encoding, Encoding::Plain | Encoding::Delta);
-            let level = if is_integers { ZSTD_LEVEL_FOR_INTEGERS } else { ZSTD_LEVEL };
             self.compressor.set_parameter(CParameter::CompressionLevel(level))?;
             self.compressed.clear();
             self.compressed.reserve(zstd::zstd_safe::compress_bound(self.raw.len()));

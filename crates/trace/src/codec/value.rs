@@ -30,6 +30,22 @@ mod tag {
     pub const TRUNCATED: u8 = 22;
 }
 
+/// Says that the word at `position` holds an input's 1 to 8 bytes, not their address. There they are coded as
+/// differences, and the entry in the list of values is the same in every call.
+#[derive(Debug, Clone, Copy)]
+pub struct BytesInWord {
+    pub position: u8,
+    pub length: u8,
+}
+
+impl BytesInWord {
+    #[inline(always)]
+    pub(crate) fn entry(self) -> [u8; 3] {
+        debug_assert!(self.position < 64 && (1..=8).contains(&self.length));
+        [self.position << 1, tag::BYTES_IN_WORD, self.length]
+    }
+}
+
 /// Builds a list of keyed values, a call's or a row's attributes, without allocating for the common kinds.
 #[derive(Debug, Default)]
 pub struct ValueWriter(Vec<u8>);
@@ -60,14 +76,6 @@ impl ValueWriter {
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.0.push(tag::BYTES);
         varint::put_bytes(&mut self.0, bytes);
-    }
-
-    /// Says that the word at `position` holds an input's 1 to 8 bytes, not their address. There they are coded as
-    /// differences, and this entry is the same in every call.
-    #[inline(always)]
-    pub fn bytes_in_word(&mut self, position: u8, length: u8) {
-        debug_assert!(position < 64 && (1..=8).contains(&length));
-        self.0.extend_from_slice(&[position << 1, tag::BYTES_IN_WORD, length]);
     }
 
     pub fn text(&mut self, text: &[u8]) {
@@ -212,10 +220,9 @@ mod tests {
 
     #[test]
     fn short_bytes_are_read_from_their_word() {
-        let mut out = ValueWriter::default();
-        out.bytes_in_word(1, 3);
-        assert_eq!(decode_list(out.as_bytes(), &[9, 0x0403_0201]), Ok(vec![(2, Value::Bytes(vec![1, 2, 3]))]));
-        assert_eq!(decode_list(out.as_bytes(), &[9]), Err(Malformed));
+        let entry = BytesInWord { position: 1, length: 3 }.entry();
+        assert_eq!(decode_list(&entry, &[9, 0x0403_0201]), Ok(vec![(2, Value::Bytes(vec![1, 2, 3]))]));
+        assert_eq!(decode_list(&entry, &[9]), Err(Malformed));
     }
 
     #[test]
