@@ -1,0 +1,76 @@
+//! A module per driver. Each adds what it knows to a [`Reading`], and any driver gets the generic parts.
+
+mod amdgpu;
+pub mod galcore;
+mod hwmon;
+mod intel;
+pub mod mali;
+pub mod nvidia;
+mod soc;
+
+pub use self::amdgpu::gpu_metrics;
+use self::galcore::Galcore;
+use self::nvidia::Nvidia;
+use crate::names::PciNames;
+use crate::{Device, Node, PowerState, Reading, discover};
+
+/// Figures that cost the device something, and so must be asked for.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Extras {
+    pub galcore_load: bool,
+    pub galcore_registers: bool,
+}
+
+pub struct Drivers {
+    root: Node,
+    names: PciNames,
+    pub galcore: Galcore,
+    pub nvidia: Nvidia,
+}
+
+impl Drivers {
+    pub fn new(root: &Node, extras: Extras) -> Self {
+        let (galcore, nvidia) = (Galcore::new(root, extras), Nvidia::new(!root.is_saved()));
+        Self { root: root.clone(), names: PciNames::default(), galcore, nvidia }
+    }
+
+    /// The devices that are there now. Those that are asleep or `resting` are left alone.
+    pub fn devices(&mut self, is_resting: impl Fn(&Device) -> bool) -> Vec<Device> {
+        let mut devices = discover::discover(&self.root, &mut self.names);
+        self.galcore.complete(&mut devices);
+        self.nvidia.complete(&mut devices, |device| is_resting(device) || device.power().state == PowerState::Asleep);
+        devices.sort_by(|a, b| a.id.cmp(&b.id));
+        devices
+    }
+
+    /// Unless it `may_touch` the device, it reads only what neither wakes it nor restarts its idle timer.
+    pub fn read(&mut self, device: &Device, may_touch: bool) -> Reading {
+        let mut reading = Reading::default();
+        let touched = device.folder.as_ref().filter(|_| may_touch);
+        touched.into_iter().for_each(|folder| hwmon::read(folder, &mut reading));
+        match &*device.driver {
+            "amdgpu" => amdgpu::read(device, may_touch, &mut reading),
+            "i915" | "xe" | "intel_vpu" if may_touch => intel::read(device, &mut reading),
+            "nvidia" if may_touch => self.nvidia.read(device, &mut reading),
+            "galcore" => self.galcore.read(&mut reading),
+            "panfrost" | "panthor" => mali::read(device, &mut reading),
+            _ => {}
+        }
+        if !device.is_pci {
+            soc::read(&self.root, device, may_touch, &mut reading);
+        }
+        reading
+    }
+}
+
+impl Device {
+    /// Whether reading its sensors keeps it awake. Those of GPUs within an SoC are the kernel's own bookkeeping.
+    pub fn is_kept_awake_by_polling(&self) -> bool {
+        self.is_pci
+    }
+
+    /// xe asks the hardware for a client's cycles.
+    pub fn is_woken_by_fdinfo(&self) -> bool {
+        self.driver == "xe"
+    }
+}
