@@ -42,6 +42,17 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Takes a folder, then packages. Those that this release of the distribution does not have are left out.
+unpack_packages() (
+    mkdir -p "$1" && cd "$1" && shift
+    apt-cache show "$1" >/dev/null 2>&1 || as_root apt-get update -qq
+    for package; do
+        if apt-get download -qq "$package" 2>/dev/null; then
+            dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb
+        fi
+    done
+)
+
 has_rust() {
     local version
     version=$(rustc --version 2>/dev/null) && command -v cargo >/dev/null || return

@@ -3,20 +3,29 @@
 mod commands;
 mod input;
 mod print;
+mod screen;
+mod server;
 mod time;
+mod watch;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{demo, dump, record, report};
+use crate::commands::{demo, doctor, dump, record, report, serve, top};
 
 #[derive(Parser)]
 #[command(version, about)]
 enum Command {
     /// Record a built-in workload and print its report
     Demo,
+    /// Check what works on this machine, and show the fix for what does not
+    Doctor(doctor::Arguments),
+    /// Watch GPUs and the processes that use them
+    Top(top::Arguments),
+    /// Serve the figures of `top` to Prometheus, at /metrics
+    Serve(serve::Arguments),
     /// Run a command and record its GPU calls and device work
     Record(record::Arguments),
     /// Show where a recording's time went
@@ -26,6 +35,9 @@ enum Command {
     /// What `demo` records.
     #[command(hide = true)]
     DemoWorkload,
+    /// What `doctor` records.
+    #[command(hide = true)]
+    OpenclDevices,
 }
 
 fn main() -> ExitCode {
@@ -33,6 +45,10 @@ fn main() -> ExitCode {
         Ok(Command::Record(arguments)) => return record::run(arguments),
         Ok(Command::Demo) => demo::run(),
         Ok(Command::DemoWorkload) => gpuscope_demo::run().map_err(|error| anyhow::anyhow!("{error}")),
+        Ok(Command::Doctor(arguments)) => doctor::run(&arguments),
+        Ok(Command::OpenclDevices) => doctor::opencl::list_devices(),
+        Ok(Command::Top(arguments)) => top::run(&arguments),
+        Ok(Command::Serve(arguments)) => serve::run(&arguments),
         Ok(Command::Report(arguments)) => report::run(&arguments),
         Ok(Command::Dump(arguments)) => dump::run(&arguments),
         Err(error) => return usage(&error),

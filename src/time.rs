@@ -29,6 +29,13 @@ pub fn parse_positive(text: &str) -> Result<Duration, String> {
     Some(parse(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "it must be more than zero".into())
 }
 
+/// A TIME, or a plain number of seconds.
+pub fn parse_interval(text: &str) -> Result<Duration, String> {
+    const SHORTEST: Duration = Duration::from_millis(10);
+    let time = if text.ends_with(|c: char| c.is_ascii_digit()) { parse(&format!("{text}s")) } else { parse(text) };
+    Some(time?).filter(|&time| time >= SHORTEST).ok_or_else(|| "it must be at least 10ms".into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

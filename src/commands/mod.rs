@@ -1,4 +1,7 @@
 pub mod demo;
+pub mod doctor;
 pub mod dump;
 pub mod record;
 pub mod report;
+pub mod serve;
+pub mod top;

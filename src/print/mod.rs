@@ -1,5 +1,6 @@
 //! Everything that reaches the user's screen. Names from programs and files pass through [`Escaped`] or [`json`].
 
+pub mod csv;
 mod escape;
 pub mod event;
 pub mod json;
@@ -15,6 +16,7 @@ use anyhow::Context;
 use unicode_width::UnicodeWidthStr;
 
 pub use self::escape::Escaped;
+pub use self::table::shorten;
 
 /// For a file or a pipe, and the most that prose is ever given.
 const DEFAULT_COLUMNS: usize = 100;
@@ -44,10 +46,14 @@ fn columns() -> usize {
     size.map(|size| size.ws_col.into()).filter(|&columns| columns > 0).unwrap_or(DEFAULT_COLUMNS)
 }
 
-fn bold(text: &str) -> String {
-    let is_wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-    if is_wanted && io::stdout().is_terminal() { format!("\x1b[1m{text}\x1b[0m") } else { text.into() }
+pub fn is_colour_wanted() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+        && io::stdout().is_terminal()
+}
+
+pub fn bold(text: &str) -> String {
+    if is_colour_wanted() { format!("\x1b[1m{text}\x1b[0m") } else { text.into() }
 }
 
 /// Escapes prose and, on a terminal, breaks it between words. In a pipe it stays one line, for `grep`.

@@ -18,12 +18,17 @@ pub fn plural(number: u64, noun: &str) -> String {
 }
 
 pub fn time(ns: u64) -> String {
-    scaled(ns, &["ns", "µs", "ms", "s"])
+    scaled(ns, 1000.0, &["ns", "µs", "ms", "s"])
 }
 
 /// In powers of 1000, so that bytes over time gives the bandwidth shown.
 pub fn bytes(bytes: u64) -> String {
-    scaled(bytes, &["B", "kB", "MB", "GB", "TB", "PB"])
+    scaled(bytes, 1000.0, &["B", "kB", "MB", "GB", "TB", "PB"])
+}
+
+/// In powers of 1024, as memory is built and as vendors' tools show it.
+pub fn memory(bytes: u64) -> String {
+    scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB"])
 }
 
 /// Never rounds to all or nothing.
@@ -40,10 +45,10 @@ pub fn or_unknown<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> Strin
     figure.map_or_else(|| UNKNOWN.into(), show)
 }
 
-fn scaled(number: u64, units: &[&str]) -> String {
+fn scaled(number: u64, step: f64, units: &[&str]) -> String {
     let (mut value, mut unit) = (number as f64, 0);
     while value >= 999.5 && unit + 1 < units.len() {
-        (value, unit) = (value / 1000.0, unit + 1);
+        (value, unit) = (value / step, unit + 1);
     }
     let decimals = if unit == 0 { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
     format!("{value:.decimals$} {}", units[unit])

@@ -4,6 +4,7 @@ mod counts;
 mod damage;
 mod device_work;
 mod lifecycle;
+mod monitor;
 mod outputs;
 mod reading;
 mod real_programs;

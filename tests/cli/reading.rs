@@ -6,7 +6,7 @@ use std::process::Stdio;
 use gpuscope_trace::*;
 use serde_json::{Value, json};
 
-use crate::support::{FILE, GPUSCOPE, Sandbox, column, named, rows, source};
+use crate::support::{FILE, GPUSCOPE, Sandbox, column, figures, named, rows, source};
 
 const START: u64 = 5_000_000_000;
 const US: u64 = 1000;
@@ -56,10 +56,6 @@ fn example() -> Sandbox {
         writer.push(&Work { kind: WorkKind::COPY, name: None, bytes, direction, ..kernel(1, 60, 10) });
     });
     sandbox
-}
-
-fn figures(row: &Value, keys: &str) -> Value {
-    keys.split(' ').map(|key| row[key].clone()).collect()
 }
 
 #[test]

@@ -33,6 +33,13 @@ pub fn run() -> Result<(), Error> {
     Err(refusal)
 }
 
+/// The devices that it could run on.
+pub fn device_names() -> Result<Vec<String>, Error> {
+    let loader = Loader::open()?;
+    let names: Vec<_> = loader.devices().iter().map(|device| loader.name(device)).collect();
+    if names.is_empty() { Err(Error::NoDevice) } else { Ok(names) }
+}
+
 fn simulate(simulation: &Simulation, grid: &mut [f32]) -> Result<(), Error> {
     for _ in 0..STEPS {
         simulation.upload(grid)?;

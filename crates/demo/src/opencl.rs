@@ -9,6 +9,7 @@ type Handle = *mut c_void;
 type Unused = *const c_void;
 
 const DEVICE_TYPE: u32 = 0x1000;
+const DEVICE_NAME: u32 = 0x102b;
 const GPU_TYPE: u64 = 1 << 2;
 const ALL_TYPES: u64 = 0xffff_ffff;
 const MEM_COPY_HOST_PTR: u64 = 1 << 5;
@@ -53,7 +54,7 @@ macro_rules! loader {
 loader! {
     clGetPlatformIDs(u32, *mut Handle, *mut u32) -> i32;
     clGetDeviceIDs(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
-    clGetDeviceInfo(Handle, u32, usize, *mut u64, Unused) -> i32;
+    clGetDeviceInfo(Handle, u32, usize, *mut c_void, Unused) -> i32;
     clCreateContext(Unused, u32, *const Handle, Unused, Unused, *mut i32) -> Handle;
     clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;
     clCreateProgramWithSource(Handle, u32, *const *const c_char, Unused, *mut i32) -> Handle;
@@ -93,12 +94,19 @@ impl Loader {
             let of = |platform| list(|room, out, count| (self.clGetDeviceIDs)(platform, ALL_TYPES, room, out, count));
             let mut devices: Vec<_> = platforms.into_iter().flat_map(of).map(Device).collect();
             devices.sort_by_cached_key(|device| {
-                let mut kind = 0;
-                (self.clGetDeviceInfo)(device.0, DEVICE_TYPE, 8, &mut kind, null());
+                let mut kind = 0u64;
+                (self.clGetDeviceInfo)(device.0, DEVICE_TYPE, 8, (&raw mut kind).cast(), null());
                 kind & GPU_TYPE == 0
             });
             devices
         }
+    }
+
+    pub fn name(&self, device: &Device) -> String {
+        let mut name = [0u8; 512];
+        // SAFETY: the handle is the loader's own, and the size is the buffer's.
+        unsafe { (self.clGetDeviceInfo)(device.0, DEVICE_NAME, name.len(), name.as_mut_ptr().cast(), null()) };
+        CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
     }
 }
 

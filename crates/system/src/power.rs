@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use crate::Device;
 
-/// For drivers with a timer of their own, such as NVIDIA's.
-const UNKNOWN_DELAY: Duration = Duration::from_secs(15);
+/// NVIDIA's driver has a timer of its own, which it does not show.
+const NVIDIA_DELAY: Duration = Duration::from_secs(15);
+const UNKNOWN_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PowerState {
@@ -39,7 +40,7 @@ impl Device {
             files.join("control").text().as_deref() == Some("auto") && !is_held() && !self.drives_a_screen();
         let sleeps_after = match may_sleep.then(|| files.join("autosuspend_delay_ms").number::<i64>()) {
             Some(Some(ms)) => ms.try_into().ok().map(Duration::from_millis),
-            Some(None) => Some(UNKNOWN_DELAY),
+            Some(None) => Some(if self.driver == "nvidia" { NVIDIA_DELAY } else { UNKNOWN_DELAY }),
             None => None,
         };
         Power { state, sleeps_after }

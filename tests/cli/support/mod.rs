@@ -1,5 +1,6 @@
 mod live;
 mod programs;
+mod tree;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use tempfile::TempDir;
 
 pub use self::live::{Live, eventually};
 pub use self::programs::{compile, program};
+pub use self::tree::{Sampled, corpus};
 
 pub const GPUSCOPE: &str = env!("CARGO_BIN_EXE_gpuscope");
 /// Outlasts the run, for whatever is slow to make.
@@ -107,6 +109,11 @@ impl Ran {
 
 pub fn rows<'a>(report: &'a Value, table: &str) -> &'a [Value] {
     report[table].as_array().unwrap()
+}
+
+/// The values under `keys`, which are apart by blanks.
+pub fn figures(row: &Value, keys: &str) -> Value {
+    keys.split(' ').map(|key| row.get(key).unwrap_or_else(|| panic!("no {key} in {row}")).clone()).collect()
 }
 
 pub fn column(rows: &[Value], key: &str) -> Value {

@@ -47,7 +47,8 @@ pub(super) fn read(device: &Device, reading: &mut Reading) {
 pub struct Profiling(Vec<(PathBuf, u32)>);
 
 impl Profiling {
-    pub fn switch_on(devices: &[Device]) -> Result<Self, SwitchError> {
+    pub fn switch_on(root: &Node) -> Result<Self, SwitchError> {
+        let devices = crate::discover::discover(root, &mut Default::default());
         let mut changed = Self::default();
         for (file, value, needed) in devices.iter().filter_map(switch).filter(|&(_, value, needed)| value & needed == 0)
         {

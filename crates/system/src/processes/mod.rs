@@ -99,6 +99,12 @@ impl Processes {
         self.known.iter().flat_map(|(&pid, known)| known.descriptors.iter().map(move |descriptor| (pid, descriptor)))
     }
 
+    /// The processes that have any GPU open.
+    pub fn users(&self) -> Vec<u32> {
+        let is_user = |known: &Known| known.has_vendor_node || !known.descriptors.is_empty();
+        self.known.iter().filter(|(_, known)| is_user(known)).map(|(&pid, _)| pid).collect()
+    }
+
     pub fn fdinfo(&self, pid: u32, descriptor: &Descriptor) -> Option<String> {
         self.proc.join(format!("{pid}/fdinfo/{}", descriptor.number)).text()
     }
@@ -159,7 +165,7 @@ impl Processes {
     fn examine(&self, link: &Node, target: &Path, known: &mut Known) {
         let name = target.file_name().unwrap_or_default().to_string_lossy();
         let name = name.trim_end_matches(" (deleted)");
-        if name == "null" || target.starts_with("/dev/pts") || target.starts_with("/dev/shm") {
+        if name == "null" || target.starts_with("/dev/pts") {
             return;
         }
         let is_vendor_node = name.starts_with("nvidia") || name == "kfd" || name == "galcore";

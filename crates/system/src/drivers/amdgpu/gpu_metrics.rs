@@ -13,7 +13,7 @@ fn layout(format: u8, content: u8) -> Option<String> {
         12:2:temperature_vrsoc 14:2:temperature_vrmem 16:2:average_gfx_activity 22:2:average_socket_power";
     const SERVER: &str = "4:2:temperature_hotspot 6:2:temperature_mem 8:2:temperature_vrsoc 10:2:curr_socket_power \
         12:2:average_gfx_activity";
-    const APU: &str = "4:2:temperature_gfx 6:2:temperature_soc 42:2:average_cpu_power \
+    const APU: &str = "4:2:temperature_gfx 6:2:temperature_soc 28:2:average_gfx_activity 42:2:average_cpu_power \
         44:2:average_soc_power 46:2:average_gfx_power 76:2:current_gfxclk 80:2:current_uclk";
     let residencies = |first: usize| {
         RESIDENCIES[..5]
@@ -180,9 +180,14 @@ pub fn decode(record: &[u8], reading: &mut Reading) {
         };
         reading.sense(quantity, name, Some(value));
     }
-    // An APU's activity is in percent or in hundredths of one, by its firmware, so it is not used.
-    let activity = fields.get("average_gfx_activity").filter(|_| !is_apu);
-    reading.busy = reading.busy.or(activity.map(|&percent| (Usage::percent(Some(percent as f64)), "driver")));
+    let activity = fields.get("average_gfx_activity").map(|&raw| match (record[2], record[3]) {
+        (1, _) => raw as f64,
+        // An APU's is in percent or in hundredths of one, by its firmware. Every chip with 2.1 has hundredths, and
+        // only they go above 100. The driver's own file, which comes first, is always right.
+        (_, content) if content == 1 || raw > 100 => raw as f64 / 100.0,
+        _ => raw as f64,
+    });
+    reading.busy = reading.busy.or(activity.map(|percent| (Usage::percent(Some(percent)), "gpu_metrics")));
     let is_cool = fields.get("temperature_hotspot").is_some_and(|&celsius| celsius < COOLEST_THROTTLING_HOTSPOT);
     let bits = fields.get("indep_throttle_status").map(|bits| if is_cool { bits & !HOTSPOT_BIT } else { *bits });
     reading.throttle_reasons = bits.map(|bits| named_bits(bits, &THROTTLE_BITS));

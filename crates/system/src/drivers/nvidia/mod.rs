@@ -71,10 +71,7 @@ impl Nvidia {
     pub(super) fn complete(&mut self, devices: &mut Vec<Device>, is_left_alone: impl Fn(&Device) -> bool) {
         let ours = devices.iter().filter(|device| device.driver == "nvidia");
         let (left_alone, awake): (Vec<_>, Vec<_>) = ours.partition(|device| is_left_alone(device));
-        // Only ending the session lets go of a device.
-        if left_alone.iter().any(|device| self.session.handles.contains_key(&device.id)) {
-            self.session = Session::default();
-        }
+        left_alone.iter().for_each(|device| self.let_go(device));
         if left_alone.is_empty() || !awake.is_empty() {
             self.start();
         }
@@ -103,6 +100,13 @@ impl Nvidia {
         }
         for device in devices {
             device.name = self.names.get(&device.id).cloned().or(device.name.take());
+        }
+    }
+
+    /// Only ending the session lets go of a device.
+    pub fn let_go(&mut self, device: &Device) {
+        if self.session.handles.contains_key(&device.id) {
+            self.session = Session::default();
         }
     }
 
