@@ -81,6 +81,7 @@ fn tell(progress: Progress) {
             ));
         }
         Progress::Failed(error) => print::error(error),
+        Progress::Nested => print::warning("this runs inside another recording, which will lack this command's calls"),
         Progress::Waiting(pids) => {
             let pids: Vec<_> = pids.iter().map(u32::to_string).collect();
             let known = if pids.is_empty() { String::new() } else { format!(" (pid {})", pids.join(", ")) };

@@ -47,11 +47,19 @@ fn overview(report: &Report, filter: Filter) -> String {
     // The first process is the command's own, and after `exec` a later row has its pid and its fate.
     let pid = report.processes.first().and_then(|process| process.pid);
     let fate = report.processes.iter().rev().filter(|process| process.pid == pid).find_map(fate);
-    let delay = report.windows.first().map(|window| window.start_ns).filter(|&start| start > 0);
+    let since = |ns: i64| time(ns.max(0) as u64);
+    // A command that outlived the recording has no fate in it.
+    let window = report.windows.first().and_then(|window| match (window.start_ns, window.end_ns) {
+        (start, Some(end)) if start == end => Some("ended before --delay was over".into()),
+        (start, Some(end)) if fate.is_none() || report.elapsed_ns > Some(end as u64) => {
+            Some(format!("recorded from {} to {}", since(start), since(end)))
+        }
+        (start, _) => (start > 0).then(|| format!("recorded from {}", since(start))),
+    });
     let parts = [
         report.elapsed_ns.map(time),
         fate,
-        delay.map(|delay| format!("recorded from {}", time(delay as u64))),
+        window,
         Some(plural(report.calls.iter().map(|function| function.count).sum(), "call")),
         Some(plural(commands.sum(), "device command")),
     ];
@@ -104,9 +112,14 @@ fn devices(report: &Report) -> Table<'static> {
     Table { title: "DEVICE", headings: &["BUSY", "IDLE", "SPAN"], text_columns: 1, rows: rows.collect() }
 }
 
+/// Says so if a row's times cover only some of its events.
+fn counted(events: u64, timed: u64) -> String {
+    if (1..events).contains(&timed) { format!("{} ({} timed)", count(events), count(timed)) } else { count(events) }
+}
+
 fn timed_row(name: &str, events: u64, times: &Times) -> Vec<String> {
     let figures = [times.total_ns, times.p50_ns, times.p99_ns, times.max_ns].map(|ns| or_unknown(ns, time));
-    [name.into(), count(events)].into_iter().chain(figures).collect()
+    [name.into(), counted(events, times.timed_count)].into_iter().chain(figures).collect()
 }
 
 fn kernels(report: &Report) -> Table<'static> {
@@ -126,7 +139,7 @@ fn transfers(report: &Report) -> Table<'static> {
     let row = |(name, movement): (&str, &Movement)| {
         vec![
             name.replace('_', " "),
-            count(movement.count),
+            counted(movement.count, movement.timed_count),
             or_unknown(movement.total_ns, time),
             or_unknown(movement.bytes, units::bytes),
             or_unknown(movement.bytes_per_second, |rate| units::bytes(rate) + "/s"),

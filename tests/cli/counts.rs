@@ -131,6 +131,8 @@ fn a_flood_of_calls_while_the_recorder_is_stopped_loses_none() {
     use rustix::process::Signal;
     let sandbox = Sandbox::new();
     let mut live = Live::start(&sandbox, &[]);
+    // With no descriptor to spare, it must still tell a stopped recorder from a dead one.
+    assert_eq!(live.ask("descriptors", 0), 0);
     live.signal_recorder(Signal::STOP);
     // Several times what the ring holds.
     live.tell("call", 1_000_000);

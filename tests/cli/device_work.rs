@@ -90,6 +90,30 @@ fn without_a_final_finish_unreported_work_is_counted_and_has_no_time() {
     assert_eq!(launches(&report), [34, 30]);
     assert_eq!(notes(&report), ["unreported_work"]);
     assert!(report["notes"][0]["message"].as_str().unwrap().contains("4 commands"));
+    assert!(sandbox.gpuscope(&["report"]).succeeded().contains("34 (30 timed)"));
+}
+
+#[test]
+fn work_past_the_limit_in_flight_is_still_counted() {
+    let sandbox = Sandbox::new();
+    sandbox.record(&[program("ordering"), "backlog"]).succeeded();
+    let report = sandbox.report();
+    assert_eq!((launches(&report), notes(&report)), ([250_010, 0], vec!["work_backlog", "unreported_work"]));
+}
+
+#[test]
+#[ignore = "needs Mesa's OpenCL; scripts/test runs it"]
+fn clover_is_timed_without_callbacks_which_would_block_it() {
+    let sandbox = Sandbox::new().with("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/mesa.icd").with("LP_CL", "1");
+    // Later releases of Mesa have no such device.
+    if sandbox.run(&[program("family"), "plain"]).code != Some(0) {
+        return assert!(std::env::var_os("CI").is_none(), "Clover should have a device");
+    }
+    sandbox.record(&[program("threads"), "4", "4", "50"]).succeeded();
+    assert_eq!(launches(&sandbox.report()), [200; 2]);
+    let cancelled = ["timeout", "20", program("ordering"), "cancelled"];
+    assert_eq!(sandbox.record(&cancelled).succeeded(), sandbox.run(&cancelled).succeeded());
+    assert!(notes(&sandbox.report()).contains(&"failed_work"), "{:#}", sandbox.report());
 }
 
 #[test]
@@ -111,6 +135,8 @@ fn made_up_driver_times_become_a_note() {
     let printed = sandbox.record(&[program("self_timed")]).succeeded();
     let report = sandbox.report();
     if printed.lines().all(|duration| duration == "1") {
+        let unprofiled = [program("self_timed"), "unprofiled"];
+        assert_eq!(sandbox.record(&unprofiled).succeeded(), sandbox.run(&unprofiled).succeeded());
         assert_eq!((launches(&report), notes(&report)), ([50, 0], vec!["made_up_times"]));
         assert_eq!(json!([report["kernels"][0]["total_ns"], report["devices"][0]["busy_ns"]]), json!([null, null]));
     } else {

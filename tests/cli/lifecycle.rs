@@ -8,6 +8,8 @@ use serde_json::json;
 
 use crate::support::*;
 
+const LEAVES_ONE_BEHIND: &str = r#"exec 3<&0; "$0" <&3 & until [ -e go ]; do sleep 0.05; done; exit 4"#;
+
 #[test]
 fn the_commands_status_is_passed_on() {
     let sandbox = Sandbox::new();
@@ -89,13 +91,38 @@ fn after_the_duration_the_file_is_finished_and_the_program_runs_on() {
     assert_eq!(live.exit(7), Some(7));
     assert_eq!(fs::read(sandbox.path(FILE)).unwrap(), finished);
     assert!(number(&sandbox.report()["windows"][0]["end_ns"]) >= 300_000_000);
+    assert!(sandbox.gpuscope(&["report"]).succeeded().contains("recorded from 0 ns to "));
+}
+
+#[test]
+fn a_window_that_misses_every_call_is_named_as_the_reason() {
+    let (sandbox, late) = (Sandbox::new(), r#"sleep 0.3; "$0" plain"#);
+    for (option, time, reason) in
+        [("--duration", "50ms", "--duration was over before"), ("--delay", "1h", "before --delay was over")]
+    {
+        let ran = sandbox.gpuscope(&["record", option, time, "sh", "-c", late, program("family")]);
+        assert!(ran.stderr.contains(reason), "{ran:?}");
+    }
+    assert!(sandbox.record(&[GPUSCOPE, "record", "true"]).stderr.contains("inside another recording"));
+}
+
+#[test]
+fn a_signal_ends_the_wait_for_survivors() {
+    let sandbox = Sandbox::new();
+    let mut live =
+        Live::run(&sandbox, &[GPUSCOPE, "record", "-o", FILE, "sh", "-c", LEAVES_ONE_BEHIND, program("obedient")]);
+    fs::write(sandbox.path("go"), "").unwrap();
+    eventually("it waits", || fs::read_to_string(sandbox.path("stderr")).unwrap().contains("waiting"));
+    live.signal_recorder(Signal::TERM);
+    assert_eq!((live.wait(), live.ask("launch", 2)), (Some(4), 2));
+    assert_eq!(notes(&sandbox.report()), ["interrupted"]);
 }
 
 #[test]
 fn a_traced_process_is_waited_for_after_the_command_has_ended() {
     let sandbox = Sandbox::new();
-    let script = r#"exec 3<&0; "$0" <&3 & until [ -e go ]; do sleep 0.05; done; exit 4"#;
-    let mut live = Live::run(&sandbox, &[GPUSCOPE, "record", "-o", FILE, "sh", "-c", script, program("obedient")]);
+    let mut live =
+        Live::run(&sandbox, &[GPUSCOPE, "record", "-o", FILE, "sh", "-c", LEAVES_ONE_BEHIND, program("obedient")]);
     fs::write(sandbox.path("go"), "").unwrap();
     eventually("it says why it waits", || fs::read_to_string(sandbox.path("stderr")).unwrap().contains("waiting"));
     live.ask("launch", 9);

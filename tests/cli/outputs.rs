@@ -48,10 +48,15 @@ fn a_file_is_replaced_only_with_force_and_only_once_the_command_starts() {
 #[test]
 fn an_unwritable_output_is_refused_before_the_command_runs() {
     let sandbox = Sandbox::new();
-    fs::write(sandbox.path("file"), "").unwrap();
-    for (output, cause) in
-        [("/proc/x.scope", "cannot create /proc/x.scope"), ("file/x", "Not a directory"), (".", "folder")]
-    {
+    sandbox.run(&["sh", "-c", ": > file; mkfifo pipe"]).succeeded();
+    for (output, cause) in [
+        ("/proc/x.scope", "cannot create /proc/x.scope"),
+        ("file/x", "Not a directory"),
+        ("-", "own output"),
+        ("/dev/stdout", "own output"),
+        ("pipe", "reader first"),
+        (".", "folder"),
+    ] {
         sandbox.gpuscope(&["record", "-o", output, "echo"]).failed(125, cause);
     }
 }

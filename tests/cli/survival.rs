@@ -56,6 +56,17 @@ fn kill_9_of_the_recorder_leaves_the_program_running_and_the_file_readable() {
     assert_eq!((launches(&report), notes(&report), &report["complete"]), ([100; 2], vec!["cut_short"], &json!(false)));
 }
 
+#[test]
+fn a_program_that_overwrites_the_ring_is_told_of_and_the_rest_is_recorded() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.record(&[program("scribbler")]).succeeded(), "3\n");
+    let report = sandbox.report();
+    assert_eq!(
+        (notes(&report), launches(&report), &report["complete"]),
+        (vec!["corrupt_records"], [3; 2], &json!(false))
+    );
+}
+
 /// `script` runs its arguments where [`FILE`] cannot grow past 2 MB, and leaves that file in the sandbox.
 fn check_full_disk(launcher: &[&str], script: &str, cause: &str) {
     let sandbox = Sandbox::new();

@@ -27,6 +27,8 @@ int main(void) {
             for (; answer < count; answer++) CHECK(clSetKernelArg(add, 1, sizeof(int), &(int){rand()}));
         } else if (!strcmp(order, "catch")) {
             sigaction(count, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART}, NULL);
+        } else if (!strcmp(order, "descriptors")) {
+            answer = setrlimit(RLIMIT_NOFILE, &(struct rlimit){count, count});
         } else if (!strcmp(order, "signals")) {
             answer = signals;
         } else if (!strcmp(order, "die")) {

@@ -28,6 +28,16 @@ int main(int argc, char **argv) {
         usleep(20000);
         CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
         printf("%d\n", first_int(&gpu));
+    } else if (!strcmp(mode, "cancelled")) {
+        cl_event gate = clCreateUserEvent(gpu.context, NULL);
+        CHECK(clEnqueueNDRangeKernel(gpu.queue, gpu.increment, 1, NULL, &one, NULL, 1, &gate, NULL));
+        launch(gpu.queue, gpu.increment, 3);
+        printf("%d ", clSetUserEventStatus(gate, -5));
+        printf("%d ", clFinish(gpu.queue));
+        printf("%d\n", first_int(&gpu));
+    } else if (!strcmp(mode, "backlog")) {
+        close_gate(&gpu);
+        launch(gpu.queue, gpu.increment, 250010);
     } else {
         REQUIRE(!strcmp(mode, "no-finish"));
         launch(gpu.queue, gpu.increment, 30);

@@ -1,8 +1,8 @@
-/* Prints the device's own figure for each of 50 launches, in nanoseconds. */
+/* Prints the device's own figure for each of 50 launches, in nanoseconds. With an argument it asks for no profiling. */
 #include "common.h"
 
-int main(void) {
-    struct gpu gpu = open_gpu(CL_QUEUE_PROFILING_ENABLE);
+int main(int argc, char **argv) {
+    struct gpu gpu = open_gpu(argc > 1 ? 0 : CL_QUEUE_PROFILING_ENABLE);
     for (size_t items = 20; items <= 1000; items += 20) {
         cl_event event;
         cl_ulong start, end;

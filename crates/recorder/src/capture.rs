@@ -127,14 +127,14 @@ impl<'a> Capture<'a> {
                 program: &self.options.command[0],
                 traced_opencl: self.options.opencl,
                 probe_was_loaded: processes.joined > 0,
-                was_limited_in_time: !self.options.delay.is_zero() || self.options.duration.is_some(),
+                was_delayed: !self.options.delay.is_zero(),
+                ended_first: self.options.duration.is_some() && !processes.has_command_ended(),
             });
             journal.remark(Remark::NothingTraced { reasons }, 1);
         }
         journal.writer.define(&Recording { end: Some(end), ..self.recording });
         let notes = journal.notes();
-        let file = journal.finish()?;
-        Ok(Totals { calls, commands: devices.written, bytes: file.metadata()?.len(), notes })
+        Ok(Totals { calls, commands: devices.written, bytes: journal.finish()?, notes })
     }
 
     fn drain(&mut self) -> usize {

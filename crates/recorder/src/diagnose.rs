@@ -31,22 +31,29 @@ pub struct Evidence<'a> {
     pub program: &'a OsStr,
     pub traced_opencl: bool,
     pub probe_was_loaded: bool,
-    pub was_limited_in_time: bool,
+    pub was_delayed: bool,
+    /// `--duration` was over while the command still ran.
+    pub ended_first: bool,
 }
 
 pub fn reasons(evidence: &Evidence) -> String {
     if !evidence.traced_opencl {
         return "Tracing was switched off with --api none.".into();
     }
-    if evidence.probe_was_loaded {
-        let limit = if evidence.was_limited_in_time { " in the time that --delay and --duration left" } else { "" };
-        return format!("The program loaded OpenCL, but called nothing{limit}.");
+    match (evidence.was_delayed, evidence.ended_first, evidence.probe_was_loaded) {
+        (true, _, true) => {
+            return "The program made its calls before --delay was over, and their work is left out too.".into();
+        }
+        (_, true, _) => return "The time given with --duration was over before the program made one.".into(),
+        (_, _, true) => return "The program loaded OpenCL, but called nothing.".into(),
+        _ => {}
     }
     let found = findings(evidence.program);
     if found.is_empty() {
         format!(
             "Likely reasons: the program does not use OpenCL, the only API that is traced; {OLD_LOADER}; or the \
-             process that uses it is 32-bit, static or setuid, runs in a container, or lost its environment."
+             process that uses it is 32-bit, static or setuid, runs in a container, lost its environment, or \
+             began after the command had ended (--wait all waits for it)."
         )
     } else {
         format!("Likely reasons: {}.", found.join("; "))

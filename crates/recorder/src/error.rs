@@ -12,12 +12,14 @@ pub enum Error {
     OutputExists(PathBuf),
     #[error("{} is a folder; give -o the name of a file in it", .0.display())]
     OutputIsFolder(PathBuf),
+    #[error("{} is the command's own output too; give -o the name of a file", .0.display())]
+    OutputIsStdout(PathBuf),
     #[error("cannot create {}: {source}; choose another place with -o", .path.display())]
     CannotCreate { path: PathBuf, source: io::Error },
     #[error(
-        "cannot write {}: {source}. Recording has stopped and the program runs on; what was written is readable. \
-         Make room, or choose another place with -o",
-        .path.display()
+        "cannot write {}: {source}. Recording has stopped and the program runs on; what was written is readable. {}",
+        .path.display(),
+        if .source.kind() == io::ErrorKind::BrokenPipe { "Its reader has gone" } else { "Make room, or choose another place with -o" }
     )]
     CannotWrite { path: PathBuf, source: io::Error },
     #[error(

@@ -71,8 +71,9 @@ impl Journal {
         self.remarks.iter().map(|(remark, tally)| remark.note(tally.id, tally.count)).collect()
     }
 
-    pub fn finish(mut self) -> io::Result<File> {
+    /// Returns the size of the file.
+    pub fn finish(mut self) -> io::Result<u64> {
         self.flush()?;
-        self.writer.finish()
+        self.writer.finish().map(|(_, bytes)| bytes)
     }
 }

@@ -47,6 +47,8 @@ pub enum Destination {
 pub enum Progress<'a> {
     Finished(&'a Path, &'a Totals),
     Failed(&'a Error),
+    /// Another recording is in progress around this one, and will not see the command.
+    Nested,
     /// The command has ended, and others have not. These are the traced ones among them.
     Waiting(Vec<u32>),
 }

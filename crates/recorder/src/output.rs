@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -54,6 +54,9 @@ impl Output {
         if path.as_os_str().as_bytes().ends_with(b"/") {
             return Err(Error::OutputIsFolder(path));
         }
+        if path == Path::new("-") || is_stdout(&path) {
+            return Err(Error::OutputIsStdout(path));
+        }
         // A plain file in the way is named better by the attempt to create the output.
         match path.parent().map(fs::create_dir_all) {
             Some(Err(source)) if source.kind() != io::ErrorKind::AlreadyExists => {
@@ -69,6 +72,7 @@ impl Output {
             // Our signals are held, so waiting for a pipe's reader could not be interrupted.
             Ok(kind) if kind.is_char_device() || kind.is_fifo() => open_device(&path).map(|file| (State::Device, file)),
             Ok(kind) if kind.is_file() && force => replace(&path),
+            Err(_) if force && path.is_symlink() => Err(io::Error::other("it is a link to a file that does not exist")),
             _ => OpenOptions::new()
                 .write(true)
                 .create_new(true)
@@ -93,8 +97,20 @@ impl Output {
     }
 }
 
+/// Anyone may share `/dev/null`.
+fn is_stdout(path: &Path) -> bool {
+    let files = [path, "/dev/stdout".as_ref(), "/dev/null".as_ref()];
+    let [output, stdout, null] = files.map(|path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino())));
+    output.is_some() && output == stdout && output != null
+}
+
 fn open_device(path: &Path) -> io::Result<File> {
-    let file = OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let file = OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path);
+    let has_no_reader = |error: &io::Error| error.raw_os_error() == Some(libc::ENXIO);
+    let file =
+        file.map_err(
+            |error| if has_no_reader(&error) { io::Error::other("start the pipe's reader first") } else { error },
+        )?;
     rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::empty())?;
     Ok(file)
 }

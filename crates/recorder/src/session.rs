@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use gpuscope_ring::{Clock, State};
+use gpuscope_ring::{ADDRESS_VARIABLE, Clock, State};
 use gpuscope_trace::Process;
 
 use crate::capture::{Capture, Ring};
@@ -20,6 +20,10 @@ const QUIET_WAIT: Duration = Duration::from_secs(1);
 /// Records a command. An error means that it was never started. The calling process must have only one thread.
 pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<Outcome, Error> {
     let failed = |action| move |source| Error::System { action, source };
+    open_up().map_err(io::Error::from).map_err(failed("give up this program's file capabilities"))?;
+    if options.opencl && std::env::var_os(ADDRESS_VARIABLE).is_some() {
+        progress(Progress::Nested);
+    }
     let signals = Signals::hold().map_err(failed("start a helper process"))?;
     if options.wait_for_all {
         let adopt = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -51,6 +55,24 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     ring.set_state(State::Stopped);
     let recording = conclude(totals, path, &mut progress);
     Ok(Outcome { exit: family.outlive(), recording })
+}
+
+/// The probe reaches the ring through our `/proc` entry, which is closed if our file has capabilities or is unreadable.
+fn open_up() -> rustix::io::Result<()> {
+    use rustix::process::{
+        DumpableBehavior, dumpable_behavior, getegid, geteuid, getgid, getuid, set_dumpable_behavior,
+    };
+    use rustix::thread::{CapabilitySets, capabilities, set_capabilities};
+    if dumpable_behavior()? == DumpableBehavior::Dumpable || (getuid(), getgid()) != (geteuid(), getegid()) {
+        return Ok(());
+    }
+    if !getuid().is_root() {
+        // Only those that came from our parent stay.
+        let held = capabilities(None)?;
+        let kept = held.permitted & held.inheritable;
+        set_capabilities(None, CapabilitySets { effective: kept, permitted: kept, ..held })?;
+    }
+    set_dumpable_behavior(DumpableBehavior::Dumpable)
 }
 
 fn command_row(options: &Options, names: &Names) -> Process {

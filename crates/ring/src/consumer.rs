@@ -54,7 +54,7 @@ pub struct Consumer<S: Sink> {
 }
 
 impl<S: Sink> Consumer<S> {
-    /// Makes a paused ring of the full size, or as large as `ulimit -f` allows.
+    /// Makes a paused ring of the full size, or as large as `ulimit -f` allows. It ends with the calling thread.
     pub fn new(clock: Clock) -> io::Result<Self> {
         Self::with_chunks(clock, Pool::chunks_in(os::file_size_limit()).clamp(2, MAX_CHUNKS))
     }
@@ -65,6 +65,7 @@ impl<S: Sink> Consumer<S> {
         let token = RandomState::new().hash_one(0);
         pool.header().token.store(token, Relaxed);
         pool.header().uses_cycle_counter.store((clock == Clock::CycleCounter).into(), Relaxed);
+        os::mark_at_death(&pool.header().recorder);
         let chunks = Chunks { adopted: vec![false; pool.chunks as usize], pool };
         Ok(Self { file, chunks, token, clock, streams: BTreeMap::new(), processes: BTreeSet::new() })
     }
@@ -165,6 +166,12 @@ impl<S: Sink> Consumer<S> {
             stream.chunks.insert(sequence, chunk);
             self.chunks.adopted[chunk as usize] = true;
         }
+    }
+}
+
+impl<S: Sink> Drop for Consumer<S> {
+    fn drop(&mut self) {
+        self.set_state(State::Stopped);
     }
 }
 

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Where timestamps come from. The recorder chooses, and converts them to nanoseconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,6 +100,26 @@ pub(crate) fn shared_memory(bytes: u64) -> io::Result<File> {
     // SAFETY: this command takes an integer.
     checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_ADD_SEALS, libc::F_SEAL_SHRINK) })?;
     Ok(file)
+}
+
+/// The bit that the kernel sets in a watched word.
+pub(crate) const OWNER_DIED: u32 = 1 << 30;
+
+/// Has the kernel set [`OWNER_DIED`] in `word` when this thread ends, however it does. If it cannot, the word stays 0.
+///
+/// Reading a word takes no descriptor and no permission, which a traced program may have given up.
+pub(crate) fn mark_at_death(word: &AtomicU32) {
+    // The kernel's list of the robust locks that a thread holds: a head, the distance from an entry to its word, a
+    // pending entry, and then our one entry. It replaces the C library's list, which nothing here uses.
+    let list = Box::leak(Box::new([0usize; 4]));
+    let (head, entry) = (list.as_ptr() as usize, &raw const list[3] as usize);
+    *list = [entry, (word.as_ptr() as usize).wrapping_sub(entry), 0, head];
+    // SAFETY: the list is never freed, and the kernel changes the word only if it holds this thread's id.
+    unsafe {
+        if libc::syscall(libc::SYS_set_robust_list, list.as_ptr(), size_of::<[usize; 3]>()) == 0 {
+            word.store(libc::syscall(libc::SYS_gettid) as u32, Ordering::Relaxed);
+        }
+    }
 }
 
 /// The largest file that this process may make, which binds memory files too.

@@ -51,6 +51,8 @@ pub struct Header {
     pub processes_lost: AtomicU32,
     /// Events of threads beyond the limit.
     pub events_lost: AtomicU64,
+    /// See [`crate::os::mark_at_death`].
+    pub recorder: AtomicU32,
 }
 
 #[repr(C, align(64))]

@@ -121,12 +121,19 @@ impl Attachment {
             }
             if checked.elapsed() >= PATIENCE {
                 checked = Instant::now();
-                if open_ring(&self.path, self.token).is_err() {
+                if self.has_lost_recorder() {
                     self.detach();
                 }
             }
         }
         None
+    }
+
+    fn has_lost_recorder(&self) -> bool {
+        match self.pool.header().recorder.load(Relaxed) {
+            0 => open_ring(&self.path, self.token).is_err(),
+            mark => mark & os::OWNER_DIED != 0,
+        }
     }
 
     fn try_claim(&self, owner: u64) -> Option<u32> {

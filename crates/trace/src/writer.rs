@@ -124,8 +124,8 @@ impl<W: Write> Writer<W> {
         self.output.flush()
     }
 
-    /// Writes what is left, the index, and the block that marks the file as whole.
-    pub fn finish(mut self) -> io::Result<W> {
+    /// Writes what is left, the index, and the block that marks the file as whole. Returns the sink and the size.
+    pub fn finish(mut self) -> io::Result<(W, u64)> {
         self.flush()?;
         self.write_definitions();
         let index = self.output.write_index();
@@ -133,7 +133,7 @@ impl<W: Write> Writer<W> {
         let end = self.output.describe(END_BLOCK, &payload);
         self.output.append(end, &payload);
         self.output.flush()?;
-        Ok(self.output.sink)
+        Ok((self.output.sink, self.output.offset))
     }
 
     /// Repeats the previous round's definitions and writes the new ones. The delay keeps the two copies apart.

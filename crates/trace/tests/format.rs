@@ -57,7 +57,7 @@ fn sample() -> Vec<u8> {
         writer.push(&Work { id: round, name: Some(round as u32), start: Some(round * 2000), ..Work::default() });
         writer.flush().unwrap();
     }
-    writer.finish().unwrap()
+    writer.finish().unwrap().0
 }
 
 /// The offset and size of each block, found as `docs/format.md` describes.
@@ -197,7 +197,7 @@ proptest! {
                 writer.flush().unwrap();
             }
         }
-        let reader = open(&writer.finish().unwrap()).unwrap();
+        let reader = open(&writer.finish().unwrap().0).unwrap();
         prop_assert_eq!(calls(&reader), written.into_iter().map(|(call, _)| call).collect::<Vec<_>>());
         prop_assert!(reader.integrity().is_whole());
     }
@@ -301,7 +301,7 @@ fn an_index_of_several_parts_lists_what_a_scan_finds() {
         writer.push(&Counter { time, integer: Some(-(time as i64)), ..Counter::default() });
         writer.flush().unwrap();
     }
-    let mut file = writer.finish().unwrap();
+    let mut file = writer.finish().unwrap().0;
     let scanned = open(&file[..file.len() - 1]).unwrap();
     assert_eq!(scanned.blocks().iter().filter(|block| block.table == 2).count(), 3);
     // Only the index can list a block whose header is gone.

@@ -39,7 +39,9 @@ fn all_real_cards_give_their_expected_values() {
 fn check_card(card: &str, device: &Value, expected: &Value) {
     let sensors = |key| by_name(&device["sensors"], key);
     let check = |what: &str, ours: &Value, theirs: &Value, scale: f64| {
-        assert_eq!(ours.as_f64(), theirs.as_f64().map(|figure| figure * scale), "{what} of {card}");
+        // The other project cuts clocks to whole megahertz.
+        let ours = ours.as_f64().map(|figure| if scale > 1.0 { (figure / scale).floor() } else { figure });
+        assert_eq!(ours, theirs.as_f64(), "{what} of {card}");
     };
     assert_eq!(device["state"], "active");
     check("busy", &device["busy_percent"], &expected["busy_percent"], 1.0);

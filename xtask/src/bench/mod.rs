@@ -2,6 +2,7 @@
 
 mod lttng;
 mod rig;
+mod sampling;
 
 use std::path::Path;
 use std::time::Instant;
@@ -26,6 +27,15 @@ pub struct Options {
     /// Leave out LTTng-UST
     #[arg(long)]
     no_peer: bool,
+    /// Run only this part
+    #[arg(long, value_name = "PART")]
+    only: Option<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Record,
+    Top,
 }
 
 enum Target {
@@ -36,7 +46,6 @@ enum Target {
 
 pub fn run(root: &Path, options: &Options) -> Result<()> {
     let rig = Rig::build(root)?;
-    let peer = (!options.no_peer).then(|| Lttng::start(&rig)).transpose()?;
     println!("| Measure | gpuscope | Target | Met | LTTng-UST |\n|---|---|---|---|---|");
     let mut missed = 0;
     let mut row = |measure: &str, ours: f64, target: Target, theirs: Option<f64>| {
@@ -50,8 +59,22 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         let theirs = theirs.map(|figure| format!("{figure:.2}")).unwrap_or_default();
         println!("| {measure} | {ours:.2} | {target} | {met} | {theirs} |");
     };
+    if options.only != Some(Part::Top) {
+        recording(&rig, options, &mut row)?;
+    }
+    if options.only != Some(Part::Record) {
+        sampling::measure(&rig, options.rounds, &mut row)?;
+    }
+    ensure!(missed == 0, "{missed} of the targets were missed");
+    Ok(())
+}
 
-    let calls = Series::interleaved(&rig, peer.as_ref(), CALLS, options.rounds)?;
+/// Prints a measure, our figure, its target and the peer's figure.
+type Row<'a> = &'a mut dyn FnMut(&str, f64, Target, Option<f64>);
+
+fn recording(rig: &Rig, options: &Options, row: Row) -> Result<()> {
+    let peer = (!options.no_peer).then(|| Lttng::start(rig)).transpose()?;
+    let calls = Series::interleaved(rig, peer.as_ref(), CALLS, options.rounds)?;
     let floor = median(calls.floor.iter().map(|run| run.ns_each));
     row("Floor: two cycle-counter reads, ns", floor, Target::None, None);
     let (ours, theirs) = calls.compare(|traced, plain| traced - plain);
@@ -65,7 +88,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         peer.as_ref().map(|_| bytes(&calls.peer)),
     );
 
-    let launches = Series::interleaved(&rig, peer.as_ref(), LAUNCHES, options.rounds)?;
+    let launches = Series::interleaved(rig, peer.as_ref(), LAUNCHES, options.rounds)?;
     row("Tiny launch, untraced, ns", median(launches.plain.iter().map(|run| run.ns_each)), Target::None, None);
     let (ours, theirs) = launches.compare(|traced, plain| traced / plain);
     row("Tiny launches, traced / untraced", ours, Target::AtMost(1.3), theirs);
@@ -73,12 +96,11 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     for workload in [CALLS, MANY_CALLS] {
         let calls = format!("{} M calls", workload.1 / 1_000_000);
         row(&format!("Recorder on {calls}, MB"), rig.recorder_megabytes(workload)?, Target::AtMost(100.0), None);
-        let (seconds, megabytes) = time_report(&rig, options.rounds)?;
+        let (seconds, megabytes) = time_report(rig, options.rounds)?;
         row(&format!("`report` on {calls}, M calls/s"), workload.1 as f64 / 1e6 / seconds, Target::AtLeast(20.0), None);
         row(&format!("`report` on {calls}, MB"), megabytes, Target::AtMost(200.0), None);
     }
     row("Recorder with 400,000 commands in flight, MB", rig.recorder_megabytes(BACKLOG)?, Target::AtMost(100.0), None);
-    ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())
 }
 

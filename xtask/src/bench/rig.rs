@@ -22,8 +22,8 @@ pub struct Run {
 
 pub struct Rig {
     pub folder: TempDir,
-    sources: PathBuf,
-    gpuscope: PathBuf,
+    pub sources: PathBuf,
+    pub gpuscope: PathBuf,
 }
 
 impl Rig {
@@ -92,14 +92,13 @@ impl Rig {
     /// The recorder's own peak. What `wait` reports would be the larger of its and the workload's.
     pub fn recorder_megabytes(&self, workload: Workload) -> Result<f64> {
         let mut recorder = self.record(workload).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let peak_kib = |status: String| status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok();
         let mut peak = None;
         while recorder.try_wait()?.is_none() {
-            peak = fs::read_to_string(format!("/proc/{}/status", recorder.id())).ok().and_then(peak_kib).or(peak);
+            peak = peak_megabytes(recorder.id()).or(peak);
             std::thread::sleep(Duration::from_millis(2));
         }
         self.check_nothing_was_lost(workload)?;
-        peak.map(megabytes).context("the recorder's memory could not be read")
+        peak.context("the recorder's memory could not be read")
     }
 
     pub fn report_megabytes(&self) -> Result<f64> {
@@ -122,6 +121,12 @@ impl Rig {
         ensure!(is_whole, "the recording should have {expected} of {name}: {report}");
         Ok(())
     }
+}
+
+/// Of a process that is still running.
+pub fn peak_megabytes(pid: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok().map(megabytes)
 }
 
 fn megabytes(kib: u64) -> f64 {

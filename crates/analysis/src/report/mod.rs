@@ -77,6 +77,7 @@ impl Report {
         let integrity = reader.integrity();
         let recorded_losses = definitions.notes.values().filter_map(|note| note.lost_events);
         let lost_events = recorded_losses.fold(integrity.lost_events, u64::saturating_add);
+        let has_stopped_early = definitions.notes.values().any(|note| note.kind == "tracing_stopped");
         let processes = definitions.processes.values().filter(|process| selection.includes_process(process));
         let window = |window: &gpuscope_trace::Window| Window {
             start_ns: selection.relative(window.start),
@@ -84,7 +85,7 @@ impl Report {
         };
         Self {
             schema: 1,
-            complete: integrity.is_whole() && lost_events == 0,
+            complete: integrity.is_whole() && lost_events == 0 && !has_stopped_early,
             lost_events,
             command: definitions.recordings.get(&0).and_then(|recording| recording.command.clone()),
             elapsed_ns: selection.end.and_then(|end| end.checked_sub(selection.origin)),

@@ -79,7 +79,8 @@ impl Tracker {
             figures.notes.push("It is idle, so its sensors are left alone to let it fall asleep.".into());
         }
         if silent > 0 && processes.is_empty() && device.driver != "nvidia" && device.driver != "galcore" {
-            figures.notes.push("It is in use, but its driver gives no figures for processes.".into());
+            let users = if silent == 1 { "1 process".into() } else { format!("{silent} processes") };
+            figures.notes.push(format!("It is in use by {users}, for which its driver gives no figures."));
         }
         // The first sample has no rates, so it cannot tell an idle device.
         if std::mem::replace(&mut self.has_sampled, true) && device.is_kept_awake_by_polling() {

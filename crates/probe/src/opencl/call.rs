@@ -1,14 +1,14 @@
 //! What happens around every call. The function's description is a constant, so each entry point compiles to
 //! just the steps that it needs.
 
-use gpuscope_api::opencl::FUNCTIONS;
+use gpuscope_api::opencl::{FUNCTIONS, id};
 use gpuscope_api::{Class, Effect, Function, Status, Target};
 use gpuscope_ring::record::{FAILED, Kind};
 use gpuscope_ring::{Producer, State};
 
 use super::driver::SUCCESS;
 use super::routes::Route;
-use super::{hooks, profiling, work};
+use super::{hooks, polled, profiling, work};
 use crate::capture::Capture;
 use crate::memory::{Doubtful, Vouched};
 use crate::{process, thread, tickets};
@@ -96,6 +96,9 @@ pub unsafe fn trace<const F: usize, const N: usize>(
     }
     if function.class == Class::Sync || function.blocking.is_some_and(|position| arguments[position] != 0) {
         tickets::note_wait();
+        polled::collect();
+    } else if const { matches!(F, id::clGetEventInfo | id::clReleaseCommandQueue) } {
+        polled::collect();
     }
     result
 }

@@ -37,6 +37,17 @@ pub unsafe fn identify(route: &Route, queue: usize) -> Option<(String, String)> 
     Some((key?, device.text(driver::DEVICE_NAME)?))
 }
 
+/// # Safety
+///
+/// `queue` is a live queue.
+pub unsafe fn platform_name(route: &Route, queue: usize) -> Option<String> {
+    // SAFETY: the queue keeps its device and that device's platform alive.
+    let object = |query, handle| unsafe { Object::new(route, query, handle) };
+    let device = object(id::clGetCommandQueueInfo, queue).native(driver::QUEUE_DEVICE)?;
+    let platform = object(id::clGetDeviceInfo, device).native(driver::DEVICE_PLATFORM)?;
+    object(id::clGetPlatformInfo, platform).text(driver::PLATFORM_NAME)
+}
+
 /// The PCI address, else the UUID.
 fn hardware_key(device: Object) -> Option<String> {
     let extensions = device.text(driver::DEVICE_EXTENSIONS)?;

@@ -108,6 +108,14 @@ pub unsafe fn on_completion(route: &Route, event: usize, callback: EventCallback
 
 /// # Safety
 ///
+/// `event` is a live event.
+pub unsafe fn retain_event(route: &Route, event: usize) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { forward!(route, clRetainEvent(event)) == Some(SUCCESS) }
+}
+
+/// # Safety
+///
 /// The caller owns a reference to `event`.
 pub unsafe fn release_event(route: &Route, event: usize) {
     // SAFETY: the caller's promise.

@@ -57,8 +57,8 @@ pub unsafe fn invoke<const F: usize, const N: usize>(
                 profiling::describe_queue(route, queue as usize, name as u32, answer)
                     .unwrap_or_else(|| invoke(arguments))
             }
-            (id::clGetEventProfilingInfo, &[event, ..]) => {
-                profiling::refuse_times(event as usize).unwrap_or_else(|| invoke(arguments))
+            (id::clGetEventProfilingInfo, &[event, name, ..]) => {
+                profiling::refuse_times(route, event as usize, name as u32).unwrap_or_else(|| invoke(arguments))
             }
             (id::clGetExtensionFunctionAddress | id::clGetExtensionFunctionAddressForPlatform, &[.., name]) => {
                 let address = invoke(arguments);

@@ -6,6 +6,7 @@ mod driver;
 mod entry;
 mod hooks;
 mod layer;
+mod polled;
 mod profiling;
 mod routes;
 mod work;

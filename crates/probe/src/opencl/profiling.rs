@@ -3,7 +3,7 @@
 use gpuscope_api::{Effect, Function, Work};
 use gpuscope_ring::State;
 
-use super::driver::{Object, QUEUE_PROPERTIES, QUEUE_PROPERTIES_ARRAY, SUCCESS};
+use super::driver::{Object, PROFILING_TIMES, QUEUE_PROPERTIES, QUEUE_PROPERTIES_ARRAY, SUCCESS};
 use super::routes::Route;
 use super::work;
 use crate::address_map::AddressMap;
@@ -16,6 +16,7 @@ const PROFILING: u64 = 1 << 1;
 const ON_DEVICE: u64 = 1 << 2;
 const PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
 const INVALID_VALUE: i32 = -30;
+const TIME_NAMES: std::ops::RangeInclusive<u32> = 0x1280..=0x1284;
 const MAX_PROPERTIES: usize = 64;
 
 /// How a queue's properties were changed.
@@ -165,7 +166,18 @@ pub unsafe fn note_event(route: &Route, function: &Function, arguments: &[u64], 
 }
 
 /// The status for a query of times that the program did not ask to have measured.
+///
+/// # Safety
+///
+/// `event` is what the program passed to `clGetEventProfilingInfo`.
 #[inline]
-pub fn refuse_times(event: usize) -> Option<u64> {
-    (EVENTS.get(event) != change::NONE).then_some(PROFILING_INFO_NOT_AVAILABLE as u64)
+pub unsafe fn refuse_times(route: &Route, event: usize, name: u32) -> Option<u64> {
+    if EVENTS.get(event) == change::NONE || !TIME_NAMES.contains(&name) {
+        return None;
+    }
+    // SAFETY: the program is asking the same of it.
+    let event = unsafe { Object::new(route, gpuscope_api::opencl::id::clGetEventProfilingInfo, event) };
+    // The rusticl that makes its times up gives them on any queue, so it must do so on this one.
+    let is_made_up = unnoticed(|| event.fixed(PROFILING_TIMES[3]).map(u64::from_ne_bytes) == Some(3))?;
+    (!is_made_up).then_some(PROFILING_INFO_NOT_AVAILABLE as u64)
 }

@@ -91,6 +91,10 @@ impl Processes {
         self.command_exit = Some((time, exit));
     }
 
+    pub fn has_command_ended(&self) -> bool {
+        self.command_exit.is_some()
+    }
+
     /// What `wait` said outranks what the probe heard, since an exit handler can still crash.
     pub fn define_exit(&mut self, journal: &mut Journal) {
         let Some((time, exit)) = self.command_exit else { return };

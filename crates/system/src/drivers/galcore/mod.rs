@@ -75,8 +75,8 @@ impl Galcore {
         reading.cores = cores.iter().map(|core| Core { name: core.name.clone(), model: core.description() }).collect();
         reading.memory = text("meminfo").map(|meminfo| files::pools(&meminfo)).unwrap_or_default();
         // 5.0 has no `vidmem`. Its `database` is long, and reading it clears an idle time that nothing else uses.
-        let memory =
-            text("vidmem").or_else(|| text("database").filter(|_| !folder.iter().any(|f| f.join("vidmem").exists())));
+        let has_vidmem = folder.as_ref().is_some_and(|folder| folder.join("vidmem").exists());
+        let memory = text(if has_vidmem { "vidmem" } else { "database" });
         reading.processes = files::processes(&text("clients").unwrap_or_default(), &memory.unwrap_or_default());
         reading.processes.retain(|process| self.sampler.is_none() || process.pid != std::process::id());
 
