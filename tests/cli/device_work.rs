@@ -109,7 +109,8 @@ fn clover_is_timed_without_callbacks_which_would_block_it() {
     if sandbox.run(&[program("family"), "plain"]).code != Some(0) {
         return assert!(std::env::var_os("CI").is_none(), "Clover should have a device");
     }
-    sandbox.record(&[program("threads"), "4", "4", "50"]).succeeded();
+    sandbox.record(&[program("threads"), "4", "1", "50"]).succeeded();
+    assert_whole(&sandbox.report());
     assert_eq!(launches(&sandbox.report()), [200; 2]);
     let cancelled = ["timeout", "20", program("ordering"), "cancelled"];
     assert_eq!(sandbox.record(&cancelled).succeeded(), sandbox.run(&cancelled).succeeded());

@@ -83,7 +83,7 @@ extern "C" fn at_exit(status: c_int, _: *mut c_void) {
     // A forked child that never made a call is not part of the recording.
     if generation() != 0 {
         unnoticed(|| {
-            tickets::await_late_reports();
+            tickets::await_late_reports(crate::opencl::poll_events);
             thread::with_producer(|producer| producer.fact(Fact::Exit, &[(status & 0xff) as u64], &[]));
         });
     }

@@ -39,7 +39,8 @@ pub fn forget_parent() {
 
 /// Some drivers call back only after the program's wait has returned, which would lose its last work at `exit`.
 /// Work that the program itself did not wait for is not waited for here.
-pub fn await_late_reports() {
+pub fn await_late_reports(poll: impl Fn()) {
+    poll();
     let start = Instant::now();
     let mut latest = (REPORTED.0.load(Relaxed), start);
     while latest.0 < AWAITED.0.load(Relaxed)
@@ -48,6 +49,7 @@ pub fn await_late_reports() {
         && process::state() != State::Stopped
     {
         std::thread::sleep(Duration::from_micros(200));
+        poll();
         let reported = REPORTED.0.load(Relaxed);
         if reported != latest.0 {
             latest = (reported, Instant::now());

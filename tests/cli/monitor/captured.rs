@@ -39,8 +39,10 @@ fn all_real_cards_give_their_expected_values() {
 fn check_card(card: &str, device: &Value, expected: &Value) {
     let sensors = |key| by_name(&device["sensors"], key);
     let check = |what: &str, ours: &Value, theirs: &Value, scale: f64| {
-        // The other project cuts clocks to whole megahertz.
-        let ours = ours.as_f64().map(|figure| if scale > 1.0 { (figure / scale).floor() } else { figure });
+        // The other project cuts clocks to whole megahertz, and temperatures to whole degrees.
+        let ours = ours.as_f64().map(|figure| {
+            if scale > 1.0 || what == "skin" || what == "soc" { (figure / scale).floor() } else { figure }
+        });
         assert_eq!(ours, theirs.as_f64(), "{what} of {card}");
     };
     assert_eq!(device["state"], "active");

@@ -94,7 +94,12 @@ pub unsafe fn trace<const F: usize, const N: usize>(
         // SAFETY: the driver would have written here itself.
         unsafe { slot.write_unaligned(spares.event) };
     }
-    if function.class == Class::Sync || function.blocking.is_some_and(|position| arguments[position] != 0) {
+    let has_blocked = function.blocking.is_some_and(|position| arguments[position] != 0);
+    if has_blocked && !failed {
+        // SAFETY: every function that can block takes its queue first, and the driver has accepted it.
+        unsafe { polled::flush_after_blocking(route, arguments.first().map_or(0, |&queue| queue as usize)) };
+    }
+    if function.class == Class::Sync || has_blocked {
         tickets::note_wait();
         polled::collect();
     } else if const { matches!(F, id::clGetEventInfo | id::clReleaseCommandQueue) } {

@@ -116,6 +116,14 @@ pub unsafe fn retain_event(route: &Route, event: usize) -> bool {
 
 /// # Safety
 ///
+/// `queue` is a live queue.
+pub unsafe fn flush(route: &Route, queue: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { forward!(route, clFlush(queue)) };
+}
+
+/// # Safety
+///
 /// The caller owns a reference to `event`.
 pub unsafe fn release_event(route: &Route, event: usize) {
     // SAFETY: the caller's promise.

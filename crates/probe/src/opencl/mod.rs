@@ -14,3 +14,5 @@ mod work;
 #[rustfmt::skip]
 #[path = "../generated/opencl.rs"]
 mod generated;
+
+pub use self::polled::collect as poll_events;

@@ -23,7 +23,7 @@ struct Kept {
     ticket: usize,
 }
 
-/// By queue. Clover's run in order, so only the first of each needs asking.
+/// By queue. Clover's run in order, so only the ends of each need asking.
 static KEPT: Mutex<BTreeMap<usize, VecDeque<Kept>>> = Mutex::new(BTreeMap::new());
 /// The generation of the process that keeps events. A forked child leaves them, and the lock, alone.
 static KEEPER: AtomicU32 = AtomicU32::new(0);
@@ -51,6 +51,19 @@ fn is_keeper() -> bool {
     keeper != 0 && keeper == process::generation()
 }
 
+/// A blocking command counts as a flush in OpenCL, but Clover calls it complete only after a real one.
+///
+/// # Safety
+///
+/// `queue` is a live queue.
+#[inline]
+pub unsafe fn flush_after_blocking(route: &Route, queue: usize) {
+    if is_keeper() && KEPT.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&queue) {
+        // SAFETY: the caller's promise.
+        unnoticed(|| unsafe { driver::flush(route, queue) });
+    }
+}
+
 /// Reports and releases the events that have ended.
 #[inline]
 pub fn collect() {
@@ -76,6 +89,15 @@ fn take_ended() -> Vec<(Kept, i32)> {
     };
     let mut ended = Vec::new();
     KEPT.lock().unwrap_or_else(PoisonError::into_inner).retain(|_, queue| {
+        // When threads share a queue, Clover may never mark an event, though a later one has ended.
+        if queue.back().and_then(status).is_some() {
+            ended.extend(
+                queue
+                    .drain(..)
+                    .map(|kept| (status(&kept).unwrap_or(SUCCESS), kept))
+                    .map(|(status, kept)| (kept, status)),
+            );
+        }
         while let Some(status) = queue.front().and_then(status) {
             ended.extend(queue.pop_front().map(|kept| (kept, status)));
         }
