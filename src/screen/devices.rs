@@ -47,7 +47,8 @@ fn draw_panel(view: &View, index: usize, device: &Device, area: Rect, buffer: &m
     let origin = format!(" {} {} ", device.driver, if device.id == device.driver { "" } else { &device.id });
     let name =
         shorten(device.name.as_deref().unwrap_or(UNKNOWN), usize::from(area.width).saturating_sub(origin.len() + 7));
-    let title = text(format!("GPU {index} {name} ")).bold().fg(if is_chosen { Color::Cyan } else { Color::Reset });
+    let title =
+        text(format!("GPU {index} {name} ")).bold().not_dim().fg(if is_chosen { Color::Cyan } else { Color::Reset });
     let frame = Block::new()
         .borders(Borders::TOP)
         .border_style(Style::new().dim())
@@ -62,7 +63,8 @@ fn draw_panel(view: &View, index: usize, device: &Device, area: Rect, buffer: &m
     lines.iter().zip(words.rows()).for_each(|(line, row)| line.render(row, buffer));
 
     let moments = &view.history[&device.id];
-    let most = device.memory_total_bytes.or(moments.iter().filter_map(|moment| moment.memory_bytes).max());
+    let peak = moments.iter().filter_map(|moment| moment.memory_bytes).max();
+    let most = device.memory_total_bytes.or(peak.and_then(|peak| peak.saturating_add(1).checked_next_power_of_two()));
     let [left, right] = Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).spacing(2).areas(graphs);
     let memory = |moment: &Moment| Some(moment.memory_bytes? as f64 * 100.0 / most?.max(1) as f64);
     let memory_top = most.map_or(String::new(), |most| format!(", to {}", crate::print::units::memory(most)));
@@ -123,7 +125,7 @@ fn draw_graph(percents: Vec<Option<f64>>, colour: Color, area: Rect, buffer: &mu
 }
 
 pub fn draw_table(view: &View, area: Rect, buffer: &mut Buffer) {
-    let name_width = (area.width.saturating_sub(54) * 3 / 5).min(32);
+    let name_width = (area.width.saturating_sub(54) * 7 / 10).min(36);
     let widths = [3, name_width, 6, 17, 8, 6, 6].map(Constraint::Length).into_iter().chain([Constraint::Fill(1)]);
     let columns = Layout::horizontal(widths.clone()).spacing(1).split(area);
     let row = |cells: [String; 8]| {

@@ -94,11 +94,9 @@ pub fn processes(machine: &Machine) -> Check {
         _ if !processes.shows_host => {
             Check::limited("processes", "Only this pid namespace's, or this user's, processes are listed", privilege)
         }
-        hidden => Check::limited(
-            "processes",
-            format!("The descriptors of {hidden} processes are hidden from this user"),
-            privilege,
-        ),
+        hidden => {
+            Check::limited("processes", format!("This user may not look into {hidden} of the processes"), privilege)
+        }
     }
 }
 
