@@ -27,10 +27,10 @@ const HELP: [(&str, &str); 17] = [
     ("", " "),
     ("-", "Not measured. To see why, run: gpuscope doctor"),
     ("25%*", "Only the time that the GPU was powered on"),
-    ("25%+", "Summed from the processes that can be seen; others are hidden"),
+    ("25%+", "At least this: some processes are hidden, or too new to tell"),
     ("~1.00 GiB", "Allocated, not resident; or a GPU's processes added up"),
     ("!83°C", "The GPU is throttled"),
-    ("asleep, idle", "It is left alone, so as not to wake it or keep it awake"),
+    ("asleep/paused", "It is left alone, so as not to wake it or keep it awake"),
 ];
 
 /// A title, and labelled lists of items.

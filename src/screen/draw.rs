@@ -5,6 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Widget, Wrap};
+use unicode_width::UnicodeWidthStr;
 
 use super::figures::text;
 use super::view::{Mode, View};
@@ -61,7 +62,12 @@ impl View {
         processes::draw(self, Rect::new(0, above + 1, columns, below), &mut buffer);
         terminal::simplify(&mut buffer);
         let line = |cells: &[ratatui::buffer::Cell]| {
-            cells.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n"
+            let mut line = String::new();
+            // The cell after a wide character is only its other half.
+            for (column, cell) in cells.iter().enumerate() {
+                line.extend((line.width() <= column).then(|| cell.symbol()));
+            }
+            line.trim_end().to_owned() + "\n"
         };
         buffer.content.chunks(columns.into()).map(line).collect()
     }

@@ -28,7 +28,7 @@ pub fn load_colour(percent: Option<f64>) -> Color {
 pub fn busy(device: &Device) -> String {
     match (device.state, device.busy_source) {
         (State::Asleep, _) => "asleep".into(),
-        (_, None) if device.resting => "idle".into(),
+        (_, None) if device.resting => "paused".into(),
         (_, Some("powered_on_time")) => percent(device.busy_percent) + "*",
         (_, Some("fdinfo_partial")) => percent(device.busy_percent) + "+",
         _ => percent(device.busy_percent),

@@ -1,6 +1,6 @@
 /* A stand-in for libnvidia-ml.so.1, compiled against NVIDIA's nvml.h. With -DOLD it has only the oldest names.
  * NVML_FIGURES gives utilisation, used bytes, total bytes, milliwatts and degrees. NVML_QUIRK is one of: mig, lost,
- * unsupported, long_items, crowded, mismatch. Starting and stopping are noted in the file nvml.log. */
+ * unsupported, long_items, crowded, desktop, mismatch. Starting and stopping are noted in the file nvml.log. */
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 #include <stdio.h>
@@ -51,7 +51,7 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t d, nvmlClockType_t type, unsign
     return ANSWER(out, type == NVML_CLOCK_GRAPHICS ? 1980 : type == NVML_CLOCK_MEM ? 2619 : 1545);
 }
 nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t d, unsigned int *out, unsigned int *period) {
-    return *period = 1000, is("mig") ? NVML_ERROR_NOT_SUPPORTED : OPTIONAL(out, 7);
+    return *period = 1000, is("mig") ? NVML_ERROR_NOT_SUPPORTED : OPTIONAL(out, busy / 5);
 }
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t d, nvmlUtilization_t *out) {
     return is("mig") ? NVML_ERROR_NOT_SUPPORTED : ANSWER(out, ((nvmlUtilization_t){.gpu = busy, .memory = 11}));
@@ -92,7 +92,7 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t d, unsigned lon
 }
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t d, unsigned int *room, nvmlProcessInfo_t *items) {
     if (is("mig") && d == GPU) return NVML_ERROR_NO_PERMISSION;
-    return list(room, items, sizeof *items + (is("long_items") ? 8 : 0), is("crowded") ? 300 : d == GPU || INSTANCE(d) == 2 ? 2 : 0);
+    return list(room, items, sizeof *items + (is("long_items") ? 8 : 0), is("crowded") ? 300 : is("desktop") ? 0 : d == GPU || INSTANCE(d) == 2 ? 2 : 0);
 }
 /* The first process draws too. */
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t d, unsigned int *room, nvmlProcessInfo_t *items) {

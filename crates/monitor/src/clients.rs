@@ -32,6 +32,12 @@ pub struct DeviceClients {
     pub unread: BTreeSet<u32>,
 }
 
+impl DeviceClients {
+    pub fn holders(&self) -> BTreeSet<u32> {
+        self.found.values().flat_map(|found| &found.holders).chain(&self.silent).chain(&self.unread).copied().collect()
+    }
+}
+
 /// By device id. Without sysfs, the devices that fdinfo names are added to `devices`.
 pub fn gather(
     processes: &Processes,

@@ -16,7 +16,6 @@ pub struct Monitor {
     /// As of the latest sample.
     pub(crate) devices: Vec<Device>,
     trackers: BTreeMap<String, Tracker>,
-    users: Vec<u32>,
     sampled_at: Option<Instant>,
     clock: Box<dyn Fn() -> Instant + Send>,
 }
@@ -33,7 +32,6 @@ impl Monitor {
             processes: Processes::new(root),
             devices: Vec::new(),
             trackers: BTreeMap::new(),
-            users: Vec::new(),
             sampled_at: None,
             clock: Box::new(clock),
         }
@@ -42,10 +40,6 @@ impl Monitor {
     /// The figures since the previous sample. The first has no rates.
     pub fn sample(&mut self) -> Snapshot {
         self.processes.refresh((self.clock)());
-        let before = std::mem::replace(&mut self.users, self.processes.users());
-        if self.users.iter().any(|pid| !before.contains(pid)) {
-            self.trackers.values_mut().for_each(|tracker| tracker.rest.end());
-        }
         let now = (self.clock)();
         let is_resting = |device: &Device| self.trackers.get(&device.id).is_some_and(|known| known.rest.is_on(now));
         self.devices = self.drivers.devices(is_resting);

@@ -29,6 +29,11 @@ impl Rest {
         self.until = None;
     }
 
+    /// Whatever held the device awake may be gone, so the next pause need not wait.
+    pub fn lose_user(&mut self) {
+        (self.not_before, self.failures) = (None, 0);
+    }
+
     /// Call after each reading.
     pub fn update(&mut self, power: Power, is_idle: bool, now: Instant) {
         if power.state == PowerState::Asleep {

@@ -86,7 +86,8 @@ impl Device {
 
 pub(crate) fn discover(root: &Node, names: &mut PciNames) -> Vec<Device> {
     let mut devices = with_nodes(root, names);
-    devices.retain(|device| !DISPLAY_DRIVERS.contains(&&*device.driver));
+    // amdgpu adds a node for each partition that a GPU could have. Their clients name the GPU itself.
+    devices.retain(|device| !DISPLAY_DRIVERS.contains(&&*device.driver) && !device.id.starts_with("amdgpu_xcp"));
     // Compute-only installations load no DRM module.
     for folder in root.at("sys/bus/pci/drivers/nvidia").children() {
         if folder.name().contains(':') && !devices.iter().any(|known| known.id == folder.name()) {

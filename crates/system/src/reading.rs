@@ -124,6 +124,8 @@ pub struct Reading {
     pub cores: Vec<Core>,
     pub processes: Vec<ListedProcess>,
     pub is_lost: bool,
+    /// It would not sleep if it were left alone, as with a compute job that is between kernels.
+    pub is_held: bool,
     pub notes: Vec<String>,
 }
 

@@ -25,7 +25,7 @@ impl Node {
                 Seen::Link => self.copy_link(&place.join(path.file_name().unwrap_or_default()), folder)?,
                 Seen::File(bytes) => {
                     fs::create_dir_all(folder.join(place.parent().unwrap_or(&place)))?;
-                    fs::write(folder.join(place), bytes)?;
+                    fs::write(folder.join(place), without_serial_numbers(&bytes))?;
                     files += 1;
                 }
             }
@@ -35,6 +35,11 @@ impl Node {
 
     pub fn is_saved(&self) -> bool {
         !self.is_local() && self.at(MARKER).exists()
+    }
+
+    /// Whether it is a saved tree whose owner could not see every process.
+    pub(crate) fn was_saved_in_part(&self) -> bool {
+        self.is_saved() && self.at(MARKER).text().is_some_and(|text| text.contains(r#""processes_complete": false"#))
     }
 
     /// Copies the links on the way to `path`, and returns where they lead. `None` if that is outside the tree.
@@ -72,4 +77,10 @@ impl Node {
             result => result,
         }
     }
+}
+
+/// KFD lists them among a device's properties.
+fn without_serial_numbers(file: &[u8]) -> Vec<u8> {
+    let is_serial = |line: &[u8]| line.starts_with(b"unique_id ") || line.starts_with(b"hive_id ");
+    file.split_inclusive(|&byte| byte == b'\n').filter(|line| !is_serial(line)).flatten().copied().collect()
 }

@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Keep the files that were read in this new folder, for a bug report. --root reads it back
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
+    /// Try OpenCL even if that wakes a sleeping GPU
+    #[arg(long)]
+    wake: bool,
     #[command(flatten)]
     root: Root,
 }
@@ -31,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ensure!(is_free, "{} exists and is not an empty folder; give --save a new name", folder.display());
     }
     let (mut checks, snapshot) = health::examine(&root);
-    checks.extend(opencl::checks(&root, &snapshot));
+    checks.extend(opencl::checks(&root, &snapshot, arguments.wake));
     if let Some(folder) = &arguments.save {
         save(&root, folder, &checks, &snapshot).with_context(|| format!("cannot save to {}", folder.display()))?;
     }

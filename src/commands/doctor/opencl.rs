@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use gpuscope_monitor::Snapshot;
 use gpuscope_monitor::health::Check;
-use gpuscope_monitor::snapshot::State;
+use gpuscope_monitor::snapshot::{Device, State};
 use gpuscope_system::Node;
 use gpuscope_trace::Reader;
 use rustix::process::{Pid, Signal, kill_process};
@@ -31,15 +31,18 @@ struct Trial {
     was_traced: bool,
 }
 
-pub fn checks(root: &Node, snapshot: &Snapshot) -> [Check; 2] {
+pub fn checks(root: &Node, snapshot: &Snapshot, may_wake: bool) -> [Check; 2] {
     let untried = |reason: &str, fix: &str| {
         ["opencl", "opencl_probe"].map(|id| Check::limited(id, format!("Not tried: {reason}"), fix))
     };
     if !root.is_local() {
         return untried("it cannot be told from a tree", "Run gpuscope doctor without --root, where the programs run.");
     }
-    if snapshot.devices.iter().any(|device| device.state == State::Asleep) {
-        return untried("loading OpenCL would wake a sleeping GPU", "gpuscope demo tries it.");
+    let is_off = |device: &Device| {
+        device.state == State::Asleep || (device.driver == "galcore" && device.busy_percent == Some(0.0))
+    };
+    if !may_wake && snapshot.devices.iter().any(is_off) {
+        return untried("loading OpenCL would wake a sleeping GPU", "gpuscope doctor --wake tries it.");
     }
     let trial = match try_recording() {
         Ok(trial) => trial,

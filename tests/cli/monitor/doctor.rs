@@ -78,19 +78,16 @@ fn mali_and_nvidia_say_what_they_lack() {
 
 #[test]
 fn the_probe_is_tried_on_the_real_loader() {
-    let found = checks(&Sandbox::new(), &[]);
-    // With a GPU asleep, it is rightly not tried.
-    if !found["opencl"]["found"].to_string().contains("sleeping") {
-        assert_eq!([&found["opencl"]["status"], &found["opencl_probe"]["status"]], ["ok", "ok"]);
-        let without_driver = checks(&Sandbox::new().with("OCL_ICD_VENDORS", "/nonexistent"), &[]);
-        assert!(without_driver["opencl"]["fix"].to_string().contains("pocl-opencl-icd"));
-        // A driver that is its own libOpenCL, as some vendors ship, has no layers.
-        let sandbox = Sandbox::new();
-        sandbox.link("libOpenCL.so.1", compile("layerless", "layerless.so", &["-shared", "-fPIC"]));
-        let folder = sandbox.path("").display().to_string();
-        let found = checks(&sandbox.with("LD_LIBRARY_PATH", &folder), &[]);
-        assert!(found["opencl"]["found"] == "Layerless" && found["opencl_probe"]["status"] == "missing", "{found:#}");
-    }
+    let found = checks(&Sandbox::new(), &["--wake"]);
+    assert_eq!([&found["opencl"]["status"], &found["opencl_probe"]["status"]], ["ok", "ok"]);
+    let without_driver = checks(&Sandbox::new().with("OCL_ICD_VENDORS", "/nonexistent"), &["--wake"]);
+    assert!(without_driver["opencl"]["fix"].to_string().contains("pocl-opencl-icd"));
+    // A driver that is its own libOpenCL, as some vendors ship, has no layers.
+    let sandbox = Sandbox::new();
+    sandbox.link("libOpenCL.so.1", compile("layerless", "layerless.so", &["-shared", "-fPIC"]));
+    let folder = sandbox.path("").display().to_string();
+    let found = checks(&sandbox.with("LD_LIBRARY_PATH", &folder), &["--wake"]);
+    assert!(found["opencl"]["found"] == "Layerless" && found["opencl_probe"]["status"] == "missing", "{found:#}");
 }
 
 #[test]
@@ -99,6 +96,8 @@ fn a_saved_tree_reads_back_and_holds_no_secrets() {
     tree.write_all(&tree.card(1, "panfrost", "ff9a0000.gpu"), "profiling=1 devfreq/ff9a0000.gpu/cur_freq=7");
     tree.write_all(&format!("sys/devices/bus/{ADDRESS}"), "unique_id=SECRET serial_number=SECRET");
     tree.write_all("proc", "10/cmdline=SECRET 10/environ=SECRET 30/comm=SECRET 10/fdinfo/9=SECRET");
+    tree.write("sys/class/kfd/kfd/topology/nodes/1/properties", "unique_id SECRET\ndrm_render_minor 128\n");
+    tree.write_all("sys/class/kfd/kfd", "topology/nodes/1/gpu_id=5 proc/10/vram_5=999999999");
     tree.link("proc/10/fd/9", "/home/SECRET");
     tree.link("proc/30/fd/0", "/dev/SECRET");
     let folder = saved.path("").display().to_string();
@@ -116,5 +115,9 @@ fn a_saved_tree_reads_back_and_holds_no_secrets() {
 fn this_machines_own_tree_can_be_saved_and_read_back() {
     let saved = Sandbox::new();
     let found = checks(&saved, &["--save", "."]);
-    assert_eq!(checks(&saved, &["--root", "."])["kernel_config"], found["kernel_config"]);
+    let again = checks(&saved, &["--root", "."]);
+    assert_eq!(
+        [&again["kernel_config"], &again["processes"]["status"]],
+        [&found["kernel_config"], &found["processes"]["status"]]
+    );
 }

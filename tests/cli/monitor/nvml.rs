@@ -107,11 +107,25 @@ fn the_library_keeps_away_from_sleeping_and_idle_gpus() {
 #[test]
 #[ignore = "needs nvml.h; scripts/test runs it"]
 fn the_library_lets_go_of_an_idle_gpu() {
-    let tree = machine("NEW", "unsupported").with("NVML_FIGURES", "0");
+    let tree = machine("NEW", "desktop").with("NVML_FIGURES", "0");
+    tree.link("proc/500/fd/3", "/dev/nvidiactl");
     tree.write_all(&tree.card(0, "nvidia", ID), "power/runtime_status=active power/control=auto");
     let printed = tree.gpuscope(&["top", "--root", ".", "--json", "-n", "3", "-d", "10ms"]).succeeded();
     assert_eq!(printed.matches(r#""name":"Stand-in","state":"active","resting":true"#).count(), 2);
     assert_eq!(std::fs::read_to_string(tree.path("nvml.log")).unwrap(), "init\nby index\nshutdown\n");
+    assert_eq!(printed.matches(r#""name":"train""#).count(), 3);
+    assert!(tree.gpuscope(&["doctor", "--root", "."]).succeeded().contains("libnvidia-ml.so.1 works"));
+}
+
+#[test]
+#[ignore = "needs nvml.h; scripts/test runs it"]
+fn a_gpu_with_a_compute_job_or_a_fault_is_never_paused() {
+    for quirk in ["unsupported", "mig", "lost", "mismatch"] {
+        let tree = machine("NEW", quirk).with("NVML_FIGURES", "0");
+        tree.write_all(&tree.card(0, "nvidia", ID), "power/runtime_status=active power/control=auto");
+        let printed = tree.gpuscope(&["top", "--root", ".", "--json", "-n", "3", "-d", "10ms"]).succeeded();
+        assert_eq!(printed.matches(r#""resting":false"#).count(), 3, "{quirk}");
+    }
 }
 
 #[test]

@@ -78,6 +78,33 @@ fn clients_come_and_go_without_a_jump() {
 }
 
 #[test]
+fn a_client_without_a_rate_makes_the_sum_partial_and_never_zero() {
+    let tree = intel();
+    let mut monitor = Sampled::start(&tree);
+    render(&tree, 20, 2, 900);
+    assert_eq!(shares(&monitor.after_seconds(1)), json!([null, [0.0, null]]));
+    render(&tree, 10, 1, 100);
+    render(&tree, 30, 3, 900);
+    assert_eq!(
+        figures(&monitor.after_seconds(1)["devices"][0], "busy_percent busy_source"),
+        json!([10.0, "fdinfo_partial"])
+    );
+}
+
+#[test]
+fn the_partitions_of_an_amd_gpu_are_not_gpus() {
+    let tree = Sandbox::new();
+    amdgpu(&tree, 0, ADDRESS);
+    tree.card(1, "", "amdgpu_xcp_0");
+    tree.client(10, 3, 1, &fdinfo("amdgpu", 1, &format!("drm-pdev: {ADDRESS}")));
+    let top = tree.top(&[]);
+    assert_eq!(
+        [column(rows(&top, "devices"), "id"), column(rows(&top, "processes"), "device")],
+        [json!([ADDRESS]), json!([ADDRESS])]
+    );
+}
+
+#[test]
 fn a_reused_pid_starts_afresh() {
     let tree = intel();
     render(&tree, 10, 1, 9000);
@@ -151,6 +178,10 @@ fn rocm_memory_is_not_counted_twice() {
         (column(rows(&top, "processes"), "memory_bytes"), busy(&top["processes"][0])),
         (json!([9216]), json!({"sdma": 10.0}))
     );
+    // Nor in a container, where KFD knows it by another pid.
+    std::fs::rename(tree.path("proc/10"), tree.path("proc/7")).unwrap();
+    tree.link("proc/self/ns/pid", "pid:[4026532000]");
+    assert_eq!(tree.top(&[])["devices"][0]["client_memory_bytes"], 9216);
 }
 
 #[test]
@@ -221,7 +252,7 @@ fn a_sleeping_process_that_opens_a_gpu_is_noticed() {
     let mut shell = shell.stdin(std::process::Stdio::piped()).spawn().unwrap();
     let mut is_user = || {
         processes.refresh(std::time::Instant::now());
-        processes.users().contains(&shell.id())
+        processes.vendor_users().any(|pid| pid == shell.id())
     };
     std::thread::sleep(std::time::Duration::from_millis(100));
     assert!(!is_user() && !is_user());

@@ -106,7 +106,7 @@ fn keys_sort_filter_and_open_pages() {
     terminal.press("/ a b a b Enter").until(|shown| shown.contains(hostile) && !shown.contains("game"));
     terminal.press("Down Enter").shows(&["(pid 20)", "2c48913c-b29f", "vram 30.0 MiB"]);
     terminal.press("d").shows(&["edge 55°C", "junction 70°C"]);
-    terminal.press("?").shows(&["Sort processes", "asleep, idle"]);
+    terminal.press("?").shows(&["Sort processes", "asleep/paused"]);
     terminal.press("C-c").is_restored(0);
 }
 

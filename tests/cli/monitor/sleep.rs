@@ -76,6 +76,31 @@ fn work_ends_the_pause_at_once() {
 }
 
 #[test]
+fn only_its_own_clients_end_a_pause_and_one_that_leaves_starts_another() {
+    let (tree, _) = drowsy();
+    tree.card(1, "i915", "0000:00:02.0");
+    let sensors = |monitor: &mut Sampled| monitor.after_seconds(1)["devices"][1]["resting"] == false;
+    let mut monitor = Sampled::start(&tree);
+    assert!(sensors(&mut monitor));
+    tree.client(10, 3, 1, &fdinfo("i915", 1, ""));
+    assert_eq!([(); 2].map(|()| sensors(&mut monitor)), [false; 2]);
+    tree.client(20, 3, 0, &fdinfo("amdgpu", 2, ""));
+    assert_eq!([(); 2].map(|()| sensors(&mut monitor)), [false, true]);
+    // Through one pause that fails, and into the reading that follows it.
+    assert_eq!([(); 9].map(|()| sensors(&mut monitor))[6..], [true; 3]);
+    tree.remove("proc/20");
+    assert_eq!([(); 2].map(|()| sensors(&mut monitor)), [true, false]);
+}
+
+#[test]
+fn a_rocm_job_between_kernels_is_still_watched() {
+    let (tree, _) = drowsy();
+    tree.write("sys/class/kfd/kfd/topology/nodes/1/properties", "drm_render_minor 128\n");
+    tree.write_all("sys/class/kfd/kfd", "topology/nodes/1/gpu_id=5 proc/10/vram_5=8192");
+    assert_eq!(reads(&mut Sampled::start(&tree), 4), "rrrr");
+}
+
+#[test]
 fn a_gpu_that_cannot_sleep_is_always_read() {
     for files in ["power/control=on", "drm/card0/card0-DP-1/enabled=enabled", "power/autosuspend_delay_ms=-1"] {
         let (tree, folder) = drowsy();

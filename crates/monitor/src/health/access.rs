@@ -94,6 +94,7 @@ pub fn processes(machine: &Machine) -> Check {
         _ if !processes.shows_host => {
             Check::limited("processes", "Only this pid namespace's, or this user's, processes are listed", privilege)
         }
+        0 => Check::limited("processes", "Some processes were hidden when this tree was saved", privilege),
         hidden => {
             Check::limited("processes", format!("This user may not look into {hidden} of the processes"), privilege)
         }

@@ -100,7 +100,7 @@ pub fn each<'a>(machine: &'a Machine) -> impl Iterator<Item = Check> + 'a {
 pub fn nvml(machine: &Machine) -> Option<Check> {
     let nvidia = &machine.monitor.drivers.nvidia;
     match nvidia.problem() {
-        _ if nvidia.is_in_use() => Some(Check::ok("nvml", "libnvidia-ml.so.1 works")),
+        _ if nvidia.has_started() => Some(Check::ok("nvml", "libnvidia-ml.so.1 works")),
         None if machine.has_driver("nvidia") => {
             Some(Check::ok("nvml", "Not tried: it would wake the GPU, or this is a saved tree"))
         }
@@ -137,8 +137,11 @@ pub fn galcore(machine: &Machine) -> Vec<Check> {
         (Some(folder), release) => {
             let release = release.unwrap_or("unknown".into());
             let found = format!("Release {release}, with statistics in {}", folder.own_path().display());
-            let load =
-                if folder.join("load").exists() { "--vivante-load gives the true load" } else { "It has no true load" };
+            let load = if release.starts_with("6.4.11") || folder.join("load").exists() {
+                "--vivante-load gives the true load"
+            } else {
+                "It has no true load"
+            };
             let units = if is_checked_release(&release) {
                 "--vivante-registers gives each unit's"
             } else {

@@ -33,6 +33,8 @@ pub struct Tracker {
     clients: Clients,
     /// Those that its clients have had. An engine stays, idle, when they have gone.
     engines: BTreeSet<String>,
+    /// The processes that have it open.
+    holders: BTreeSet<u32>,
     has_sampled: bool,
 }
 
@@ -45,8 +47,9 @@ impl Tracker {
     ) -> (Device, Vec<Process>) {
         let power = device.power();
         let fdinfo_clock = found.found.values().find_map(|client| client.fdinfo.clock_hz);
-        let (is_unused, silent) =
-            (found.found.is_empty() && found.silent.is_empty() && found.unread.is_empty(), found.silent.len());
+        let mut holders = found.holders();
+        holders.extend(context.processes.vendor_users().filter(|_| device.driver == "nvidia"));
+        let (is_unused, silent) = (holders.is_empty(), found.silent.len());
         let is_unread = !found.unread.is_empty();
         let mut accounts = self.clients.account(device, found, context.processes);
         let from_clients = accounts.engines();
@@ -58,10 +61,14 @@ impl Tracker {
         let mut reading = context.drivers.read(device, may_touch);
         let read_at = (context.clock)();
         reading.sense_if_known(Quantity::Clock, "core", fdinfo_clock.filter(|_| may_touch).map(|hz| hz as f64));
+        if resting && device.driver == "nvidia" {
+            reading.processes = self.clients.listed_before(&holders);
+        }
         self.clients.add_listed(&mut accounts, std::mem::take(&mut reading.processes), read_at, context.processes);
+        let has_all_rates = accounts.has_all_rates();
         let processes = accounts.into_processes();
 
-        let is_lost = reading.is_lost;
+        let (is_lost, is_held) = (reading.is_lost, reading.is_held);
         let mut figures = Device { resting, ..self.figures(device, reading, read_at) };
         let sees_all = context.processes.is_complete() && !is_unread && mali::switched_off(device).is_none();
         if figures.engines.is_empty() {
@@ -70,13 +77,13 @@ impl Tracker {
                 is_unused && sees_all && context.processes.is_live && COUNTING_DRIVERS.contains(&&*device.driver);
             figures.fall_back(
                 busiest(&figures.engines).or(is_idle.then_some(0.0)),
-                if sees_all { "fdinfo" } else { "fdinfo_partial" },
+                if sees_all && has_all_rates { "fdinfo" } else { "fdinfo_partial" },
             );
         }
         figures.client_memory_bytes = processes.iter().filter_map(|p| p.memory_bytes).reduce(u64::saturating_add);
         figures.set_state(power.state, is_lost);
         if resting {
-            figures.notes.push("It is idle, so its sensors are left alone to let it fall asleep.".into());
+            figures.notes.push("No work was seen, so its sensors are left alone to let it fall asleep.".into());
         }
         if silent > 0 && processes.is_empty() && device.driver != "nvidia" && device.driver != "galcore" {
             let users = if silent == 1 { "1 process".into() } else { format!("{silent} processes") };
@@ -86,8 +93,16 @@ impl Tracker {
         if std::mem::replace(&mut self.has_sampled, true) && device.is_kept_awake_by_polling() {
             let is_idle =
                 figures.busy_percent.into_iter().chain(busiest(&figures.engines)).all(|percent| percent == 0.0);
-            self.rest.update(power, is_idle, context.now);
+            if !self.holders.is_subset(&holders) {
+                self.rest.lose_user();
+            }
+            let has_newcomer = !holders.is_subset(&self.holders);
+            if is_held || has_newcomer {
+                self.rest.end();
+            }
+            self.rest.update(power, is_idle && may_touch && !is_held && !has_newcomer, context.now);
         }
+        self.holders = holders;
         (figures, processes)
     }
 

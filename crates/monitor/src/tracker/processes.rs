@@ -34,6 +34,8 @@ struct Account {
     types: BTreeMap<String, u64>,
     /// Some client of it has no figure for resident memory.
     lacks_memory: bool,
+    /// The engines for which some client of it has no rate.
+    unrated: BTreeSet<String>,
 }
 
 pub struct Accounts {
@@ -80,7 +82,10 @@ impl Clients {
         at: Instant,
         processes: &Processes,
     ) {
-        for ListedProcess { pid, name, instance, client } in listed {
+        // With a pid of another namespace, it may be one of the clients above over again.
+        let has_fdinfo = !accounts.by_pid.is_empty();
+        let is_distinct = |process: &ListedProcess| !has_fdinfo || processes.is_same_process(process.pid);
+        for ListedProcess { pid, name, instance, client } in listed.into_iter().filter(is_distinct) {
             let local = if processes.is_same_process(pid) { processes.identify(pid) } else { Identity::default() };
             let history = self.history(ClientKey::Listed(pid), [(pid, local.started)].into());
             let account = accounts.open(pid, Identity { name: local.name.or(name), ..local });
@@ -89,6 +94,12 @@ impl Clients {
             // Newer kernels count ROCm's buffers in fdinfo too.
             account.add(client, &mut history.meters, at, u64::max);
         }
+    }
+
+    /// Those that the driver listed last time and that still have it open, without figures.
+    pub fn listed_before(&self, holders: &BTreeSet<u32>) -> Vec<ListedProcess> {
+        let listed = holders.iter().filter(|&&pid| self.previous.contains_key(&ClientKey::Listed(pid)));
+        listed.map(|&pid| ListedProcess { pid, ..ListedProcess::default() }).collect()
     }
 
     fn history(&mut self, key: ClientKey, holders: BTreeSet<(u32, Option<u64>)>) -> &mut History {
@@ -101,7 +112,9 @@ impl Clients {
 impl Account {
     fn add(&mut self, client: Client, meters: &mut Meters, at: Instant, combine: fn(u64, u64) -> u64) {
         for (name, usage) in &client.engines {
-            add_share(&mut self.row.engines, name, meters.percent(name, *usage, at, StepBack::Hold));
+            let percent = meters.percent(name, *usage, at, StepBack::Hold);
+            self.unrated.extend(percent.is_none().then(|| name.clone()));
+            add_share(&mut self.row.engines, name, percent);
         }
         for (ours, theirs) in [(&mut self.regions, client.regions), (&mut self.types, client.types)] {
             for (name, bytes) in theirs {
@@ -124,13 +137,22 @@ impl Accounts {
         for engine in self.by_pid.values().flat_map(|account| &account.row.engines) {
             add_share(&mut engines, &engine.name, engine.busy_percent);
         }
+        // Idle clients do not show that an engine was idle, if another has no rate yet.
+        for sum in engines.iter_mut().filter(|sum| sum.busy_percent == Some(0.0)) {
+            sum.busy_percent =
+                sum.busy_percent.filter(|_| !self.by_pid.values().any(|account| account.unrated.contains(&sum.name)));
+        }
         engines
+    }
+
+    pub fn has_all_rates(&self) -> bool {
+        self.by_pid.values().all(|account| account.unrated.is_empty())
     }
 
     pub fn into_processes(self) -> Vec<Process> {
         let parts =
             |parts: BTreeMap<_, _>| parts.into_iter().map(|(name, memory_bytes)| Part { name, memory_bytes }).collect();
-        let finish = |Account { mut row, regions, types, lacks_memory }| {
+        let finish = |Account { mut row, regions, types, lacks_memory, .. }| {
             row.shared_with.sort_unstable();
             row.shared_with.dedup();
             row.busy_percent = busiest(&row.engines);

@@ -60,6 +60,7 @@ pub struct Processes {
     pub shows_host: bool,
     known: BTreeMap<u32, Known>,
     is_listable: bool,
+    was_saved_in_part: bool,
 }
 
 impl Processes {
@@ -74,12 +75,20 @@ impl Processes {
         let namespace = proc.join("self/ns/pid").link();
         let shows_host = second.as_deref() == Some("kthreadd")
             || (!is_live && namespace.is_none_or(|id| id == Path::new(HOST_NAMESPACE)));
-        Self { proc, is_live, has_our_pids, shows_host, known: BTreeMap::new(), is_listable: false }
+        Self {
+            proc,
+            is_live,
+            has_our_pids,
+            shows_host,
+            known: BTreeMap::new(),
+            is_listable: false,
+            was_saved_in_part: root.was_saved_in_part(),
+        }
     }
 
     pub fn refresh(&mut self, now: Instant) {
         let listing = fs::read_dir(self.proc.path());
-        self.is_listable = listing.is_ok();
+        self.is_listable = listing.is_ok() && self.proc.exists();
         let mut before = std::mem::take(&mut self.known);
         for pid in listing.into_iter().flatten().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok())
         {
@@ -99,10 +108,9 @@ impl Processes {
         self.known.iter().flat_map(|(&pid, known)| known.descriptors.iter().map(move |descriptor| (pid, descriptor)))
     }
 
-    /// The processes that have any GPU open.
-    pub fn users(&self) -> Vec<u32> {
-        let is_user = |known: &Known| known.has_vendor_node || !known.descriptors.is_empty();
-        self.known.iter().filter(|(_, known)| is_user(known)).map(|(&pid, _)| pid).collect()
+    /// The processes that have a node open whose driver lists them by itself.
+    pub fn vendor_users(&self) -> impl Iterator<Item = u32> {
+        self.known.iter().filter(|(_, known)| known.has_vendor_node).map(|(&pid, _)| pid)
     }
 
     pub fn fdinfo(&self, pid: u32, descriptor: &Descriptor) -> Option<String> {
@@ -115,7 +123,7 @@ impl Processes {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.is_listable && self.shows_host && self.hidden() == 0
+        self.is_listable && self.shows_host && self.hidden() == 0 && !self.was_saved_in_part
     }
 
     pub fn identify(&self, pid: u32) -> Identity {

@@ -14,6 +14,7 @@ pub fn read(device: &Device, may_touch: bool, reading: &mut Reading) {
         }
     }
     reading.processes = kfd::processes(device, folder);
+    reading.is_held = !reading.processes.is_empty();
     if !may_touch {
         return;
     }

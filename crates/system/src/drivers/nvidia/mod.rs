@@ -63,8 +63,8 @@ impl Nvidia {
         self.failure.as_ref().map(|(problem, _)| problem)
     }
 
-    pub fn is_in_use(&self) -> bool {
-        self.session.nvml.is_some()
+    pub fn has_started(&self) -> bool {
+        self.library.is_some() && self.failure.is_none()
     }
 
     /// Names the devices that sysfs lists, and adds those that it does not, as under WSL or gVisor.
@@ -111,7 +111,10 @@ impl Nvidia {
     }
 
     fn start(&mut self) {
-        if !self.is_wanted || self.is_in_use() || self.failure.as_ref().is_some_and(|(_, at)| at.elapsed() < RETRY) {
+        if !self.is_wanted
+            || self.session.nvml.is_some()
+            || self.failure.as_ref().is_some_and(|(_, at)| at.elapsed() < RETRY)
+        {
             return;
         }
         self.library = self.library.or_else(|| nvml::load().ok());
@@ -123,6 +126,7 @@ impl Nvidia {
 
     pub(super) fn read(&mut self, device: &Device, reading: &mut Reading) {
         let (Some(nvml), Some(&handle)) = (&self.session.nvml, self.session.handles.get(&device.id)) else {
+            reading.is_held = true;
             return reading.notes.extend(self.problem().map(|problem| format!("{problem}; see gpuscope doctor.")));
         };
         let load = handle.and_then(|handle| nvml.utilisation(handle));
@@ -131,7 +135,7 @@ impl Nvidia {
         {
             Ok(handle) => handle,
             Err(status) => {
-                reading.is_lost = true;
+                (reading.is_lost, reading.is_held) = (true, true);
                 return reading.notes.push(format!("NVML cannot read it: {}.", nvml::describe(status)));
             }
         };
@@ -145,8 +149,9 @@ impl Nvidia {
         reading.memory.push(pool(nvml, handle, "vram".into()));
         read_sensors(nvml, handle, reading);
         let instances = mig_instances(nvml, handle, reading);
-        reading.processes =
-            processes(nvml, handle, &instances, self.sampled_until.entry(device.id.clone()).or_default());
+        let mut processes = processes(nvml, handle, &instances, reading);
+        add_samples(nvml, handle, &mut processes, self.sampled_until.entry(device.id.clone()).or_default());
+        reading.processes = processes;
     }
 }
 
@@ -176,6 +181,7 @@ fn mig_instances(nvml: &Nvml, device: Handle, reading: &mut Reading) -> Vec<(Han
     if nvml.first_of_two(Pair::MigMode, device) != Some(1) {
         return Vec::new();
     }
+    reading.is_held = true;
     reading.notes.push("Under MIG the driver gives no busy share.".into());
     let instance = |index| {
         let handle = nvml.mig_instance(device, index).ok()?;
@@ -188,17 +194,16 @@ fn mig_instances(nvml: &Nvml, device: Handle, reading: &mut Reading) -> Vec<(Han
     instances
 }
 
-fn processes(
-    nvml: &Nvml,
-    device: Handle,
-    instances: &[(Handle, String)],
-    sampled_until: &mut u64,
-) -> Vec<ListedProcess> {
+fn processes(nvml: &Nvml, device: Handle, instances: &[(Handle, String)], reading: &mut Reading) -> Vec<ListedProcess> {
     let mut found = BTreeMap::<u32, ListedProcess>::new();
+    let mut has_answer = false;
     // Under MIG only a privileged caller gets processes from the whole device.
     let sources = [(device, None)].into_iter().chain(instances.iter().map(|(handle, name)| (*handle, Some(name))));
     for (handle, instance) in sources {
-        for running in ["Compute", "Graphics", "MPSCompute"].into_iter().flat_map(|kind| nvml.processes(kind, handle)) {
+        let lists = ["Compute", "MPSCompute", "Graphics"].map(|kind| nvml.processes(kind, handle));
+        has_answer |= lists.iter().any(Option::is_some);
+        reading.is_held |= lists[..2].iter().flatten().any(|computing| !computing.is_empty());
+        for running in lists.into_iter().flatten().flatten() {
             let process =
                 found.entry(running.pid).or_insert(ListedProcess { pid: running.pid, ..ListedProcess::default() });
             process.instance = running.instance.map(instance_name).or(instance.cloned()).or(process.instance.take());
@@ -209,14 +214,21 @@ fn processes(
             }
         }
     }
+    if !has_answer {
+        reading.notes.push("NVML does not list its processes.".into());
+    }
+    found.into_values().collect()
+}
+
+fn add_samples(nvml: &Nvml, device: Handle, processes: &mut [ListedProcess], sampled_until: &mut u64) {
     let mut samples = match nvml.process_samples(device, *sampled_until) {
         Ok(samples) => samples,
         Err(nvml::NOT_FOUND) => Vec::new(),
-        Err(_) => return found.into_values().collect(),
+        Err(_) => return,
     };
     samples.retain(|sample| sample.time > *sampled_until && sample.sm.max(sample.encoder).max(sample.decoder) <= 100);
     *sampled_until = samples.iter().map(|sample| sample.time).max().unwrap_or(*sampled_until);
-    for process in found.values_mut() {
+    for process in processes {
         let own: Vec<_> =
             samples.iter().filter(|sample| sample.pid == process.pid).map(|s| [s.sm, s.encoder, s.decoder]).collect();
         // A process that did nothing has no sample.
@@ -225,5 +237,4 @@ fn processes(
         let engines = ["sm", "enc", "dec"].into_iter().enumerate();
         process.client.engines = engines.map(|(engine, name)| (name.into(), Usage::Percent(mean(engine)))).collect();
     }
-    found.into_values().collect()
 }

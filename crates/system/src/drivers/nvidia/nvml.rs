@@ -162,8 +162,8 @@ impl Nvml {
         unsafe { call!(self.0, names, device => Handle, words.as_mut_ptr() => *mut u64) }.map(|()| words)
     }
 
-    /// `kind` is `Compute`, `Graphics` or `MPSCompute`.
-    pub fn processes(&self, kind: &str, device: Handle) -> Vec<RunningProcess> {
+    /// `kind` is `Compute`, `Graphics` or `MPSCompute`. `None` if the library will not say.
+    pub fn processes(&self, kind: &str, device: Handle) -> Option<Vec<RunningProcess>> {
         /// Marks the words that the library has not written. It is no pid, no size and no instance.
         const UNWRITTEN: u64 = 0xdead_0bad_dead_0bad;
         let list = |(suffix, item_words): (&str, usize)| {
@@ -182,7 +182,7 @@ impl Nvml {
                 }
             }
         };
-        [("_v3", 3), ("_v2", 3), ("", 2)].into_iter().find_map(list).unwrap_or_default()
+        [("_v3", 3), ("_v2", 3), ("", 2)].into_iter().find_map(list)
     }
 
     /// The samples after the time `since`.
