@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use crate::block::{Block, END_BLOCK, EVENTS, Extent, FORMAT_VERSION, FileHeader};
 use crate::catalog::IndexEntry;
 use crate::codec::arguments::{self, WordHistory};
+use crate::codec::call_batch::CallBatch;
 use crate::codec::column::ColumnWriter;
 use crate::codec::payload::{Layout, Packer};
 use crate::{BytesInWord, Call, Definition, Event, Table, ValueWriter};
@@ -14,8 +15,6 @@ use crate::{BytesInWord, Call, Definition, Event, Table, ValueWriter};
 /// A block closes at either limit. Larger blocks compress no better, and cost more when one is damaged.
 const BLOCK_ROWS: u32 = 1 << 15;
 const BLOCK_BYTES: usize = 1 << 20;
-/// Calls are encoded a column at a time, in batches that fit the first-level cache.
-const BATCH_ROWS: usize = 128;
 /// The index goes out in parts, so that the writer's memory does not grow with the file.
 const INDEX_ROWS: u32 = 1024;
 
@@ -27,7 +26,7 @@ pub struct Writer<W: Write> {
     events: BTreeMap<u16, Rows>,
     calls: Rows,
     /// The latest calls. Their arguments are in `calls` already, and their other columns follow together.
-    batch: Vec<Call>,
+    batch: CallBatch,
     words: WordHistory,
     /// Definition blocks that still await their second copy.
     unrepeated: Vec<(Block, Vec<u8>)>,
@@ -56,7 +55,7 @@ impl<W: Write> Writer<W> {
             definitions: BTreeMap::new(),
             events: BTreeMap::new(),
             calls,
-            batch: Vec::with_capacity(BATCH_ROWS),
+            batch: CallBatch::default(),
             words: WordHistory::default(),
             unrepeated: Vec::new(),
         })
@@ -101,11 +100,16 @@ impl<W: Write> Writer<W> {
 
     #[inline(always)]
     fn add_call(&mut self, call: &Call, words: impl ExactSizeIterator<Item = u64>, values: &[u8]) {
-        self.batch.push(call.clone());
+        let is_batched = self.batch.push(call);
+        if !is_batched {
+            self.encode_batch();
+            call.cover(&mut self.calls.extent);
+            self.calls.push(call);
+        }
         let [.., word_column, value_column] = &mut self.calls.columns[..] else { unreachable!("added in `new`") };
         self.words.put(word_column, call.function, words);
         value_column.put_bytes(values);
-        if value_column.values.len() >= BLOCK_BYTES || self.batch.len() == BATCH_ROWS {
+        if value_column.values.len() >= BLOCK_BYTES || self.batch.is_full() || !is_batched {
             self.close_batch();
         }
     }
@@ -157,11 +161,8 @@ impl<W: Write> Writer<W> {
 
     #[inline(never)]
     fn encode_batch(&mut self) {
-        let mut extent = self.calls.extent;
-        self.batch.iter().for_each(|call| call.cover(&mut extent));
-        self.calls.extent = extent;
-        self.calls.extend(&self.batch);
-        self.batch.clear();
+        let Rows { columns, count, extent, .. } = &mut self.calls;
+        *count += self.batch.drain_into(columns, *count, extent);
     }
 
     #[inline(never)]
@@ -192,15 +193,8 @@ impl Rows {
 
     #[inline(always)]
     fn push(&mut self, row: &impl Table) {
-        self.extend(std::slice::from_ref(row));
-    }
-
-    #[inline(always)]
-    fn extend<T: Table>(&mut self, rows: &[T]) {
-        if !rows.is_empty() {
-            T::put(rows, &mut self.columns, self.count);
-            self.count += rows.len() as u32;
-        }
+        row.put(&mut self.columns, self.count);
+        self.count += 1;
     }
 
     fn is_full(&self) -> bool {

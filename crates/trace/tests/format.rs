@@ -203,6 +203,24 @@ proptest! {
     }
 
     #[test]
+    fn streaks_of_calls_survive_whatever_breaks_them(streaks in prop::collection::vec((call(), 1..400u64), 1..8)) {
+        let mut writer = Writer::new(Vec::new()).unwrap();
+        let follow = |(first, step): (&Call, u64)| Call {
+            id: (first.id >> 1) + step,
+            return_order: first.return_order.map(|order| order.wrapping_add(step)),
+            start: first.start.map(|start| start.wrapping_add(step * 50)),
+            ..first.clone()
+        };
+        let steps = streaks.iter().flat_map(|((first, _), length)| (0..*length).map(move |step| (first, step)));
+        let written: Vec<_> = steps.map(follow).collect();
+        written.iter().for_each(|call| push_call(&mut writer, call, &Arguments::default()));
+        let reader = open(&writer.finish().unwrap().0).unwrap();
+        let (extent, ids) = (reader.blocks_of::<Call>().next().unwrap().extent, written.iter().map(|call| call.id));
+        prop_assert_eq!((Some(extent.first_call), Some(extent.last_call)), (ids.clone().min(), ids.max()));
+        prop_assert_eq!(calls(&reader).into_iter().map(|(call, _)| call).collect::<Vec<_>>(), written);
+    }
+
+    #[test]
     fn bytes_removed_inserted_or_zeroed_never_mislead(at in any::<prop::sample::Index>(), length in 1..600usize, how in 0..3) {
         let mut file = sample();
         let reader = open(&file).unwrap();

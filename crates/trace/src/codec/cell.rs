@@ -5,23 +5,21 @@ use super::varint;
 use crate::error::{Decoded, Malformed};
 
 /// A value that is never null.
-pub trait Scalar: Sized + 'static {
-    /// Writes `at_most` this many values.
-    fn write<'a>(values: impl Iterator<Item = &'a Self>, at_most: usize, column: &mut ColumnWriter, as_: Encoding);
+pub trait Scalar: Sized {
+    fn write(&self, column: &mut ColumnWriter, encoding: Encoding);
     fn read(column: &mut ColumnReader) -> Decoded<Self>;
 }
 
 /// A field of a row: a [`Scalar`], which the block must have, or an `Option` of one.
-pub trait Cell: Sized + 'static {
-    /// Writes this field of `rows`, of which the first is the block's `first_row`.
-    fn put<R>(rows: &[R], field: impl Fn(&R) -> &Self, column: &mut ColumnWriter, as_: Encoding, first_row: u32);
+pub trait Cell: Sized {
+    fn put(&self, column: &mut ColumnWriter, encoding: Encoding, row: u32);
     fn take(column: &mut ColumnReader) -> Decoded<Self>;
 }
 
 impl<T: Scalar> Cell for T {
     #[inline(always)]
-    fn put<R>(rows: &[R], field: impl Fn(&R) -> &Self, column: &mut ColumnWriter, as_: Encoding, _: u32) {
-        T::write(rows.iter().map(field), rows.len(), column, as_);
+    fn put(&self, column: &mut ColumnWriter, encoding: Encoding, _row: u32) {
+        self.write(column, encoding);
     }
 
     #[inline(always)]
@@ -32,14 +30,10 @@ impl<T: Scalar> Cell for T {
 
 impl<T: Scalar> Cell for Option<T> {
     #[inline(always)]
-    fn put<R>(rows: &[R], field: impl Fn(&R) -> &Self, column: &mut ColumnWriter, as_: Encoding, first_row: u32) {
-        let mut present = 0;
-        T::write(rows.iter().filter_map(|row| field(row).as_ref()).inspect(|_| present += 1), rows.len(), column, as_);
-        if present == 0 {
-            column.put_nulls(first_row..first_row + rows.len() as u32);
-        } else if present < rows.len() {
-            let nulls = rows.iter().zip(first_row..).filter(|(row, _)| field(row).is_none());
-            nulls.for_each(|(_, row)| column.put_nulls(row..row + 1));
+    fn put(&self, column: &mut ColumnWriter, encoding: Encoding, row: u32) {
+        match self {
+            Some(value) => value.write(column, encoding),
+            None => column.put_nulls(row..row + 1),
         }
     }
 
@@ -54,14 +48,9 @@ macro_rules! integer_scalar {
     ($type:ty, $to_integer:expr, $from_integer:expr) => {
         impl $crate::codec::cell::Scalar for $type {
             #[inline(always)]
-            fn write<'a>(
-                values: impl Iterator<Item = &'a Self>,
-                at_most: usize,
-                column: &mut $crate::codec::column::ColumnWriter,
-                as_: $crate::codec::column::Encoding,
-            ) {
+            fn write(&self, column: &mut $crate::codec::column::ColumnWriter, as_: $crate::codec::column::Encoding) {
                 let to_integer: fn($type) -> u64 = $to_integer;
-                column.put_integers(as_, values.map(|value| to_integer(*value)), at_most);
+                column.put_integers(as_, [to_integer(*self)].into_iter(), 1);
             }
 
             #[inline(always)]
@@ -80,8 +69,8 @@ integer_scalar!(i64, |value| value as u64, |integer| Some(integer as i64));
 integer_scalar!(f64, f64::to_bits, |integer| Some(f64::from_bits(integer)));
 
 impl Scalar for Vec<u8> {
-    fn write<'a>(values: impl Iterator<Item = &'a Self>, _: usize, column: &mut ColumnWriter, _: Encoding) {
-        values.for_each(|bytes| column.put_bytes(bytes));
+    fn write(&self, column: &mut ColumnWriter, _: Encoding) {
+        column.put_bytes(self);
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
@@ -90,8 +79,8 @@ impl Scalar for Vec<u8> {
 }
 
 impl Scalar for String {
-    fn write<'a>(values: impl Iterator<Item = &'a Self>, _: usize, column: &mut ColumnWriter, _: Encoding) {
-        values.for_each(|text| column.put_bytes(text.as_bytes()));
+    fn write(&self, column: &mut ColumnWriter, _: Encoding) {
+        column.put_bytes(self.as_bytes());
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
@@ -100,12 +89,12 @@ impl Scalar for String {
 }
 
 impl Scalar for Vec<String> {
-    fn write<'a>(values: impl Iterator<Item = &'a Self>, _: usize, column: &mut ColumnWriter, _: Encoding) {
-        for texts in values {
-            let mut list = Vec::new();
-            texts.iter().for_each(|text| varint::put_bytes(&mut list, text.as_bytes()));
-            column.put_bytes(&list);
+    fn write(&self, column: &mut ColumnWriter, _: Encoding) {
+        let mut list = Vec::new();
+        for text in self {
+            varint::put_bytes(&mut list, text.as_bytes());
         }
+        column.put_bytes(&list);
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {

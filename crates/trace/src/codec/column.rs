@@ -76,6 +76,15 @@ impl ColumnWriter {
         (self.previous, self.run) = (previous, run);
     }
 
+    /// Puts `count` integers, each `step` above the last, into a column of [`Encoding::Runs`].
+    #[inline]
+    pub fn put_progression(&mut self, first: u64, step: u64, count: u64) {
+        let written = count.min(2);
+        self.put_integers(Encoding::Runs, (0..written).map(|index| first.wrapping_add(index * step)), 2);
+        self.run.length += count - written;
+        self.previous = self.previous.wrapping_add((count - written) * step);
+    }
+
     #[inline(always)]
     pub fn put_bytes(&mut self, bytes: &[u8]) {
         let mut out = self.values.append(MAX_VARINT_BYTES + bytes.len());

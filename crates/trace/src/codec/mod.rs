@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod buffer;
+pub mod call_batch;
 pub mod cell;
 pub mod column;
 pub mod payload;

@@ -15,7 +15,7 @@ pub trait Table: Sized {
     const COLUMN_NAMES: &'static [(u16, &'static str)];
 
     #[doc(hidden)]
-    fn put(rows: &[Self], columns: &mut [ColumnWriter], first_row: u32);
+    fn put(&self, columns: &mut [ColumnWriter], row: u32);
     #[doc(hidden)]
     fn take(columns: &mut [ColumnReader]) -> Decoded<Self>;
 }
@@ -58,10 +58,10 @@ macro_rules! table {
             const COLUMN_NAMES: &'static [(u16, &'static str)] = &[$(($column, stringify!($field))),+];
 
             #[inline(always)]
-            fn put(rows: &[Self], columns: &mut [$crate::codec::column::ColumnWriter], first_row: u32) {
+            fn put(&self, columns: &mut [$crate::codec::column::ColumnWriter], row: u32) {
                 let [$($field,)+ ..] = columns else { unreachable!("a writer has every column of its table") };
                 $($crate::codec::cell::Cell::put(
-                    rows, |row| &row.$field, $field, $crate::codec::column::Encoding::$encoding, first_row,
+                    &self.$field, $field, $crate::codec::column::Encoding::$encoding, row,
                 );)+
             }
 

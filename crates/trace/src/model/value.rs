@@ -71,8 +71,8 @@ impl From<&ValueWriter> for Attributes {
 }
 
 impl Scalar for Attributes {
-    fn write<'a>(values: impl Iterator<Item = &'a Self>, _: usize, column: &mut ColumnWriter, _: Encoding) {
-        values.for_each(|attributes| column.put_bytes(&attributes.0));
+    fn write(&self, column: &mut ColumnWriter, _: Encoding) {
+        column.put_bytes(&self.0);
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
