@@ -67,8 +67,8 @@ fn drain_until_closed(consumer: &mut Consumer<Log>, streams: usize) -> Log {
 fn a_full_pool_waits_and_loses_nothing() {
     let (mut consumer, ring) = ring(5);
     let member = ring.join();
-    for _ in 0..4 {
-        let mut producer = ring.producer(member, true).unwrap();
+    // All are opened first: this thread could not wait for a chunk, since it is also the one that frees them.
+    for mut producer in [(); 4].map(|()| ring.producer(member, true).unwrap()) {
         thread::spawn(move || {
             (0..20_000).for_each(|count| producer.enter(0, [count]));
             producer.close();
