@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{demo, doctor, dump, record, report, serve, top};
+use crate::commands::{demo, doctor, dump, record, report, serve, stat, top};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -24,6 +24,8 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Watch GPUs and the processes that use them
     Top(top::Arguments),
+    /// Count a command's CPU and GPU time, or any perf events
+    Stat(stat::Arguments),
     /// Serve the figures of `top` to Prometheus, at /metrics
     Serve(serve::Arguments),
     /// Run a command and record its GPU calls and device work
@@ -43,6 +45,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::try_parse() {
         Ok(Command::Record(arguments)) => return record::run(arguments),
+        Ok(Command::Stat(arguments)) => return stat::run(&arguments),
         Ok(Command::Demo) => demo::run(),
         Ok(Command::DemoWorkload) => gpuscope_demo::run().map_err(|error| anyhow::anyhow!("{error}")),
         Ok(Command::Doctor(arguments)) => doctor::run(&arguments),
@@ -70,9 +73,9 @@ fn main() -> ExitCode {
 
 fn usage(error: &clap::Error) -> ExitCode {
     _ = error.print();
-    // The low codes of `record` are its command's.
-    let is_record = std::env::args_os().nth(1).is_some_and(|command| command == "record");
-    match (error.use_stderr(), is_record) {
+    // The low codes of `record` and `stat` are their command's.
+    let is_wrapper = std::env::args_os().nth(1).is_some_and(|command| command == "record" || command == "stat");
+    match (error.use_stderr(), is_wrapper) {
         (false, _) => ExitCode::SUCCESS,
         (true, true) => record::OWN_FAILURE.into(),
         (true, false) => 2.into(),

@@ -31,9 +31,20 @@ pub fn parse_positive(text: &str) -> Result<Duration, String> {
 
 /// A TIME, or a plain number of seconds.
 pub fn parse_interval(text: &str) -> Result<Duration, String> {
+    interval(text, "s")
+}
+
+/// A TIME, or a plain number of milliseconds.
+pub fn parse_milliseconds(text: &str) -> Result<Duration, String> {
+    interval(text, "ms")
+}
+
+fn interval(text: &str, plain_unit: &str) -> Result<Duration, String> {
     const SHORTEST: Duration = Duration::from_millis(10);
-    let time = if text.ends_with(|c: char| c.is_ascii_digit()) { parse(&format!("{text}s")) } else { parse(text) };
-    Some(time?).filter(|&time| time >= SHORTEST).ok_or_else(|| "it must be at least 10ms".into())
+    let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { plain_unit } else { "" };
+    Some(parse(&format!("{text}{unit}"))?)
+        .filter(|&time| time >= SHORTEST)
+        .ok_or_else(|| "it must be at least 10ms".into())
 }
 
 #[cfg(test)]

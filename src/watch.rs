@@ -85,7 +85,8 @@ impl Sources {
             }
             process::exit(128 + signal);
         })?;
-        let extras = Extras { galcore_load: self.vivante_load, galcore_registers: self.vivante_registers };
+        let extras =
+            Extras { galcore_load: self.vivante_load, galcore_registers: self.vivante_registers, xe_counters: true };
         thread::Builder::new().spawn(move || {
             let work = || sample(Monitor::new(&root, extras), &schedule, &mut deliver);
             if panic::catch_unwind(panic::AssertUnwindSafe(work)).is_err() {

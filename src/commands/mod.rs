@@ -4,4 +4,5 @@ pub mod dump;
 pub mod record;
 pub mod report;
 pub mod serve;
+pub mod stat;
 pub mod top;

@@ -11,7 +11,8 @@ use super::Escaped;
 const COLUMNS: &str = "time_unix_ms,type,device,pid,name,part,busy_percent,busy_source,memory_used_bytes,\
     memory_total_bytes,memory_bytes,clock_hz,power_watts,temperature_celsius,driver,state,resting,container,pod,instance,\
     shared_with,allocated_bytes,client_memory_bytes,power_limit_watts,energy_joules,voltage_volts,fan_rpm,fan_percent,\
-    governor,throttled,throttle_reasons,model,notes,interval_ns,processes_complete";
+    governor,throttled,throttle_reasons,model,notes,interval_ns,processes_complete,bytes_per_second,\
+    interrupts_per_second";
 /// The type of row for an entry of each list. A sensor's is its kind.
 const LISTS: [(&str, &str); 8] = [
     ("engines", "engine"),

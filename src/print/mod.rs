@@ -5,6 +5,7 @@ mod escape;
 pub mod event;
 pub mod json;
 pub mod report;
+pub mod stat;
 mod table;
 pub mod units;
 mod value;

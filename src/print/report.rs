@@ -168,7 +168,7 @@ fn processes(report: &Report) -> Table<'static> {
 }
 
 /// As it could be typed.
-fn command_line(words: &[String]) -> String {
+pub fn command_line(words: &[String]) -> String {
     let is_plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+%@".contains(c));
     let quote =

@@ -45,7 +45,7 @@ pub fn or_unknown<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> Strin
     figure.map_or_else(|| UNKNOWN.into(), show)
 }
 
-fn scaled(number: u64, step: f64, units: &[&str]) -> String {
+pub fn scaled(number: u64, step: f64, units: &[&str]) -> String {
     let (mut value, mut unit) = (number as f64, 0);
     while value >= 999.5 && unit + 1 < units.len() {
         (value, unit) = (value / step, unit + 1);

@@ -74,6 +74,8 @@ fn of_device(index: usize, device: &Device) -> Page {
         ("Memory", device.memory.iter().map(pool).chain(clients).collect()),
         ("MIG", device.instances.iter().map(pool).collect()),
         ("Clocks", sensors(&[Quantity::Clock])),
+        ("Bandwidth", sensors(&[Quantity::Bandwidth])),
+        ("Interrupts", sensors(&[Quantity::Interrupts])),
         ("Governor", device.governor.iter().cloned().collect()),
         ("Power", sensors(&[Quantity::Power])),
         ("Power limit", sensors(&[Quantity::PowerLimit])),

@@ -66,6 +66,8 @@ pub fn sensor(quantity: Quantity, value: Option<f64>) -> String {
         Quantity::Voltage => format!("{value:.3} V"),
         Quantity::Fan => format!("{value:.0} rpm"),
         Quantity::FanDuty => format!("{value:.0}%"),
+        Quantity::Bandwidth => format!("{}/s", units::bytes(value as u64)),
+        Quantity::Interrupts => format!("{value:.0}/s"),
     })
 }
 

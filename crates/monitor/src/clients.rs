@@ -7,7 +7,7 @@ use gpuscope_system::Device;
 use gpuscope_system::fdinfo::Fdinfo;
 use gpuscope_system::processes::{Descriptor, Processes};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ClientKey {
     Id(u64),
     /// For drivers that give no id: a pid and its descriptor.

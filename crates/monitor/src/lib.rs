@@ -1,4 +1,4 @@
-//! Turns readings of devices and their clients into rates, Prometheus metrics and health checks.
+//! Turns readings of devices and their clients into rates, a command's totals, Prometheus metrics and health checks.
 
 #![forbid(unsafe_code)]
 
@@ -7,9 +7,12 @@ pub mod health;
 mod meters;
 pub mod metrics;
 mod monitor;
+mod pace;
 mod rest;
 pub mod snapshot;
+pub mod stat;
 mod tracker;
 
 pub use monitor::Monitor;
+pub use pace::Pace;
 pub use snapshot::Snapshot;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use gpuscope_system::{Elapsed, Usage};
+use gpuscope_system::{Elapsed, Quantity, Total, Usage};
 
 /// What it means when a counter goes down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,6 +44,16 @@ impl Meters {
     pub fn per_second(&mut self, name: &str, count: u64, at: Instant) -> Option<f64> {
         let (before, now) = self.advance(name, Mark { count, elapsed: 0, at }, StepBack::Reset)?;
         (now.at > before.at).then(|| (now.count - before.count) as f64 / (now.at - before.at).as_secs_f64())
+    }
+
+    /// How much a total grew each second, by its own clock.
+    pub fn growth(&mut self, total: &Total, at: Instant) -> Option<f64> {
+        // Marks are whole numbers, and joules are large.
+        let steps = if total.quantity == Quantity::Power { 1e6 } else { 1.0 };
+        let mark = Mark { count: (total.value? * steps).round() as u64, elapsed: total.ns, at };
+        let (before, now) = self.advance(&format!("{:?} {}", total.quantity, total.name), mark, StepBack::Reset)?;
+        let ns = now.elapsed.checked_sub(before.elapsed).filter(|&ns| ns > 0)?;
+        Some((now.count - before.count) as f64 / steps * 1e9 / ns as f64)
     }
 
     /// Says that a counter that has not been seen yet stood at 0 then.

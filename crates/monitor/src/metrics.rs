@@ -9,7 +9,7 @@ use crate::snapshot::{Device, Process, Quantity, Share, State};
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Every metric, after `gpuscope_`, with its help. A name that ends in `_total` is a counter, and the others are gauges.
-pub const METRICS: [(&str, &str); 31] = [
+pub const METRICS: [(&str, &str); 33] = [
     ("build_info", "The version of gpuscope."),
     ("sample_timestamp_seconds", "When the figures were taken."),
     ("processes_complete", "0 if other users' or namespaces' processes are hidden."),
@@ -28,6 +28,8 @@ pub const METRICS: [(&str, &str); 31] = [
     ("device_voltage_volts", "A voltage."),
     ("device_fan_rpm", "A fan's speed, in revolutions a minute."),
     ("device_fan_ratio", "A fan's setting, as a share of full speed."),
+    ("device_bandwidth_bytes_per_second", "The traffic of the memory that the device shares with the whole system."),
+    ("device_interrupts_per_second", "How often the device interrupted a CPU."),
     ("device_throttled", "1 if anything holds the clocks back."),
     ("device_throttle_reason", "1 for each reason that holds the clocks back."),
     ("engine_busy_ratio", "The share of the latest interval in which an engine was busy."),
@@ -127,6 +129,8 @@ impl Page<'_> {
                 Quantity::Voltage => ("device_voltage_volts", sensor.value),
                 Quantity::Fan => ("device_fan_rpm", sensor.value),
                 Quantity::FanDuty => ("device_fan_ratio", sensor.value.map(ratio)),
+                Quantity::Bandwidth => ("device_bandwidth_bytes_per_second", sensor.value),
+                Quantity::Interrupts => ("device_interrupts_per_second", sensor.value),
             };
             self.put(metric, &own, &[("sensor", &sensor.name)], value);
         }

@@ -6,8 +6,9 @@ use std::time::{Instant, SystemTime};
 use gpuscope_system::processes::Processes;
 use gpuscope_system::{Device, Drivers, Extras, Node, PowerState};
 
+use crate::Snapshot;
+use crate::clients::{self, DeviceClients};
 use crate::tracker::{Context, Tracker};
-use crate::{Snapshot, clients};
 
 pub struct Monitor {
     root: Node,
@@ -15,6 +16,7 @@ pub struct Monitor {
     pub(crate) processes: Processes,
     /// As of the latest sample.
     pub(crate) devices: Vec<Device>,
+    has_sysfs: bool,
     trackers: BTreeMap<String, Tracker>,
     sampled_at: Option<Instant>,
     clock: Box<dyn Fn() -> Instant + Send>,
@@ -31,6 +33,7 @@ impl Monitor {
             drivers: Drivers::new(root, extras),
             processes: Processes::new(root),
             devices: Vec::new(),
+            has_sysfs: false,
             trackers: BTreeMap::new(),
             sampled_at: None,
             clock: Box::new(clock),
@@ -40,12 +43,30 @@ impl Monitor {
     /// The figures since the previous sample. The first has no rates.
     pub fn sample(&mut self) -> Snapshot {
         self.processes.refresh((self.clock)());
+        self.snapshot()
+    }
+
+    /// As [`Monitor::sample`], looking at the descriptors of those processes only.
+    pub(crate) fn sample_among(&mut self, pids: &[u32]) -> Snapshot {
+        self.processes.refresh_among(pids, (self.clock)());
+        self.snapshot()
+    }
+
+    /// The counters of those processes' clients, by device, without reading any device.
+    pub(crate) fn clients_among(&mut self, pids: &[u32]) -> BTreeMap<String, DeviceClients> {
+        self.processes.refresh_among(pids, (self.clock)());
+        let is_asleep = |device: &Device| device.power().state == PowerState::Asleep;
+        clients::gather(&self.processes, &mut self.devices, self.has_sysfs, is_asleep, &self.clock)
+    }
+
+    fn snapshot(&mut self) -> Snapshot {
         let now = (self.clock)();
         let is_resting = |device: &Device| self.trackers.get(&device.id).is_some_and(|known| known.rest.is_on(now));
         self.devices = self.drivers.devices(is_resting);
         let is_left_alone = |device: &Device| is_resting(device) || device.power().state == PowerState::Asleep;
-        let has_sysfs = ["sys/class/drm", "sys/class/accel"].iter().any(|class| self.root.at(class).exists());
-        let mut clients = clients::gather(&self.processes, &mut self.devices, has_sysfs, is_left_alone, &self.clock);
+        self.has_sysfs = ["sys/class/drm", "sys/class/accel"].iter().any(|class| self.root.at(class).exists());
+        let mut clients =
+            clients::gather(&self.processes, &mut self.devices, self.has_sysfs, is_left_alone, &self.clock);
         self.trackers.retain(|id, _| self.devices.iter().any(|device| device.id == *id));
 
         let previous = self.sampled_at.replace(now);

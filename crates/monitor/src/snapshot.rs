@@ -108,9 +108,10 @@ pub struct Sensor {
     pub value: Option<f64>,
 }
 
-impl Serialize for Sensor {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let (kind, key) = match self.quantity {
+impl Sensor {
+    /// The key holds the unit.
+    pub fn kind_and_key(&self) -> (&'static str, &'static str) {
+        match self.quantity {
             Quantity::Clock => ("clock", "clock_hz"),
             Quantity::Power => ("power", "power_watts"),
             Quantity::PowerLimit => ("power_limit", "power_limit_watts"),
@@ -119,12 +120,22 @@ impl Serialize for Sensor {
             Quantity::Voltage => ("voltage", "voltage_volts"),
             Quantity::Fan => ("fan", "fan_rpm"),
             Quantity::FanDuty => ("fan_duty", "fan_percent"),
-        };
+            Quantity::Bandwidth => ("bandwidth", "bytes_per_second"),
+            Quantity::Interrupts => ("interrupts", "interrupts_per_second"),
+        }
+    }
+}
+
+impl Serialize for Sensor {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let (kind, key) = self.kind_and_key();
         let mut map = out.serialize_map(Some(3))?;
         map.serialize_entry("kind", kind)?;
         map.serialize_entry("name", &self.name)?;
         match self.quantity {
-            Quantity::Clock | Quantity::Fan => map.serialize_entry(key, &self.value.map(|whole| whole as u64))?,
+            Quantity::Clock | Quantity::Fan | Quantity::Bandwidth => {
+                map.serialize_entry(key, &self.value.map(|whole| whole as u64))?
+            }
             _ => map.serialize_entry(key, &self.value)?,
         }
         map.end()

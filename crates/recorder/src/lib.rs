@@ -8,7 +8,7 @@ mod host;
 mod inject;
 mod journal;
 #[allow(unsafe_code)]
-mod launch;
+pub mod launch;
 mod output;
 mod remark;
 mod session;

@@ -10,7 +10,7 @@ use gpuscope_trace::Process;
 use crate::capture::{Capture, Ring};
 use crate::inject::Probe;
 use crate::journal::Journal;
-use crate::launch::{Child, Signals};
+use crate::launch::{self, Child, Signals};
 use crate::output::{Names, Output};
 use crate::{Destination, Error, Exit, Options, Outcome, Progress, host};
 
@@ -26,8 +26,7 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     }
     let signals = Signals::hold().map_err(failed("start a helper process"))?;
     if options.wait_for_all {
-        let adopt = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-        adopt.map_err(io::Error::from).map_err(failed("adopt the command's descendants"))?;
+        launch::adopt_orphans().map_err(failed("adopt the command's descendants"))?;
     }
     let clock = Clock::fastest_trusted();
     let mut ring = Ring::new(clock).map_err(failed("create the shared memory"))?;

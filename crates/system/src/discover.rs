@@ -75,8 +75,18 @@ impl Device {
         }
     }
 
+    /// Those that sysfs shows, without asking any driver.
+    pub fn in_sysfs(root: &Node) -> Vec<Self> {
+        discover(root, &mut PciNames::default())
+    }
+
     pub fn has_node(&self, name: &str) -> bool {
         self.nodes.iter().any(|(known, _)| known == name)
+    }
+
+    /// Intel gives an integrated GPU the same address in every CPU.
+    pub fn is_within_intel_cpu(&self) -> bool {
+        ["i915", "xe"].contains(&&*self.driver) && (self.id == "0000:00:02.0" || !self.is_pci)
     }
 
     pub fn is_npu(&self) -> bool {

@@ -4,6 +4,7 @@ mod discover;
 pub mod drivers;
 pub mod fdinfo;
 mod names;
+pub mod perf;
 mod power;
 pub mod processes;
 mod reading;

@@ -57,6 +57,20 @@ pub enum Quantity {
     Fan,
     /// In percent of full speed.
     FanDuty,
+    /// In bytes a second.
+    Bandwidth,
+    /// A second.
+    Interrupts,
+}
+
+/// A count whose growth each second is a sensor's value: cycles for a clock, joules for power.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Total {
+    pub quantity: Quantity,
+    pub name: String,
+    pub value: Option<f64>,
+    /// How long it has counted.
+    pub ns: u64,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -108,7 +122,9 @@ pub struct Reading {
     /// The driver's own figure for the whole device, and where it comes from.
     pub busy: Option<(Usage, &'static str)>,
     pub engines: Vec<(String, Usage)>,
-    /// Parts that are busy whenever an engine is, and so say nothing about the device's load.
+    /// The engines as a PMU counts them, for every process. They outrank the sums from fdinfo.
+    pub counted_engines: Vec<(String, Usage)>,
+    /// Parts and states of the device, which say nothing about its load beyond what the engines do.
     pub units: Vec<(String, Usage)>,
     /// The share of time that each state machine spent in each state, named `machine/state`.
     pub dma_states: Vec<(String, Usage)>,
@@ -116,6 +132,7 @@ pub struct Reading {
     /// MIG instances, with their memory.
     pub instances: Vec<Pool>,
     pub sensors: Vec<Sensor>,
+    pub totals: Vec<Total>,
     /// `None` if the driver does not say.
     pub throttle_reasons: Option<Vec<String>>,
     /// Counters that advance while their reason holds.

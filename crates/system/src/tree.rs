@@ -74,6 +74,15 @@ impl Node {
         self.root.path == Path::new("/")
     }
 
+    pub fn is_procfs(&self) -> bool {
+        rustix::fs::statfs(&self.path).is_ok_and(|found| found.f_type == rustix::fs::PROC_SUPER_MAGIC)
+    }
+
+    pub fn is_sysfs(&self) -> bool {
+        const SYSFS_MAGIC: rustix::fs::FsWord = 0x6265_6572;
+        rustix::fs::statfs(&self.path).is_ok_and(|found| found.f_type == SYSFS_MAGIC)
+    }
+
     pub fn exists(&self) -> bool {
         let found = fs::metadata(&self.path);
         if found.as_ref().is_ok_and(|found| found.is_dir()) {

@@ -82,7 +82,9 @@ impl Tracker {
         }
         figures.client_memory_bytes = processes.iter().filter_map(|p| p.memory_bytes).reduce(u64::saturating_add);
         figures.set_state(power.state, is_lost);
-        if resting {
+        if resting && figures.busy_percent > Some(0.0) && figures.busy_source == Some("pmu") {
+            self.rest.end();
+        } else if resting {
             figures.notes.push("No work was seen, so its sensors are left alone to let it fall asleep.".into());
         }
         if silent > 0 && processes.is_empty() && device.driver != "nvidia" && device.driver != "galcore" {
@@ -118,6 +120,10 @@ impl Tracker {
 
     /// What the driver itself says.
     fn figures(&mut self, device: &system::Device, mut reading: Reading, at: Instant) -> Device {
+        for total in std::mem::take(&mut reading.totals) {
+            let rate = self.meters.growth(&total, at).map(|rate| (rate * 1e3).round() / 1e3);
+            reading.sense(total.quantity, &total.name, rate);
+        }
         self.derive_power(&mut reading, at);
         self.derive_throttling(&mut reading, at);
         let mut percent = |name: &str, usage| self.meters.percent(name, usage, at, StepBack::Reset);
@@ -129,6 +135,7 @@ impl Tracker {
                 .for_each(|(name, usage)| add_share(&mut shares, name, percent(&format!("engine {name}"), *usage)));
             shares
         };
+        let counted = shares(&reading.counted_engines);
         let main = |quantity| {
             reading.sensors.iter().find(|sensor| sensor.quantity == quantity).and_then(|sensor| sensor.value)
         };
@@ -169,6 +176,11 @@ impl Tracker {
             ..Device::default()
         };
         figures.fall_back(busiest(&figures.engines), "engines");
+        // Counters that were opened just now have no rate, which fdinfo may have.
+        if busiest(&counted).is_some() {
+            figures.fall_back(busiest(&counted), "pmu");
+            figures.engines = counted;
+        }
         figures
     }
 

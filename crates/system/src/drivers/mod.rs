@@ -1,6 +1,7 @@
 //! A module per driver. Each adds what it knows to a [`Reading`], and any driver gets the generic parts.
 
 mod amdgpu;
+mod counters;
 pub mod galcore;
 mod hwmon;
 mod intel;
@@ -9,6 +10,7 @@ pub mod nvidia;
 mod soc;
 
 pub use self::amdgpu::gpu_metrics;
+use self::counters::Counters;
 use self::galcore::Galcore;
 use self::nvidia::Nvidia;
 use crate::names::PciNames;
@@ -19,11 +21,14 @@ use crate::{Device, Node, PowerState, Reading, discover};
 pub struct Extras {
     pub galcore_load: bool,
     pub galcore_registers: bool,
+    /// xe's PMU, which raises the power that a lightly loaded GPU draws.
+    pub xe_counters: bool,
 }
 
 pub struct Drivers {
     root: Node,
     names: PciNames,
+    counters: Counters,
     pub galcore: Galcore,
     pub nvidia: Nvidia,
 }
@@ -31,7 +36,8 @@ pub struct Drivers {
 impl Drivers {
     pub fn new(root: &Node, extras: Extras) -> Self {
         let (galcore, nvidia) = (Galcore::new(root, extras), Nvidia::new(!root.is_saved()));
-        Self { root: root.clone(), names: PciNames::default(), galcore, nvidia }
+        let counters = Counters::new(root, extras.xe_counters);
+        Self { root: root.clone(), names: PciNames::default(), counters, galcore, nvidia }
     }
 
     /// The devices that are there now. Those that are asleep or `resting` are left alone.
@@ -40,6 +46,7 @@ impl Drivers {
         self.galcore.complete(&mut devices);
         self.nvidia.complete(&mut devices, |device| is_resting(device) || device.power().state == PowerState::Asleep);
         devices.sort_by(|a, b| a.id.cmp(&b.id));
+        self.counters.keep_only(&devices);
         devices
     }
 
@@ -59,6 +66,7 @@ impl Drivers {
         if !device.is_pci {
             soc::read(&self.root, device, may_touch, &mut reading);
         }
+        self.counters.read(device, may_touch, &mut reading);
         reading
     }
 }

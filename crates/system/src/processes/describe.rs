@@ -1,5 +1,7 @@
 //! Who a process is. Its command line is never read, since it may hold secrets.
 
+use std::str::FromStr;
+
 use crate::Node;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -14,18 +16,48 @@ pub struct Identity {
 
 impl Identity {
     pub(super) fn read(folder: &Node) -> Self {
-        // The name is in brackets, and may hold anything.
-        let stat = folder.join("stat").text().unwrap_or_default();
-        let (front, fields) = stat.rsplit_once(')').unwrap_or_default();
+        let stat = Stat::read(folder);
         let comm = folder.join("comm").read().ok().filter(|name| !name.is_empty());
         let comm = comm.map(|name| String::from_utf8_lossy(name.strip_suffix(b"\n").unwrap_or(&name)).into_owned());
         let groups = folder.join("cgroup").text().unwrap_or_default();
         Self {
-            name: comm.or_else(|| Some(front.split_once('(')?.1.into())),
-            started: fields.split_whitespace().nth(19).and_then(|ticks| ticks.parse().ok()),
+            name: comm.or_else(|| Some(stat.0.rsplit_once(')')?.0.split_once('(')?.1.into())),
+            started: stat.started(),
             container: container(&groups),
             pod: pod(&groups),
         }
+    }
+}
+
+/// A process's `stat` file. Fields go by their numbers in proc(5).
+pub(super) struct Stat(String);
+
+impl Stat {
+    pub fn read(folder: &Node) -> Self {
+        Self(folder.join("stat").text().unwrap_or_default())
+    }
+
+    pub fn parent(&self) -> Option<u32> {
+        self.field(4)
+    }
+
+    pub fn started(&self) -> Option<u64> {
+        self.field(22)
+    }
+
+    /// User and system time: its own, then that of the children that it has waited for.
+    pub fn cpu_ticks(&self) -> [u64; 4] {
+        [14, 15, 16, 17].map(|number| self.field(number).filter(|&ticks| ticks < 1 << 38).unwrap_or(0))
+    }
+
+    /// A process whose first thread has ended looks like a zombie too.
+    pub fn is_dead(&self) -> bool {
+        matches!(self.field(3), Some('Z' | 'X')) && self.field::<u32>(20) <= Some(1)
+    }
+
+    /// The second is the name, in brackets, and may hold anything.
+    fn field<T: FromStr>(&self, number: usize) -> Option<T> {
+        self.0.rsplit_once(')')?.1.split_whitespace().nth(number - 3)?.parse().ok()
     }
 }
 

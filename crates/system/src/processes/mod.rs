@@ -5,6 +5,7 @@
 #[allow(unsafe_code)]
 mod cpu_clock;
 mod describe;
+mod family;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -13,9 +14,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use rustix::fs::{PROC_SUPER_MAGIC, major, minor, statfs};
+use rustix::fs::{major, minor};
 
 pub use self::describe::Identity;
+pub use self::family::{CpuTime, Family, NotRunning, Running};
 use crate::Node;
 
 const DRM_MAJOR: u32 = 226;
@@ -66,10 +68,7 @@ pub struct Processes {
 impl Processes {
     pub fn new(root: &Node) -> Self {
         let proc = root.at("proc");
-        let is_live = statfs(proc.path()).is_ok_and(|found| found.f_type == PROC_SUPER_MAGIC);
-        let has_our_pids = is_live
-            && fs::read_link(proc.join("self").path())
-                .is_ok_and(|pid| pid == Path::new(&std::process::id().to_string()));
+        let (is_live, has_our_pids) = (proc.is_procfs(), family::own_pid(&proc) == Some(std::process::id()));
         // Only the host has kernel threads, and `hidepid` hides them with the rest.
         let second = proc.join("2/comm").text();
         let namespace = proc.join("self/ns/pid").link();
@@ -87,11 +86,16 @@ impl Processes {
     }
 
     pub fn refresh(&mut self, now: Instant) {
-        let listing = fs::read_dir(self.proc.path());
-        self.is_listable = listing.is_ok() && self.proc.exists();
+        let listing = pids(&self.proc);
+        self.refresh_among(listing.as_deref().unwrap_or_default(), now);
+        self.is_listable = listing.is_some() && self.proc.exists();
+    }
+
+    /// Forgets all others, so the view is not complete.
+    pub fn refresh_among(&mut self, pids: &[u32], now: Instant) {
+        self.is_listable = false;
         let mut before = std::mem::take(&mut self.known);
-        for pid in listing.into_iter().flatten().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        {
+        for &pid in pids {
             let mut known = before.remove(&pid).unwrap_or_default();
             let activity = self.activity(pid);
             let has_run = activity.is_none() || activity != known.activity;
@@ -189,4 +193,9 @@ impl Processes {
             known.descriptors.extend(descriptor.ok().filter(|_| is_client));
         }
     }
+}
+
+fn pids(proc: &Node) -> Option<Vec<u32>> {
+    let entries = fs::read_dir(proc.path()).ok()?.flatten();
+    Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
 }

@@ -168,6 +168,7 @@ fn read_sensors(nvml: &Nvml, handle: Handle, reading: &mut Reading) {
     let watts = |function| nvml.number(function, handle).map(|milliwatts| f64::from(milliwatts) / 1000.0);
     reading.sense_if_known(Quantity::Power, "board", watts(Number::PowerUsage));
     reading.sense_if_known(Quantity::PowerLimit, "board", watts(Number::EnforcedPowerLimit));
+    reading.sense_if_known(Quantity::Energy, "board", nvml.energy(handle).map(|milli| milli as f64 / 1000.0));
     reading.sense_if_known(Quantity::Temperature, "gpu", nvml.temperature(handle).map(f64::from));
     reading.sense_if_known(Quantity::FanDuty, "fan", nvml.number(Number::FanSpeed, handle).map(f64::from));
     reading.throttle_reasons = nvml.clock_event_reasons(handle).map(|bits| named_bits(bits, &THROTTLE_BITS));

@@ -129,6 +129,12 @@ impl Nvml {
         self.fill(&names, device, 0).ok().map(|[bits, ..]| bits).filter(|&bits| bits != u64::MAX)
     }
 
+    /// In millijoules since the driver was loaded.
+    pub fn energy(&self, device: Handle) -> Option<u64> {
+        let words = self.fill(&["nvmlDeviceGetTotalEnergyConsumption"], device, 0);
+        words.ok().map(|[energy, ..]| energy).filter(|&energy| energy != u64::MAX)
+    }
+
     pub fn temperature(&self, device: Handle) -> Option<i32> {
         let newer = self.fill(&["nvmlDeviceGetTemperatureV"], device, TEMPERATURE_V1.into()).ok();
         let newer = newer.map(|words| words[1] as i32).filter(|&celsius| celsius != -1);

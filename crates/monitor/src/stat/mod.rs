@@ -1,0 +1,87 @@
+//! Counts for one command or process: perf events, and figures of our own about its use of GPUs.
+
+mod clients;
+mod counters;
+mod devices;
+mod figure;
+mod list;
+mod plan;
+mod runs;
+mod watcher;
+
+use std::time::{Duration, Instant};
+
+use gpuscope_system::perf::Tasks;
+pub use gpuscope_system::perf::{BadEvent, Selector, parse_list};
+use gpuscope_system::processes::Family;
+pub use gpuscope_system::processes::Running;
+
+use self::counters::Counted;
+pub use self::figure::{Accuracy, Figure, Note, Scope, Spread, Tally, Unit};
+pub use self::list::{Listed, list};
+use self::plan::Item;
+pub use self::plan::Plan;
+pub use self::runs::average;
+use self::watcher::Watcher;
+
+/// How often [`Run::poll`] should be called.
+pub const POLL: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// A child of this process that has yet to `exec`.
+    Starting(u32),
+    Running(&'a Running),
+}
+
+/// One run of a plan. It counts from when it is made.
+pub struct Run<'a> {
+    plan: &'a Plan,
+    /// One for each event of the plan.
+    counters: Vec<Counted>,
+    watcher: Watcher,
+    began: Instant,
+    taken_at: Instant,
+}
+
+impl<'a> Run<'a> {
+    pub fn begin(plan: &'a Plan, subject: Subject) -> Result<Self, BadEvent> {
+        let (mut family, running) = match subject {
+            Subject::Starting(_) => (Family::ours(&plan.root), None),
+            Subject::Running(process) => (Family::of(process), Some(process)),
+        };
+        let threads = if running.is_some() && family.has_our_pids { family.threads() } else { Vec::new() };
+        let tasks = if let Subject::Starting(pid) = subject { Tasks::Starting(pid) } else { Tasks::Threads(&threads) };
+        let mut counters = counters::open(plan, tasks, running)?;
+        let watcher = Watcher::start(plan, family, running.cloned());
+        counters.iter_mut().for_each(|counter| _ = counter.take());
+        let began = Instant::now();
+        Ok(Self { plan, counters, watcher, began, taken_at: began })
+    }
+
+    /// Returns how long it can be left alone.
+    pub fn poll(&mut self) -> Duration {
+        let polled = self.counters.iter_mut().filter_map(Counted::poll).count();
+        if polled > 0 { POLL } else { Duration::from_secs(60) }
+    }
+
+    /// The figures since the previous call.
+    pub fn take(&mut self) -> Tally {
+        let now = Instant::now();
+        let elapsed = now - std::mem::replace(&mut self.taken_at, now);
+        let counted: Vec<_> = self.counters.iter_mut().map(Counted::take).collect();
+        let (own, mut notes) = self.watcher.take(elapsed);
+        notes.extend(self.counters.iter().zip(&counted).filter_map(|(counter, figure)| counter.note(figure)));
+        notes.dedup();
+        let mut counted = counted.into_iter();
+        let figures = |item: &Item| match item {
+            Item::Event { .. } => counted.next().into_iter().collect(),
+            Item::Own(wanted) => {
+                own.iter().filter(|(own, _)| own == wanted).map(|(_, figure)| figure.clone()).collect::<Vec<_>>()
+            }
+        };
+        let events = self.plan.items.iter().flat_map(figures).collect();
+        let (time_ns, elapsed_ns) = ((now - self.began).as_nanos() as u64, elapsed.as_nanos() as u64);
+        Tally { schema: 1, time_ns, elapsed_ns, elapsed_spread: None, runs: 1, events, notes }
+    }
+}

@@ -1,0 +1,24 @@
+//! Linux's perf events: counters by the names that `perf` gives them, and the stream of tracepoints.
+
+mod catalog;
+mod counter;
+mod event;
+mod generic;
+mod pmu;
+mod rights;
+#[allow(unsafe_code)]
+mod ring;
+mod syntax;
+#[allow(unsafe_code)]
+mod sys;
+mod tracefs;
+mod tracepoints;
+
+pub use catalog::{BadEvent, Catalog};
+pub use counter::{Count, Counter, Tasks};
+pub use event::{Event, Unit};
+pub use pmu::Pmu;
+pub use rights::{Need, Rights};
+pub use syntax::{Selector, parse_list};
+pub use tracefs::{NoTracefs, Tracefs};
+pub use tracepoints::{Traced, Tracepoints};
