@@ -19,6 +19,8 @@ pub fn run() -> Result<()> {
     let options = Options {
         command: vec![std::env::current_exe()?.into(), "demo-workload".into()],
         output: Destination::NamedAfter("demo".into()),
+        pid: None,
+        system: false,
         probe: record::PROBE,
         opencl: true,
         delay: Duration::ZERO,

@@ -11,6 +11,7 @@ pub const OWN_FAILURE: u8 = 125;
 pub static PROBE: &[u8] = include_bytes!(env!("GPUSCOPE_PROBE_PATH"));
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").required(true).multiple(true).args(["command", "pid", "system"]))]
 pub struct Arguments {
     /// Where to write; %h, %p, %r, %q{VAR} and %% are host, pid, rank, a variable and % [default: PROGRAM.scope]
     #[arg(short, long, value_name = "FILE", value_parser = clap::value_parser!(std::path::PathBuf))]
@@ -30,8 +31,14 @@ pub struct Arguments {
     /// Wait for all of the command's descendants, not only for those being traced
     #[arg(long, value_name = "WHOM")]
     wait: Option<Wait>,
+    /// Record the kernel's GPU jobs and the devices' counters too, for every process. It needs no command
+    #[arg(long)]
+    system: bool,
+    /// Record as --system does, until this running process ends or Ctrl-C
+    #[arg(short, long, conflicts_with_all = ["command", "wait"])]
+    pid: Option<u32>,
     /// The program to run, and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
@@ -50,9 +57,11 @@ pub fn run(arguments: Arguments) -> ExitCode {
     let options = Options {
         output: match arguments.output {
             Some(pattern) => Destination::Pattern { pattern: pattern.into(), force: arguments.force },
-            None => Destination::NamedAfter(arguments.command[0].clone()),
+            None => Destination::NamedAfter(arguments.command.first().cloned().unwrap_or_else(|| stem(arguments.pid))),
         },
         command: arguments.command,
+        pid: arguments.pid,
+        system: arguments.system,
         probe: PROBE,
         opencl: arguments.api.contains(&Api::Opencl),
         delay: arguments.delay.unwrap_or_default(),
@@ -68,19 +77,32 @@ pub fn run(arguments: Arguments) -> ExitCode {
     }
 }
 
+/// What a recording without a command is named after.
+fn stem(pid: Option<u32>) -> OsString {
+    let name = pid.and_then(|pid| std::fs::read_to_string(format!("/proc/{pid}/comm")).ok());
+    let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    name.map_or("system".into(), |name| name.trim_end().replace(|c| !is_plain(c), "_")).into()
+}
+
 fn tell(progress: Progress) {
     match progress {
         Progress::Finished(path, totals) => {
-            totals.notes.iter().for_each(|note| print::warning(&note.message));
-            let (calls, commands) =
-                (units::plural(totals.calls, "call"), units::plural(totals.commands, "device command"));
-            print::status(format_args!(
-                "wrote {} ({calls}, {commands}, {})",
-                path.display(),
-                units::bytes(totals.bytes)
-            ));
+            // Those were told at the start.
+            let notes = totals.notes.iter().filter(|note| note.kind != "no_kernel_jobs");
+            notes.for_each(|note| print::warning(&note.message));
+            let traced = [(totals.calls, "call"), (totals.commands, "device command")].into_iter();
+            let traced = traced.filter(|_| totals.calls > 0 || totals.system.is_none());
+            let system = totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);
+            let counts: Vec<_> = traced.chain(system).map(|(count, noun)| units::plural(count, noun)).collect();
+            print::status(format_args!("wrote {} ({}, {})", path.display(), counts.join(", "), units::bytes(totals.bytes)));
         }
         Progress::Failed(error) => print::error(error),
+        Progress::Lacking(message) => print::warning(message),
+        Progress::Watching(options) => print::status(match options.pid {
+            Some(pid) => format!("recording until pid {pid} ends, or Ctrl-C"),
+            None if options.duration.is_some() => "recording until the time is up, or Ctrl-C".into(),
+            None => "recording until Ctrl-C".into(),
+        }),
         Progress::Nested => print::warning("this runs inside another recording, which will lack this command's calls"),
         Progress::Waiting(pids) => {
             let pids: Vec<_> = pids.iter().map(u32::to_string).collect();

@@ -73,6 +73,7 @@ fn count(arguments: &Arguments) -> Result<u8> {
     }
     let selectors: Vec<_> = arguments.event.iter().flat_map(|list| list.0.clone()).collect();
     let plan = Plan::new(&root, &selectors)?;
+    launch::allow_many_descriptors();
     let signals = Signals::hold().context("cannot start a helper process")?;
     let words: Vec<_> = arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let running = arguments.pid.map(|pid| Running::find(&root, pid)).transpose()?;
@@ -96,7 +97,6 @@ struct Session<'a> {
 
 impl Session<'_> {
     fn attach(&mut self, process: &Running) -> Result<()> {
-        launch::allow_many_descriptors();
         let run = Run::begin(self.plan, Subject::Running(process))?;
         let tally = self.follow(run, |session, pause| {
             session.stop |= session.signals.wait(pause.min(stat::POLL)).is_some_and(|signal| signal.asks_to_stop());

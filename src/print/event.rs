@@ -8,6 +8,7 @@ use gpuscope_analysis::timeline::Event;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Arguments, Call, CallFlags, Value, Work};
 use serde::{Serialize, Serializer};
+use serde_json::Number;
 
 use super::Escaped;
 use super::units::{self, or_unknown};
@@ -19,6 +20,8 @@ pub enum Line<'a> {
     Call(CallLine<'a>),
     Work(WorkLine<'a>),
     Stall { pid: Option<u32>, tid: Option<u64>, start_ns: i64, duration_ns: u64 },
+    Mark { pid: Option<u32>, tid: Option<u64>, start_ns: Option<i64>, name: Option<&'a str>, attributes: Fields<'a> },
+    Counter { pid: Option<u32>, device: Option<&'a str>, start_ns: i64, name: Option<&'a str>, value: Option<Number>, unit: Option<&'a str> },
 }
 
 #[derive(Serialize)]
@@ -50,6 +53,7 @@ pub struct WorkLine<'a> {
     /// The id of the call that caused it.
     call: Option<u64>,
     kind: &'static str,
+    layer: &'static str,
     name: Option<&'a str>,
     issued_ns: Option<i64>,
     queued_ns: Option<i64>,
@@ -73,12 +77,31 @@ impl<'a> Line<'a> {
                 let (pid, tid) = thread_ids(stall.thread, names);
                 Self::Stall { pid, tid, start_ns: selection.relative(stall.start), duration_ns: stall.duration }
             }
+            Event::Mark(mark) => {
+                let (pid, tid) = mark.thread.map(|thread| thread_ids(thread, names)).unwrap_or_default();
+                let members = mark.attributes.as_ref().and_then(|attributes| attributes.decode());
+                let (name, attributes) = (names.string(mark.name), Fields::of_members(members.unwrap_or_default(), names));
+                Self::Mark { pid, tid, start_ns: mark.time.map(|time| selection.relative(time)), name, attributes }
+            }
+            Event::Counter(counter) => {
+                let metric = names.definitions.metrics.get(&counter.metric);
+                let (device, process) = metric.map(|metric| names.owners(metric)).unwrap_or_default();
+                Self::Counter {
+                    pid: process.and_then(|process| process.pid),
+                    device: device.map(|device| device.key.as_str()),
+                    start_ns: selection.relative(counter.time),
+                    name: metric.map(|metric| metric.name.as_str()),
+                    value: counter.integer.map(Number::from).or(counter.real.and_then(Number::from_f64)),
+                    unit: metric.and_then(|metric| metric.unit.as_deref()),
+                }
+            }
         }
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let number = |id: Option<u64>| or_unknown(id, |id| id.to_string());
         let thread = |pid: Option<u32>, tid| format!("{}/{}", number(pid.map(u64::from)), number(tid));
+        let text = |text: Option<&str>| or_unknown(text, |text| Escaped(text).to_string());
         let (start, duration, place, what): (_, _, _, &dyn Display) = match self {
             Self::Call(call) => (call.start_ns, call.duration_ns, thread(call.pid, call.tid), call),
             Self::Work(work) => {
@@ -86,6 +109,14 @@ impl<'a> Line<'a> {
             }
             &Self::Stall { pid, tid, start_ns, duration_ns } => {
                 (Some(start_ns), Some(duration_ns), thread(pid, tid), &"waited for the recorder")
+            }
+            Self::Mark { pid, tid, start_ns, name, attributes } => {
+                (*start_ns, None, thread(*pid, *tid), &format!("mark {} ({attributes})", text(*name)))
+            }
+            Self::Counter { pid, device, start_ns, name, value, .. } => {
+                let value = or_unknown(value.as_ref(), Number::to_string);
+                let owner = pid.map(|pid| format!(" of pid {pid}")).unwrap_or_default();
+                (Some(*start_ns), None, text(*device), &format!("counter {}{owner} = {value}", text(*name)))
             }
         };
         writeln!(out, "{:>13} {:>8}  {place:<15} {what}", or_unknown(start, seconds), or_unknown(duration, units::time))
@@ -166,6 +197,7 @@ impl<'a> WorkLine<'a> {
             queue: work.queue,
             call: work.call,
             kind: work.kind.name(),
+            layer: work.layer.name(),
             name: work.name.and_then(|name| names.string(name)),
             issued_ns: relative(work.issued),
             queued_ns: relative(work.queued),
@@ -189,6 +221,7 @@ impl Display for WorkLine<'_> {
             self.direction.map(String::from),
             (!self.attributes.entries.is_empty()).then(|| format!("({})", self.attributes)),
             self.call.map(|call| format!("from #{call}")),
+            self.pid.filter(|_| self.call.is_none()).map(|pid| format!("from pid {pid}")),
         ];
         out.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }

@@ -6,6 +6,7 @@ pub mod event;
 pub mod json;
 pub mod report;
 pub mod stat;
+mod system;
 mod table;
 pub mod units;
 mod value;

@@ -8,11 +8,12 @@ use gpuscope_analysis::report::{Movement, Process, Report, Times, UnfinishedCall
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, wrap};
+use super::{Escaped, bold, columns, system, wrap};
 
 /// `limit` is the most rows that a table shows.
 pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Option<usize>) -> io::Result<()> {
-    let title = Escaped(&report.command.as_deref().map_or("(unknown command)".into(), command_line)).to_string();
+    let untitled = if is_of_system_alone(report) { "(the whole system)" } else { "(unknown command)" };
+    let title = Escaped(&report.command.as_deref().map_or(untitled.into(), command_line)).to_string();
     writeln!(out, "{}", bold(&shorten(&title, limit.map_or(usize::MAX, |_| columns()))))?;
     writeln!(out, "{}", wrap(&overview(report, filter), "  "))?;
     let unfinished = report.unfinished_calls.iter().map(|call| in_progress(call, report));
@@ -21,15 +22,18 @@ pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Optio
     for notes in report.notes.chunk_by(|a, b| a.kind == b.kind) {
         list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
     }
-    if report.calls.is_empty() && report.devices.is_empty() && filter != Filter::default() {
+    if report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty() && filter != Filter::default() {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
     devices(report).write(out, limit.map(|limit| limit.max(8)))?;
     kernels(report).write(out, limit)?;
     transfers(report).write(out, limit)?;
+    system::jobs(report).write(out, limit)?;
+    system::counters(report).write(out, limit.map(|limit| limit.max(8)))?;
     calls(report).write(out, limit)?;
     failures(report).write(out, limit)?;
-    if report.processes.len() > 1 { processes(report).write(out, limit) } else { Ok(()) }
+    let processes = processes(report);
+    if processes.rows.len() > 1 { processes.write(out, limit) } else { Ok(()) }
 }
 
 fn list(out: &mut impl Write, items: Vec<String>, noun: &str, limit: Option<usize>) -> io::Result<()> {
@@ -39,6 +43,10 @@ fn list(out: &mut impl Write, items: Vec<String>, noun: &str, limit: Option<usiz
         0 => Ok(()),
         more => writeln!(out, "  and {}; --all shows them", plural(more as u64, &format!("more {noun}"))),
     }
+}
+
+fn is_of_system_alone(report: &Report) -> bool {
+    report.calls.is_empty() && !(report.jobs.is_empty() && report.counters.is_empty())
 }
 
 fn overview(report: &Report, filter: Filter) -> String {
@@ -56,12 +64,14 @@ fn overview(report: &Report, filter: Filter) -> String {
         }
         (start, _) => (start > 0).then(|| format!("recorded from {}", since(start))),
     });
+    let (has_calls, jobs) = (!is_of_system_alone(report), report.jobs.iter().map(|jobs| jobs.count).sum());
     let parts = [
         report.elapsed_ns.map(time),
         fate,
         window,
-        Some(plural(report.calls.iter().map(|function| function.count).sum(), "call")),
-        Some(plural(commands.sum(), "device command")),
+        has_calls.then(|| plural(report.calls.iter().map(|function| function.count).sum(), "call")),
+        has_calls.then(|| plural(commands.sum(), "device command")),
+        (jobs > 0 || !has_calls).then(|| plural(jobs, "GPU job")),
     ];
     let selection = [
         filter.pid.map(|pid| format!(" in pid {pid}")),
@@ -113,7 +123,7 @@ fn devices(report: &Report) -> Table<'static> {
 }
 
 /// Says so if a row's times cover only some of its events.
-fn counted(events: u64, timed: u64) -> String {
+pub fn counted(events: u64, timed: u64) -> String {
     if (1..events).contains(&timed) { format!("{} ({} timed)", count(events), count(timed)) } else { count(events) }
 }
 
@@ -158,7 +168,7 @@ fn failures(report: &Report) -> Table<'static> {
 }
 
 fn processes(report: &Report) -> Table<'static> {
-    let mut processes: Vec<_> = report.processes.iter().collect();
+    let mut processes: Vec<_> = report.processes.iter().filter(|process| !process.bystander).collect();
     processes.sort_by_key(|process| process.exit_code == Some(0));
     let rows = processes.into_iter().map(|process| {
         let pid = or_unknown(process.pid, |pid| pid.to_string());

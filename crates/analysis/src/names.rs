@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gpuscope_trace::{Call, Definitions, Device, Function, Parameter, Process, Thread};
+use gpuscope_trace::{Call, Definitions, Device, Function, Metric, Parameter, Process, Thread};
 use rustc_hash::FxHashMap;
 
 pub struct Names<'a> {
@@ -84,6 +84,18 @@ impl<'a> Names<'a> {
 
     pub fn device_of_queue(&self, queue: u32) -> Option<&'a Device> {
         self.definitions.devices.get(&self.definitions.queues.get(&queue)?.device)
+    }
+
+    pub fn owners(&self, metric: &Metric) -> (Option<&'a Device>, Option<&'a Process>) {
+        let Definitions { devices, processes, .. } = self.definitions;
+        (metric.device.and_then(|id| devices.get(&id)), metric.process.and_then(|id| processes.get(&id)))
+    }
+
+    /// Its program's name, without the folder.
+    pub fn program(process: &Process) -> Option<String> {
+        // Of a process that was only seen from outside there is just the name, which may hold slashes.
+        let first = process.command.as_ref()?.first()?;
+        Some(first.rsplit_once('/').filter(|_| process.start.is_some()).map_or(&**first, |(_, name)| name).into())
     }
 
     pub fn host(&self, id: Option<u32>) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpuscope_trace::{Block, Process, Reader};
+use gpuscope_trace::{Block, Counter, Process, Reader};
 use rustc_hash::FxHashSet;
 
 /// Times count from the start of the recording. `from` is included and `to` is not, so adjacent spans add up.
@@ -43,6 +43,8 @@ struct Owner {
     pid: u32,
     threads: FxHashSet<u32>,
     queues: FxHashSet<u32>,
+    /// Its own, and those of whole devices.
+    metrics: FxHashSet<u32>,
 }
 
 impl Selection {
@@ -90,6 +92,10 @@ impl Selection {
         self.process.as_ref().is_none_or(|owner| owner.queues.contains(&queue))
     }
 
+    pub fn includes_counter(&self, counter: &Counter) -> bool {
+        self.includes_start(Some(counter.time)) && self.process.as_ref().is_none_or(|owner| owner.metrics.contains(&counter.metric))
+    }
+
     pub fn includes_process(&self, process: &Process) -> bool {
         self.process.as_ref().is_none_or(|owner| process.pid == Some(owner.pid))
     }
@@ -107,6 +113,7 @@ impl Owner {
         let owns = |process: u32| definitions.processes.get(&process).is_some_and(|process| process.pid == Some(pid));
         let threads = definitions.threads.values().filter(|thread| owns(thread.process));
         let queues = definitions.queues.values().filter(|queue| queue.process.is_some_and(owns));
-        Ok(Self { pid, threads: threads.map(|thread| thread.id).collect(), queues: queues.map(|q| q.id).collect() })
+        let metrics = definitions.metrics.values().filter(|metric| metric.process.is_none_or(owns)).map(|metric| metric.id).collect();
+        Ok(Self { pid, metrics, threads: threads.map(|thread| thread.id).collect(), queues: queues.map(|q| q.id).collect() })
     }
 }

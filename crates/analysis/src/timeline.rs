@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gpuscope_trace::{ArgumentBlock, Arguments, Block, Call, Reader, Stall, Table, Work};
+use gpuscope_trace::{ArgumentBlock, Arguments, Block, Call, Counter, Mark, Reader, Stall, Table, Work};
 
 use crate::Selection;
 
@@ -17,6 +17,8 @@ pub enum Event<'a> {
     Call(&'a Call, Option<Arguments>),
     Work(&'a Work),
     Stall(&'a Stall),
+    Mark(&'a Mark),
+    Counter(&'a Counter),
 }
 
 /// The time, then the table, which puts a call before its work, then the id.
@@ -26,6 +28,8 @@ enum Rows {
     Calls(Vec<Call>, ArgumentBlock),
     Work(Vec<Work>),
     Stalls(Vec<Stall>),
+    Marks(Vec<Mark>),
+    Counters(Vec<Counter>),
 }
 
 struct Decoded {
@@ -42,7 +46,7 @@ pub fn visit<E>(
     selection: &Selection,
     mut visit: impl FnMut(Event) -> Result<(), E>,
 ) -> Result<(), E> {
-    let is_wanted = |block: &&Block| [Call::ID, Work::ID, Stall::ID].contains(&block.table);
+    let is_wanted = |block: &&Block| [Call::ID, Work::ID, Stall::ID, Mark::ID, Counter::ID].contains(&block.table);
     let blocks: Vec<_> = reader.blocks().iter().filter(is_wanted).filter(|b| selection.may_include(b)).collect();
     let opening = |block: &Block| (if block.extent.has_times() { block.extent.first_ns } else { 0 }, 0, 0);
     // Each block's next key, its index, and how many of its rows have been visited.
@@ -87,6 +91,15 @@ impl Decoded {
                 let work = reader.rows::<Work>(header);
                 (order(&work, |work| key(selection.includes_queue(work.queue), work.time(), work.id)), Rows::Work(work))
             }
+            Mark::ID => {
+                let marks = reader.rows::<Mark>(header);
+                let is_ours = |mark: &Mark| mark.thread.is_none_or(|thread| selection.includes_thread(thread));
+                (order(&marks, |mark| key(is_ours(mark), mark.time, 0)), Rows::Marks(marks))
+            }
+            Counter::ID => {
+                let counters = reader.rows::<Counter>(header);
+                (order(&counters, |one| key(selection.includes_counter(one), Some(one.time), 0)), Rows::Counters(counters))
+            }
             _ => {
                 let stalls = reader.rows::<Stall>(header);
                 let order = order(&stalls, |stall| key(selection.includes_thread(stall.thread), Some(stall.start), 0));
@@ -101,6 +114,8 @@ impl Decoded {
             Rows::Calls(calls, arguments) => Event::Call(&calls[row], arguments.get(row)),
             Rows::Work(work) => Event::Work(&work[row]),
             Rows::Stalls(stalls) => Event::Stall(&stalls[row]),
+            Rows::Marks(marks) => Event::Mark(&marks[row]),
+            Rows::Counters(counters) => Event::Counter(&counters[row]),
         }
     }
 }

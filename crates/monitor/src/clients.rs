@@ -52,7 +52,7 @@ pub fn gather(
     // A partial tree may lack render nodes, which can then belong to any device that shows none.
     let unlisted_nodes_are_spared = devices.iter().all(|device| device.nodes.len() != 1 || spared.contains(&device.id));
     for (pid, descriptor) in processes.descriptors() {
-        let by_node = devices.iter().find(|device| is_node_of(device, descriptor)).map(|device| device.id.clone());
+        let by_node = devices.iter().find(|device| device.is_behind(descriptor)).map(|device| device.id.clone());
         let is_spared = |id: &&String| by_node.as_ref().map_or(unlisted_nodes_are_spared, |own| own == *id);
         if let Some(id) = spared.iter().find(is_spared) {
             all.entry(id.clone()).or_default().unread.insert(pid);
@@ -70,13 +70,6 @@ pub fn gather(
         all.entry(id).or_default().found.entry(key).or_insert(found).holders.insert(pid);
     }
     all
-}
-
-fn is_node_of(device: &Device, descriptor: &Descriptor) -> bool {
-    device.nodes.iter().any(|(name, number)| match number.as_ref().zip(descriptor.device_number.as_ref()) {
-        Some((ours, theirs)) => ours == theirs,
-        None => *name == descriptor.node,
-    })
 }
 
 /// `None` for a descriptor that outlives its unplugged device.

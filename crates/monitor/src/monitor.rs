@@ -40,6 +40,11 @@ impl Monitor {
         }
     }
 
+    /// See [`Drivers::open_counters`].
+    pub fn open_counters(&mut self) {
+        self.drivers.open_counters();
+    }
+
     /// The figures since the previous sample. The first has no rates.
     pub fn sample(&mut self) -> Snapshot {
         self.processes.refresh((self.clock)());

@@ -12,6 +12,7 @@ use crate::diagnose::{self, Evidence};
 use crate::journal::Journal;
 use crate::launch::Exit;
 use crate::remark::Remark;
+use crate::system::System;
 use crate::transcribe::Transcriber;
 
 /// The clocks are read once a pass, and readings closer than this would give a noisy rate.
@@ -33,6 +34,8 @@ pub type Ring = Consumer<Transcriber>;
 pub struct Totals {
     pub calls: u64,
     pub commands: u64,
+    /// With `--system`, how many jobs and readings.
+    pub system: Option<[u64; 2]>,
     pub bytes: u64,
     pub notes: Vec<Note>,
 }
@@ -42,6 +45,9 @@ pub struct Capture<'a> {
     ring: &'a mut Ring,
     clock: Clock,
     transcriber: Transcriber,
+    /// Until its time is up.
+    system: Option<System>,
+    system_totals: Option<[u64; 2]>,
     recording: Recording,
     window: Option<Window>,
     next_flush: u64,
@@ -55,7 +61,8 @@ impl<'a> Capture<'a> {
         ring: &'a mut Ring,
         clock: Clock,
         mut journal: Journal,
-        command: Process,
+        command: Option<Process>,
+        system: Option<System>,
     ) -> Self {
         let first = Reading::take(clock);
         let recording = Recording {
@@ -63,18 +70,20 @@ impl<'a> Capture<'a> {
             start: first.ns,
             end: None,
             producer: concat!("gpuscope ", env!("CARGO_PKG_VERSION")).into(),
-            command: command.command.clone(),
+            command: command.as_ref().and_then(|command| command.command.clone()),
         };
         journal.writer.define(&recording);
-        let command = Process { start: Some(first.ns), ..command };
+        let command = command.map(|command| Process { start: Some(first.ns), ..command });
         let transcriber = Transcriber::new(journal, HostClock::new(first), command);
         let (next_flush, next_snapshot, next_roll_call) = (0, 0, 0);
-        Self { options, ring, clock, transcriber, recording, window: None, next_flush, next_snapshot, next_roll_call }
+        let (system_totals, window) = (None, None);
+        Self { options, ring, clock, transcriber, system, system_totals, recording, window, next_flush, next_snapshot, next_roll_call }
     }
 
     /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` is over.
     pub fn step(&mut self) -> io::Result<Option<Duration>> {
         let words = self.drain();
+        self.system.iter_mut().for_each(|system| system.drain(&mut self.transcriber));
         let now = self.transcriber.clock.now().ns;
         if is_due(&mut self.next_roll_call, now, ROLL_CALL_NS) {
             self.retire_ended();
@@ -113,6 +122,7 @@ impl<'a> Capture<'a> {
     pub fn finish(mut self) -> io::Result<Totals> {
         self.ring.set_state(State::Stopped);
         self.retire_ended();
+        self.finish_system();
         let end = monotonic_ns();
         self.drain();
         self.retire(self.ring.processes(), None);
@@ -122,7 +132,7 @@ impl<'a> Capture<'a> {
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
-        if calls == 0 {
+        if calls == 0 && !self.options.command.is_empty() && (self.options.opencl || !self.options.system) {
             let reasons = diagnose::reasons(&Evidence {
                 program: &self.options.command[0],
                 traced_opencl: self.options.opencl,
@@ -134,7 +144,7 @@ impl<'a> Capture<'a> {
         }
         journal.writer.define(&Recording { end: Some(end), ..self.recording });
         let notes = journal.notes();
-        Ok(Totals { calls, commands: devices.written, bytes: journal.finish()?, notes })
+        Ok(Totals { calls, commands: devices.commands, system: self.system_totals, bytes: journal.finish()?, notes })
     }
 
     fn drain(&mut self) -> usize {
@@ -169,12 +179,20 @@ impl<'a> Capture<'a> {
                 let start = if self.options.delay.is_zero() { self.recording.start } else { now };
                 self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start, end: None }));
                 self.ring.set_state(State::Recording);
+                self.system.iter_mut().for_each(|system| system.switch_on(&mut self.transcriber));
             }
             Some(Window { start, end: None, .. }) if self.options.duration.is_some_and(|d| has_lasted(*start, d)) => {
                 self.ring.set_state(State::Paused);
+                self.finish_system();
                 self.close_window(monotonic_ns());
             }
             _ => {}
+        }
+    }
+
+    fn finish_system(&mut self) {
+        if let Some(system) = self.system.take() {
+            self.system_totals = Some(system.finish(&mut self.transcriber));
         }
     }
 

@@ -27,6 +27,8 @@ pub enum Error {
          no space or colon in its path"
     )]
     Unpack(#[source] io::Error),
+    #[error(transparent)]
+    NotRunning(#[from] gpuscope_system::processes::NotRunning),
     #[error("cannot {action}: {source}")]
     System { action: &'static str, source: io::Error },
 }

@@ -1,4 +1,4 @@
-//! Runs a command under the probe, and writes what the probe sends to a recording.
+//! Runs a command under the probe, and writes what the probe sends, and what the kernel says, to a recording.
 
 mod capture;
 mod clock;
@@ -9,9 +9,11 @@ mod inject;
 mod journal;
 #[allow(unsafe_code)]
 pub mod launch;
+mod onlook;
 mod output;
 mod remark;
 mod session;
+mod system;
 mod transcribe;
 
 use std::ffi::OsString;
@@ -21,11 +23,19 @@ use std::time::Duration;
 pub use capture::Totals;
 pub use error::Error;
 pub use launch::Exit;
-pub use session::record;
+
+/// An error means that nothing was recorded, and no command started. The calling process must have only one thread.
+pub fn record(options: &Options, progress: impl FnMut(Progress)) -> Result<Outcome, Error> {
+    if options.command.is_empty() { onlook::record(options, progress) } else { session::record(options, progress) }
+}
 
 pub struct Options {
-    /// The program and its arguments. It must not be empty.
+    /// The program and its arguments. Without one, only the system's data is recorded.
     pub command: Vec<OsString>,
+    /// Without a command, a process whose end is the recording's.
+    pub pid: Option<u32>,
+    /// Record the kernel's GPU jobs and the devices' counters too.
+    pub system: bool,
     pub output: Destination,
     /// The probe's shared library.
     pub probe: &'static [u8],
@@ -47,6 +57,10 @@ pub enum Destination {
 pub enum Progress<'a> {
     Finished(&'a Path, &'a Totals),
     Failed(&'a Error),
+    /// Something that was asked for will not be recorded.
+    Lacking(&'a str),
+    /// A recording without a command has begun.
+    Watching(&'a Options),
     /// Another recording is in progress around this one, and will not see the command.
     Nested,
     /// The command has ended, and others have not. These are the traced ones among them.

@@ -38,6 +38,17 @@ pub enum Remark {
     ProcessesLost,
     Untraced(String),
     StoppedWaiting,
+    NoKernelJobs {
+        reason: String,
+    },
+    KernelEventsLost,
+    NoGpu,
+    HiddenProcesses,
+    /// From the decoder of kernel events.
+    Worded {
+        kind: &'static str,
+        message: String,
+    },
 }
 
 impl Remark {
@@ -103,8 +114,19 @@ impl Remark {
             Self::StoppedWaiting => {
                 ("interrupted", "The recording was interrupted while some of its processes still ran.".into())
             }
+            Self::NoKernelJobs { reason } => ("no_kernel_jobs", format!("The kernel's GPU jobs are not recorded: {reason}")),
+            Self::KernelEventsLost => (
+                "kernel_events_lost",
+                format!("The kernel dropped {count} events before they could be read, so jobs are missing or lack times."),
+            ),
+            Self::NoGpu => ("no_gpu", "No GPU was found, so there are no counters. To see why, run: gpuscope doctor".into()),
+            Self::HiddenProcesses => (
+                "hidden_processes",
+                "Busy shares are summed over the processes that this user can see, and may be too low. Use sudo.".into(),
+            ),
+            Self::Worded { kind, message } => (*kind, message.clone()),
         };
-        let loses_events = matches!(self, Self::Corrupt | Self::ThreadLimit { .. });
+        let loses_events = matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost);
         Note { id, kind: kind.into(), message, process: None, lost_events: loses_events.then_some(count) }
     }
 }

@@ -12,19 +12,21 @@ use crate::inject::Probe;
 use crate::journal::Journal;
 use crate::launch::{self, Child, Signals};
 use crate::output::{Names, Output};
+use crate::system::Opened;
 use crate::{Destination, Error, Exit, Options, Outcome, Progress, host};
 
 /// How long we wait for the command's survivors before saying so.
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
-/// Records a command. An error means that it was never started. The calling process must have only one thread.
 pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<Outcome, Error> {
-    let failed = |action| move |source| Error::System { action, source };
-    open_up().map_err(io::Error::from).map_err(failed("give up this program's file capabilities"))?;
     if options.opencl && std::env::var_os(ADDRESS_VARIABLE).is_some() {
         progress(Progress::Nested);
     }
     let signals = Signals::hold().map_err(failed("start a helper process"))?;
+    let system = options.system.then(|| open_system(&mut progress));
+    if options.opencl {
+        open_up().map_err(io::Error::from).map_err(failed("give up this program's file capabilities"))?;
+    }
     if options.wait_for_all {
         launch::adopt_orphans().map_err(failed("adopt the command's descendants"))?;
     }
@@ -34,19 +36,12 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let environment = probe.as_ref().map(|probe| probe.environment(ring.address())).unwrap_or_default();
     let mut child = Child::fork(&options.command, &environment, &signals).map_err(failed("start a process"))?;
 
-    let host = host::describe();
-    let names = Names { host: &host.name, pid: child.pid().as_raw_pid() as u32, rank: host::rank() };
-    let (output, file) = match &options.output {
-        Destination::NamedAfter(program) => Output::named_after(program, &names)?,
-        Destination::Pattern { pattern, force } => Output::from_pattern(pattern, &names, *force)?,
-    };
-    let path = output.path.clone();
-    let unwritable = |source| Error::CannotCreate { path: path.clone(), source };
-    let mut journal = Journal::new(file).map_err(unwritable)?;
-    journal.writer.define(&host);
-    let mut capture = Capture::begin(options, &mut ring, clock, journal, command_row(options, &names));
+    let pid = child.pid().as_raw_pid() as u32;
+    let (output, journal) = create_file(options, pid)?;
+    let (path, system) = (output.path.clone(), system.map(Opened::start));
+    let mut capture = Capture::begin(options, &mut ring, clock, journal, Some(command_row(options, pid)), system);
     // The first step switches recording on, and leaves a readable file whatever happens next.
-    capture.step().map_err(unwritable)?;
+    capture.step().map_err(|source| Error::CannotCreate { path: path.clone(), source })?;
     child.start().map_err(|source| Error::Launch { program: options.command[0].clone(), source })?;
 
     let mut family = Family { options, signals, child, ended: None, interrupted: false };
@@ -54,6 +49,29 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     ring.set_state(State::Stopped);
     let recording = conclude(totals, path, &mut progress);
     Ok(Outcome { exit: family.outlive(), recording })
+}
+
+pub fn failed(action: &'static str) -> impl Fn(io::Error) -> Error {
+    move |source| Error::System { action, source }
+}
+
+/// What cannot be had is said at once, since the recording may be long.
+pub fn open_system(progress: &mut impl FnMut(Progress)) -> Opened {
+    let opened = Opened::new();
+    opened.remarks.iter().for_each(|remark| progress(Progress::Lacking(&remark.note(0, 1).message)));
+    opened
+}
+
+pub fn create_file(options: &Options, pid: u32) -> Result<(Output, Journal), Error> {
+    let host = host::describe();
+    let names = Names { host: &host.name, pid, rank: host::rank() };
+    let (output, file) = match &options.output {
+        Destination::NamedAfter(program) => Output::named_after(program, &names)?,
+        Destination::Pattern { pattern, force } => Output::from_pattern(pattern, &names, *force)?,
+    };
+    let mut journal = Journal::new(file).map_err(|source| Error::CannotCreate { path: output.path.clone(), source })?;
+    journal.writer.define(&host);
+    Ok((output, journal))
 }
 
 /// The probe reaches the ring through our `/proc` entry, which is closed if our file has capabilities or is unreadable.
@@ -74,19 +92,19 @@ fn open_up() -> rustix::io::Result<()> {
     set_dumpable_behavior(DumpableBehavior::Dumpable)
 }
 
-fn command_row(options: &Options, names: &Names) -> Process {
+fn command_row(options: &Options, pid: u32) -> Process {
     Process {
         host: Some(0),
-        pid: Some(names.pid),
+        pid: Some(pid),
         parent_pid: Some(std::process::id()),
         command: Some(options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()),
         job: host::job(),
-        rank: names.rank,
+        rank: host::rank(),
         ..Process::default()
     }
 }
 
-fn conclude(totals: io::Result<crate::Totals>, path: PathBuf, progress: &mut impl FnMut(Progress)) -> Option<PathBuf> {
+pub fn conclude(totals: io::Result<crate::Totals>, path: PathBuf, progress: &mut impl FnMut(Progress)) -> Option<PathBuf> {
     match totals {
         Ok(totals) => {
             progress(Progress::Finished(&path, &totals));

@@ -2,6 +2,7 @@
 
 use crate::Node;
 use crate::names::PciNames;
+use crate::processes::Descriptor;
 
 /// These only drive screens.
 const DISPLAY_DRIVERS: &[&str] = &[
@@ -82,6 +83,13 @@ impl Device {
 
     pub fn has_node(&self, name: &str) -> bool {
         self.nodes.iter().any(|(known, _)| known == name)
+    }
+
+    pub fn is_behind(&self, descriptor: &Descriptor) -> bool {
+        self.nodes.iter().any(|(name, number)| match number.as_ref().zip(descriptor.device_number.as_ref()) {
+            Some((ours, theirs)) => ours == theirs,
+            None => *name == descriptor.node,
+        })
     }
 
     /// Intel gives an integrated GPU the same address in every CPU.

@@ -32,7 +32,7 @@ fn each_paranoid_level_has_its_own_fix() {
     assert_check(&tree, "perf_events", "missing", "CONFIG_PERF_EVENTS");
     for (level, status, words) in [
         ("3", "limited", "CAP_PERFMON is not enough"),
-        ("2", "limited", "or run with CAP_PERFMON"),
+        ("2", "limited", "setcap cap_perfmon=ep"),
         ("0", "ok", "is 0"),
     ] {
         tree.write("proc/sys/kernel/perf_event_paranoid", level);

@@ -1,13 +1,17 @@
 //! Where a recording's time went. The field names are the keys of `report --json`.
 
 mod calls;
+mod counters;
+mod jobs;
 mod work;
 
-use gpuscope_trace::{Block, Call, Event, Reader, Table, Work};
+use gpuscope_trace::{Block, Call, Counter, Event, Reader, Table, Work};
 use rayon::prelude::*;
 use serde::Serialize;
 
 pub use self::calls::{CallTotals, Failure, UnfinishedCall};
+pub use self::counters::CounterTotals;
+pub use self::jobs::JobTotals;
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
 pub use crate::distribution::Times;
 use crate::{Names, Note, Selection, notes};
@@ -30,6 +34,8 @@ pub struct Report {
     pub calls: Vec<CallTotals>,
     pub failures: Vec<Failure>,
     pub unfinished_calls: Vec<UnfinishedCall>,
+    pub jobs: Vec<JobTotals>,
+    pub counters: Vec<CounterTotals>,
     frames: Vec<NoSource>,
     cpu: Cpu,
     findings: Vec<NoSource>,
@@ -61,6 +67,8 @@ pub struct Process {
     pub command: Vec<String>,
     pub exit_code: Option<u32>,
     pub signal: Option<u32>,
+    /// It is known only from the system's data.
+    pub bystander: bool,
 }
 
 impl Report {
@@ -70,8 +78,9 @@ impl Report {
         let names = Names::new(definitions);
         let calls = calls::summarise(reader, selection, &names);
         let work = work::summarise(reader, selection, &names);
+        let counters = counters::summarise(reader, selection, &names);
         // `complete` speaks for the whole file, so what was not needed is checked too.
-        let was_read = |block: &Block| [Call::ID, Work::ID].contains(&block.table) && selection.may_include(block);
+        let was_read = |block: &Block| [Call::ID, Work::ID, Counter::ID].contains(&block.table) && selection.may_include(block);
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
 
         let integrity = reader.integrity();
@@ -99,6 +108,8 @@ impl Report {
             calls: calls.totals,
             failures: calls.failures,
             unfinished_calls: calls.unfinished,
+            jobs: work.jobs,
+            counters,
             frames: Vec::new(),
             cpu: Cpu::default(),
             findings: Vec::new(),
@@ -117,6 +128,7 @@ impl Process {
             command: process.command.clone().unwrap_or_default(),
             exit_code: process.exit_code,
             signal: process.signal,
+            bystander: process.start.is_none(),
         }
     }
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::jobs::{JobTotals, Jobs};
 use crate::distribution::{Capacity, Distribution, Times};
 use crate::union::Union;
 use crate::{Names, Selection};
@@ -22,6 +23,8 @@ pub struct DeviceUse {
     pub span_ns: Option<u64>,
     pub busy_ns: Option<u64>,
     pub idle_ns: Option<u64>,
+    /// Whether they are of the program's commands, or of the kernel's jobs.
+    pub layer: &'static str,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -63,6 +66,7 @@ pub struct Summary {
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
     pub other: Vec<OtherWork>,
+    pub jobs: Vec<JobTotals>,
 }
 
 #[derive(Default)]
@@ -119,20 +123,20 @@ struct Tally {
     kernels: FxHashMap<Option<u32>, Kernel>,
     /// Only copies have a direction here.
     moved: BTreeMap<(WorkKind, Option<Direction>), Moved>,
+    jobs: Jobs,
     /// By queue.
-    spans: FxHashMap<u32, Vec<Range<u64>>>,
+    spans: FxHashMap<(u32, Layer), Vec<Range<u64>>>,
 }
 
 impl Tally {
     fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
         let mut tally = Self::default();
-        // Other layers show the same time again.
-        for work in rows.iter().filter(|work| work.layer == Layer::COMMAND && selection.includes_queue(work.queue)) {
+        for work in rows.iter().filter(|work| [Layer::COMMAND, Layer::SYSTEM].contains(&work.layer) && selection.includes_queue(work.queue)) {
             // Work that began before the selection still keeps the device busy within it.
             let span = work.start.zip(work.duration).and_then(|(at, ns)| selection.clip(at..at.saturating_add(ns)));
             let is_selected = selection.includes_start(work.time());
             if is_selected || span.is_some() {
-                tally.spans.entry(work.queue).or_default().extend(span);
+                tally.spans.entry((work.queue, work.layer)).or_default().extend(span);
             }
             if is_selected {
                 tally.count(work, capacity);
@@ -142,6 +146,9 @@ impl Tally {
     }
 
     fn count(&mut self, work: &Work, capacity: Capacity) {
+        if work.layer == Layer::SYSTEM {
+            return self.jobs.add(work, capacity);
+        }
         if work.kind != WorkKind::KERNEL {
             let direction = work.direction.filter(|_| work.kind == WorkKind::COPY);
             return self.moved.entry((work.kind, direction)).or_default().merge(Moved::of(work));
@@ -162,9 +169,10 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summa
     blocks.sort_by_key(|block| block.extent.first_ns);
     let mut kernels = BTreeMap::<&str, Kernel>::new();
     let mut moved = BTreeMap::<_, Moved>::new();
-    let mut busy = BTreeMap::<Option<u32>, Union>::new();
+    let mut busy = BTreeMap::<Option<u32>, BTreeMap<Layer, Union>>::new();
+    let mut jobs = Jobs::default();
     for batch in blocks.chunks(rayon::current_num_threads() * 4) {
-        busy.values_mut().for_each(|union| union.settle(batch[0].extent.first_ns));
+        busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|union| union.settle(batch[0].extent.first_ns));
         let tallies: Vec<_> =
             batch.par_iter().map(|block| Tally::of(&reader.rows(block), selection, capacity)).collect();
         for tally in tallies {
@@ -173,17 +181,19 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summa
                 kernels.entry(name).or_default().merge(kernel, capacity);
             }
             tally.moved.into_iter().for_each(|(key, part)| moved.entry(key).or_default().merge(part));
-            for (queue, spans) in tally.spans {
-                busy.entry(names.device_of_queue(queue).map(|device| device.id)).or_default().add(spans);
+            jobs.merge(tally.jobs, capacity);
+            for ((queue, layer), spans) in tally.spans {
+                busy.entry(names.device_of_queue(queue).map(|device| device.id)).or_default().entry(layer).or_default().add(spans);
             }
         }
     }
 
     let mut summary = Summary {
-        devices: busy.into_iter().map(|(device, union)| device_use(device, union, names)).collect(),
+        devices: busy.into_iter().filter_map(|(device, layers)| device_use(device, layers, names)).collect(),
         kernels: kernels.into_iter().map(|(name, kernel)| kernel_totals(name, kernel)).collect(),
         transfers: Vec::new(),
         other: Vec::new(),
+        jobs: jobs.totals(names),
     };
     summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
     for ((kind, direction), moved) in moved {
@@ -200,16 +210,19 @@ fn kernel_totals(name: &str, Kernel { count, instrumented, durations }: Kernel) 
     KernelTotals { name: name.into(), count, instrumented_count: instrumented, times: durations.times() }
 }
 
-fn device_use(id: Option<u32>, mut union: Union, names: &Names) -> DeviceUse {
-    union.settle(u64::MAX);
+/// Layers show the same time again, so it takes the first that has any times.
+fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Union>, names: &Names) -> Option<DeviceUse> {
+    layers.values_mut().for_each(|union| union.settle(u64::MAX));
+    let (layer, union) = layers.into_iter().min_by_key(|(layer, union)| (union.extent.is_none(), *layer))?;
     let device = id.and_then(|id| names.definitions.devices.get(&id));
     let span_ns = union.extent.map(|extent| extent.end - extent.start);
-    DeviceUse {
+    Some(DeviceUse {
         id: device.map(|device| device.key.clone()),
         host: device.and_then(|device| names.host(device.host)),
         name: device.and_then(|device| device.name.clone()),
         span_ns,
         busy_ns: span_ns.map(|_| union.covered),
         idle_ns: span_ns.map(|span| span - union.covered),
-    }
+        layer: layer.name(),
+    })
 }

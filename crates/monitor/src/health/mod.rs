@@ -3,6 +3,7 @@
 mod access;
 mod devices;
 mod kernel;
+mod perf;
 
 use std::time::Duration;
 
@@ -74,6 +75,8 @@ pub fn examine(root: &Node) -> (Vec<Check>, Snapshot) {
     checks.extend(devices::galcore(&machine));
     checks.extend(access::device_nodes(&machine));
     checks.extend([access::processes(&machine), access::container(&machine), access::debugfs(&machine)]);
-    checks.extend([kernel::perf_events(&machine), kernel::configuration(&machine), kernel::clock_source(&machine)]);
+    checks.push(perf::level(&machine));
+    checks.extend([perf::gpu_pmus(&machine), perf::kernel_jobs(&machine), perf::i915_tracepoints(&machine)].into_iter().flatten());
+    checks.extend([kernel::configuration(&machine), kernel::clock_source(&machine)]);
     (checks, machine.snapshot)
 }

@@ -48,6 +48,7 @@ impl Child {
         let pid = unsafe {
             process.pre_exec(move || {
                 inherited.restore();
+                super::restore_descriptor_limit();
                 Ok(())
             });
             libc::fork()

@@ -5,6 +5,7 @@ mod signals;
 mod witness;
 
 use std::io;
+use std::sync::OnceLock;
 
 use rustix::process::{Resource, Rlimit, getpid, getrlimit, set_child_subreaper, setrlimit};
 
@@ -16,9 +17,15 @@ pub fn adopt_orphans() -> io::Result<()> {
     Ok(set_child_subreaper(Some(getpid()))?)
 }
 
-/// perf needs one for each event and each CPU or thread. Returns the limit as it was, which a command must get back.
-pub fn allow_many_descriptors() -> Rlimit {
-    let before = getrlimit(Resource::Nofile);
+/// As this process got it, if it has been raised since.
+static DESCRIPTOR_LIMIT: OnceLock<Rlimit> = OnceLock::new();
+
+/// perf needs one for each event and each CPU or thread. A command still starts with the old limit.
+pub fn allow_many_descriptors() {
+    let before = *DESCRIPTOR_LIMIT.get_or_init(|| getrlimit(Resource::Nofile));
     _ = setrlimit(Resource::Nofile, Rlimit { current: before.maximum, ..before });
-    before
+}
+
+fn restore_descriptor_limit() {
+    _ = DESCRIPTOR_LIMIT.get().map(|&limit| setrlimit(Resource::Nofile, limit));
 }

@@ -44,11 +44,35 @@ pub struct Devices {
     /// Each device's key and name, by id.
     known: Vec<(String, Rc<str>)>,
     queues: u32,
-    pub written: u64,
+    next_work: u64,
+    pub commands: u64,
     pub in_flight: usize,
 }
 
 impl Devices {
+    /// A device is the same through every API and to the kernel. The first to name it does.
+    pub fn id(&mut self, key: &str, name: Option<&str>, journal: &mut Journal) -> u32 {
+        let id = self.known.iter().position(|(known, _)| known == key).unwrap_or(self.known.len());
+        if id == self.known.len() {
+            self.known.push((key.into(), name.unwrap_or("an unnamed device").into()));
+            let (key, name) = (key.into(), name.map(String::from));
+            journal.writer.define(&Device { id: id as u32, host: Some(0), key, name, attributes: None });
+        }
+        id as u32
+    }
+
+    /// Gives it its id.
+    pub fn add_queue(&mut self, queue: Queue, journal: &mut Journal) -> u32 {
+        journal.writer.define(&Queue { id: self.queues, ..queue });
+        self.queues += 1;
+        self.queues - 1
+    }
+
+    pub fn next_work_id(&mut self) -> u64 {
+        self.next_work += 1;
+        self.next_work - 1
+    }
+
     /// `device` is its key and its name, if the driver gave them.
     pub fn define_queue(
         &mut self,
@@ -59,21 +83,9 @@ impl Devices {
         journal: &mut Journal,
     ) -> QueueId {
         let (key, name) = device.map_or(("unknown".into(), None), |(key, name)| (key, Some(name)));
-        let device = self.known.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
-            let id = self.known.len();
-            self.known.push((key.clone(), name.as_deref().unwrap_or("an unnamed device").into()));
-            journal.writer.define(&Device { id: id as u32, host: Some(0), key, name, attributes: None });
-            id
-        }) as u32;
-        let id = QueueId { queue: self.queues, device };
-        self.queues += 1;
-        journal.writer.define(&Queue {
-            id: id.queue,
-            device,
-            process: Some(process),
-            handle: Some(handle),
-            name: None,
-        });
+        let device = self.id(&key, name.as_deref(), journal);
+        let queue = Queue { device, process: Some(process), handle: Some(handle), ..Queue::default() };
+        let id = QueueId { queue: self.add_queue(queue, journal), device };
         client.queues.insert(handle, id);
         id
     }
@@ -126,9 +138,9 @@ impl Devices {
     }
 
     fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {
-        self.written += 1;
+        self.commands += 1;
         Work {
-            id: self.written - 1,
+            id: self.next_work_id(),
             queue: queue.queue,
             kind: shape.kind,
             name: shape.name,

@@ -63,7 +63,7 @@ impl OpenCall {
 }
 
 impl Transcriber {
-    pub fn new(mut journal: Journal, clock: HostClock, command: Process) -> Self {
+    pub fn new(mut journal: Journal, clock: HostClock, command: Option<Process>) -> Self {
         Self {
             processes: Processes::new(command, &mut journal),
             journal,

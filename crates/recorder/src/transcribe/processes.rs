@@ -1,5 +1,6 @@
 //! The `processes` and `threads` tables, and what is kept for each live process.
 
+use gpuscope_ring::monotonic_ns;
 use gpuscope_trace::{Process, Thread};
 use rustc_hash::FxHashMap;
 
@@ -15,6 +16,17 @@ pub struct Member {
     pub client: Client,
 }
 
+/// The kernel's word of a process can come this long after the process has ended.
+const AFTERMATH_NS: u64 = 1_000_000_000;
+
+/// A row that the system's data may be about.
+struct Seen {
+    row: u32,
+    name: Option<String>,
+    /// `None` for a process that the probe has not entered.
+    until: Option<u64>,
+}
+
 pub struct Processes {
     /// By the ring's id for them.
     live: FxHashMap<u32, Member>,
@@ -23,6 +35,8 @@ pub struct Processes {
     command_has_joined: bool,
     /// When and how that process ended.
     command_exit: Option<(u64, Exit)>,
+    /// By pid.
+    seen: FxHashMap<u32, Seen>,
     rows: u32,
     threads: u32,
     /// How many images the probe has entered.
@@ -30,10 +44,32 @@ pub struct Processes {
 }
 
 impl Processes {
-    pub fn new(command: Process, journal: &mut Journal) -> Self {
-        journal.writer.define(&command);
-        let live = FxHashMap::default();
-        Self { live, command, command_has_joined: false, command_exit: None, rows: 1, threads: 0, joined: 0 }
+    pub fn new(command: Option<Process>, journal: &mut Journal) -> Self {
+        command.iter().for_each(|command| journal.writer.define(command));
+        let (rows, command) = (command.is_some().into(), command.unwrap_or_default());
+        let (live, seen) = Default::default();
+        Self { live, command, command_has_joined: false, command_exit: None, seen, rows, threads: 0, joined: 0 }
+    }
+
+    /// The row of a process that the kernel or a driver names. Of one that is not traced it keeps only the name, since
+    /// another user's command line is not ours to record.
+    pub fn of_pid(&mut self, pid: u32, name: Option<String>, journal: &mut Journal) -> u32 {
+        let now = monotonic_ns();
+        let is_command = self.command.pid == Some(pid) && self.command_exit.is_none_or(|(end, _)| now < end + AFTERMATH_NS);
+        let traced = self.live.values().map(|member| &member.row).filter(|row| row.pid == Some(pid)).map(|row| row.id).max();
+        let is_same = |seen: &&Seen| seen.until.map_or(name.is_none() || name == seen.name, |until| now < until);
+        let known = is_command.then_some(self.command.id).or(traced);
+        known.or(self.seen.get(&pid).filter(is_same).map(|seen| seen.row)).unwrap_or_else(|| {
+            let (id, command) = (self.next_row(), name.clone().map(|name| vec![name]));
+            journal.writer.define(&Process { id, host: Some(0), pid: Some(pid), command, ..Process::default() });
+            self.seen.insert(pid, Seen { row: id, name, until: None });
+            id
+        })
+    }
+
+    fn next_row(&mut self) -> u32 {
+        self.rows += 1;
+        self.rows - 1
     }
 
     pub fn get(&mut self, member: u32) -> Option<&mut Member> {
@@ -54,10 +90,12 @@ impl Processes {
         let row = if is_command && !std::mem::replace(&mut self.command_has_joined, true) {
             self.command.clone()
         } else {
-            self.rows += 1;
+            // It may have had a GPU open before its first call.
+            let seen = self.seen.remove(&pid).filter(|seen| seen.until.is_none());
+            let id = seen.map_or_else(|| self.next_row(), |seen| seen.row);
             let Process { host, job, rank, .. } = self.command.clone();
             let (pid, parent_pid, start) = (Some(pid), Some(parent_pid), Some(time));
-            Process { id: self.rows - 1, host, pid, parent_pid, job, rank, start, ..Process::default() }
+            Process { id, host, pid, parent_pid, job, rank, start, ..Process::default() }
         };
         if is_command {
             self.command = row.clone();
@@ -80,6 +118,9 @@ impl Processes {
         let Member { mut row, client, .. } = self.live.remove(&member)?;
         row.end = row.end.or(end);
         journal.writer.define(&row);
+        if let Some(pid) = row.pid {
+            self.seen.insert(pid, Seen { row: row.id, name: None, until: end.map(|end| end + AFTERMATH_NS) });
+        }
         if row.id == self.command.id {
             self.command = row;
             self.define_exit(journal);

@@ -40,6 +40,13 @@ impl Drivers {
         Self { root: root.clone(), names: PciNames::default(), counters, galcore, nvidia }
     }
 
+    /// Opens the PMUs now, for a caller that is about to give up the capability. It starts no thread.
+    pub fn open_counters(&mut self) {
+        for device in discover::discover(&self.root, &mut self.names) {
+            self.counters.read(&device, false, &mut Reading::default());
+        }
+    }
+
     /// The devices that are there now. Those that are asleep or `resting` are left alone.
     pub fn devices(&mut self, is_resting: impl Fn(&Device) -> bool) -> Vec<Device> {
         let mut devices = discover::discover(&self.root, &mut self.names);
@@ -75,6 +82,10 @@ impl Device {
     /// Whether reading its sensors keeps it awake. Those of GPUs within an SoC are the kernel's own bookkeeping.
     pub fn is_kept_awake_by_polling(&self) -> bool {
         self.is_pci
+    }
+
+    pub fn lacks_tracepoints(&self) -> bool {
+        ["nvidia", "galcore"].contains(&&*self.driver)
     }
 
     /// xe asks the hardware for a client's cycles.

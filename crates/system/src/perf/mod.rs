@@ -14,7 +14,7 @@ mod sys;
 mod tracefs;
 mod tracepoints;
 
-pub use catalog::{BadEvent, Catalog};
+pub use catalog::{BadEvent, Catalog, GPU_SYSTEMS};
 pub use counter::{Count, Counter, Tasks};
 pub use event::{Event, Unit};
 pub use pmu::Pmu;

@@ -54,7 +54,7 @@ impl Pmu {
         self.folder.join("cpus").exists()
     }
 
-    pub(super) fn kind(&self) -> Option<u32> {
+    pub fn kind(&self) -> Option<u32> {
         self.folder.join("type").number()
     }
 

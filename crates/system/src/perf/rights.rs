@@ -80,23 +80,28 @@ impl Rights {
         error.kind() == io::ErrorKind::PermissionDenied
     }
 
+    pub fn explain_lack(self, need: Need) -> Option<String> {
+        let level = self.level.filter(|_| !self.allow(need))?;
+        Some(format!("permission denied, since kernel.perf_event_paranoid is {level}. {}", self.fix(need)))
+    }
+
     /// Why an event could not be opened, in sentences, with the fix if there is one.
     pub fn explain(self, need: Need, error: &io::Error) -> String {
-        match (error.raw_os_error(), self.level) {
-            (_, Some(level)) if Self::is_refusal(error) && !self.allow(need) => {
-                format!("permission denied, since kernel.perf_event_paranoid is {level}. {}", self.fix(need))
-            }
+        if let Some(lack) = self.explain_lack(need).filter(|_| Self::is_refusal(error)) {
+            return lack;
+        }
+        match error.raw_os_error() {
             _ if Self::is_refusal(error) => "permission denied, though kernel.perf_event_paranoid allows it. In a \
                 container, add CAP_PERFMON (docker run --cap-add PERFMON), which also lets perf_event_open past \
                 seccomp; a rootless one cannot have it. Otherwise look for SELinux, AppArmor or lockdown in dmesg"
                 .into(),
-            (Some(libc::ENOSYS), _) => "this kernel, sandbox or emulator has no perf events".into(),
-            (Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV | libc::ENXIO), _) => {
+            Some(libc::ENOSYS) => "this kernel, sandbox or emulator has no perf events".into(),
+            Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV | libc::ENXIO) => {
                 "this machine does not support it. Most virtual machines have no hardware counters".into()
             }
-            (Some(libc::EINVAL), _) => "the kernel does not take it with these fields and modifiers".into(),
-            (Some(libc::EMFILE), _) => "it needs more descriptors than `ulimit -n` allows".into(),
-            (Some(libc::ESRCH), _) => "the process has ended".into(),
+            Some(libc::EINVAL) => "the kernel does not take it with these fields and modifiers".into(),
+            Some(libc::EMFILE) => "it needs more descriptors than `ulimit -n` allows".into(),
+            Some(libc::ESRCH) => "the process has ended".into(),
             _ => error.to_string(),
         }
     }

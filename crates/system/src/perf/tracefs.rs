@@ -51,6 +51,10 @@ impl Tracefs {
         Err(problem)
     }
 
+    pub fn has(&self, system: &str) -> bool {
+        self.events.join(system).exists()
+    }
+
     pub fn events(&self, system: &str) -> Vec<String> {
         let children = self.events.join(system).children();
         let mut names: Vec<_> =

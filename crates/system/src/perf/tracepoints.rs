@@ -37,6 +37,8 @@ pub struct Tracepoints {
     held: Vec<u8>,
     order: Vec<(u64, Range<usize>)>,
     reported_lost: u64,
+    /// What our time namespace adds to the kernel's clock.
+    offset_ns: i64,
 }
 
 impl Tracepoints {
@@ -53,7 +55,7 @@ impl Tracepoints {
             Ok(Some(Cpu { ring, events, time: 0 }))
         };
         let cpus = online_cpus().into_iter().filter_map(|cpu| open_cpu(cpu).transpose()).collect::<io::Result<_>>()?;
-        Ok(Self { cpus, ..Self::default() })
+        Ok(Self { cpus, offset_ns: time_offset().unwrap_or(0), ..Self::default() })
     }
 
     pub fn switch(&self, is_on: bool) -> io::Result<()> {
@@ -69,7 +71,7 @@ impl Tracepoints {
                 let place = start..self.held.len().min(start + usize::from(size));
                 start = place.end;
                 // A gap begins right after the record before it.
-                if let Some(Traced::Event { time, .. }) = parse(&self.held[place.clone()]) {
+                if let Some(Traced::Event { time, .. }) = parse(&self.held[place.clone()], self.offset_ns) {
                     cpu.time = time;
                 }
                 self.order.push((cpu.time, place));
@@ -78,7 +80,7 @@ impl Tracepoints {
         self.order.sort_by_key(|(time, _)| *time);
         let due = self.order.partition_point(|(time, _)| *time < horizon);
         for (_, place) in self.order.drain(..due) {
-            let Some(traced) = parse(&self.held[place.clone()]) else { continue };
+            let Some(traced) = parse(&self.held[place.clone()], self.offset_ns) else { continue };
             if matches!(traced, Traced::Gap) {
                 self.reported_lost += field(&self.held[place], 16).map_or(0, u64::from_ne_bytes);
             }
@@ -123,13 +125,19 @@ fn open_event(id: u16, cpu: u32) -> io::Result<File> {
     open(PERF_FORMAT_LOST).or_else(|_| open(0))
 }
 
-fn parse(record: &[u8]) -> Option<Traced<'_>> {
+fn time_offset() -> Option<i64> {
+    let offsets = std::fs::read_to_string("/proc/self/timens_offsets").ok()?;
+    let mut numbers = offsets.strip_prefix("monotonic")?.split_whitespace().map(str::parse::<i64>);
+    numbers.next()?.ok()?.checked_mul(1_000_000_000)?.checked_add(numbers.next()?.ok()?)
+}
+
+fn parse(record: &[u8], offset_ns: i64) -> Option<Traced<'_>> {
     let word = |offset| field(record, offset).map(u32::from_ne_bytes);
     match word(0)? {
         PERF_RECORD_LOST => Some(Traced::Gap),
         PERF_RECORD_SAMPLE => {
             let (time, raw) = (u64::from_ne_bytes(field(record, 16)?), record.get(28..28 + word(24)? as usize)?);
-            Some(Traced::Event { time, pid: word(8)?, tid: word(12)?, raw })
+            Some(Traced::Event { time: time.saturating_add_signed(offset_ns), pid: word(8)?, tid: word(12)?, raw })
         }
         _ => None,
     }

@@ -128,6 +128,12 @@ table! {
     }
 }
 
+impl Counter {
+    pub fn value(&self) -> Option<f64> {
+        self.integer.map(|integer| integer as f64).or(self.real).filter(|value| value.is_finite())
+    }
+}
+
 table! {
     /// Where a thread was when the CPU profiler looked.
     Sample = 71, "samples" {

@@ -9,7 +9,7 @@ use super::{Tracefs, generic};
 use crate::Node;
 
 /// These fire in the kernel's own threads and in interrupts, so a count for the command's tasks would be a false 0.
-const GPU_SYSTEMS: [&str; 11] =
+pub const GPU_SYSTEMS: [&str; 11] =
     ["gpu_scheduler", "dma_fence", "drm", "i915", "xe", "amdgpu", "radeon", "drm_msm_gpu", "v3d", "vc4", "virtio_gpu"];
 
 #[derive(Debug, thiserror::Error)]
