@@ -1,3 +1,5 @@
+mod guest;
+mod initramfs;
 mod live;
 mod programs;
 mod tree;
@@ -9,6 +11,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub use self::guest::{Guest, Kernel};
 pub use self::live::{Live, eventually};
 pub use self::programs::{compile, program};
 pub use self::tree::{Sampled, corpus};
