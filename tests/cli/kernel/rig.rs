@@ -93,6 +93,16 @@ fn heavy_the_driver_can_look_like_xe_on_an_imx8() {
 
 #[test]
 #[ignore = "needs scripts/rig"]
+fn heavy_each_read_of_an_xe_frequency_adds_the_clock() {
+    on_both_kernels(|guest, _| {
+        let perf = "perf stat -a -x ';' -I 300 --interval-count 3 -e xe_0000_00_02.0/gt-actual-frequency/ 2>&1";
+        let printed = guest.sh(&format!("load-driver shape=xe; {perf}")).succeeded();
+        assert_eq!(printed.matches(";600;MHz;").count(), 3, "{printed}");
+    });
+}
+
+#[test]
+#[ignore = "needs scripts/rig"]
 fn heavy_the_pmus_refuse_tasks_and_sampling() {
     on_both_kernels(|guest, _| {
         for command in ["stat --per-thread -p 1", "record -a -c 1000"] {

@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 const KERNEL_OPTIONS: [&str; 3] = [
     // A fault in the driver ends the guest, and so fails the test.
     "console=ttyS0 quiet panic=-1 oops=panic panic_on_warn=1",
-    // While QEMU counts instructions its CPUs take turns, and a busy one delays the other's timers by up to 100 ms.
+    // While QEMU counts instructions its CPUs take turns, and a busy one holds up the other and its timers.
     // So everything runs on CPU 0, but for what `taskset` moves.
     "isolcpus=1 irqaffinity=0",
     // These only save time.
