@@ -92,9 +92,15 @@ fn tell(progress: Progress) {
             notes.for_each(|note| print::warning(&note.message));
             let traced = [(totals.calls, "call"), (totals.commands, "device command")].into_iter();
             let traced = traced.filter(|_| totals.calls > 0 || totals.system.is_none());
-            let system = totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);
+            let system =
+                totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);
             let counts: Vec<_> = traced.chain(system).map(|(count, noun)| units::plural(count, noun)).collect();
-            print::status(format_args!("wrote {} ({}, {})", path.display(), counts.join(", "), units::bytes(totals.bytes)));
+            print::status(format_args!(
+                "wrote {} ({}, {})",
+                path.display(),
+                counts.join(", "),
+                units::bytes(totals.bytes)
+            ));
         }
         Progress::Failed(error) => print::error(error),
         Progress::Lacking(message) => print::warning(message),

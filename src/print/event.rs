@@ -19,9 +19,27 @@ use super::value::{Fields, Shown, separated};
 pub enum Line<'a> {
     Call(CallLine<'a>),
     Work(WorkLine<'a>),
-    Stall { pid: Option<u32>, tid: Option<u64>, start_ns: i64, duration_ns: u64 },
-    Mark { pid: Option<u32>, tid: Option<u64>, start_ns: Option<i64>, name: Option<&'a str>, attributes: Fields<'a> },
-    Counter { pid: Option<u32>, device: Option<&'a str>, start_ns: i64, name: Option<&'a str>, value: Option<Number>, unit: Option<&'a str> },
+    Stall {
+        pid: Option<u32>,
+        tid: Option<u64>,
+        start_ns: i64,
+        duration_ns: u64,
+    },
+    Mark {
+        pid: Option<u32>,
+        tid: Option<u64>,
+        start_ns: Option<i64>,
+        name: Option<&'a str>,
+        attributes: Fields<'a>,
+    },
+    Counter {
+        pid: Option<u32>,
+        device: Option<&'a str>,
+        start_ns: i64,
+        name: Option<&'a str>,
+        value: Option<Number>,
+        unit: Option<&'a str>,
+    },
 }
 
 #[derive(Serialize)]
@@ -80,7 +98,8 @@ impl<'a> Line<'a> {
             Event::Mark(mark) => {
                 let (pid, tid) = mark.thread.map(|thread| thread_ids(thread, names)).unwrap_or_default();
                 let members = mark.attributes.as_ref().and_then(|attributes| attributes.decode());
-                let (name, attributes) = (names.string(mark.name), Fields::of_members(members.unwrap_or_default(), names));
+                let (name, attributes) =
+                    (names.string(mark.name), Fields::of_members(members.unwrap_or_default(), names));
                 Self::Mark { pid, tid, start_ns: mark.time.map(|time| selection.relative(time)), name, attributes }
             }
             Event::Counter(counter) => {

@@ -22,7 +22,8 @@ pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Optio
     for notes in report.notes.chunk_by(|a, b| a.kind == b.kind) {
         list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
     }
-    if report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty() && filter != Filter::default() {
+    if report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty() && filter != Filter::default()
+    {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
     devices(report).write(out, limit.map(|limit| limit.max(8)))?;

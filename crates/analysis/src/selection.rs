@@ -93,7 +93,8 @@ impl Selection {
     }
 
     pub fn includes_counter(&self, counter: &Counter) -> bool {
-        self.includes_start(Some(counter.time)) && self.process.as_ref().is_none_or(|owner| owner.metrics.contains(&counter.metric))
+        self.includes_start(Some(counter.time))
+            && self.process.as_ref().is_none_or(|owner| owner.metrics.contains(&counter.metric))
     }
 
     pub fn includes_process(&self, process: &Process) -> bool {
@@ -113,7 +114,17 @@ impl Owner {
         let owns = |process: u32| definitions.processes.get(&process).is_some_and(|process| process.pid == Some(pid));
         let threads = definitions.threads.values().filter(|thread| owns(thread.process));
         let queues = definitions.queues.values().filter(|queue| queue.process.is_some_and(owns));
-        let metrics = definitions.metrics.values().filter(|metric| metric.process.is_none_or(owns)).map(|metric| metric.id).collect();
-        Ok(Self { pid, metrics, threads: threads.map(|thread| thread.id).collect(), queues: queues.map(|q| q.id).collect() })
+        let metrics = definitions
+            .metrics
+            .values()
+            .filter(|metric| metric.process.is_none_or(owns))
+            .map(|metric| metric.id)
+            .collect();
+        Ok(Self {
+            pid,
+            metrics,
+            threads: threads.map(|thread| thread.id).collect(),
+            queues: queues.map(|q| q.id).collect(),
+        })
     }
 }

@@ -98,7 +98,10 @@ impl Decoded {
             }
             Counter::ID => {
                 let counters = reader.rows::<Counter>(header);
-                (order(&counters, |one| key(selection.includes_counter(one), Some(one.time), 0)), Rows::Counters(counters))
+                (
+                    order(&counters, |one| key(selection.includes_counter(one), Some(one.time), 0)),
+                    Rows::Counters(counters),
+                )
             }
             _ => {
                 let stalls = reader.rows::<Stall>(header);

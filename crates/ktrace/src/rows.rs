@@ -72,3 +72,10 @@ pub fn notes(totals: &Totals) -> Vec<(&'static str, String)> {
     );
     notes
 }
+
+pub fn vblank(time: u64, crtc: u32, sequence: u64, mut intern: impl FnMut(&str) -> u32) -> trace::Mark {
+    let mut list = ValueWriter::default();
+    list.key(intern("crtc")).value(&Value::Uint(crtc.into()));
+    list.key(intern("sequence")).value(&Value::Uint(sequence));
+    trace::Mark { name: intern("vblank"), time: Some(time), attributes: Some((&list).into()), ..Default::default() }
+}

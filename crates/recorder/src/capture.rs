@@ -77,7 +77,19 @@ impl<'a> Capture<'a> {
         let transcriber = Transcriber::new(journal, HostClock::new(first), command);
         let (next_flush, next_snapshot, next_roll_call) = (0, 0, 0);
         let (system_totals, window) = (None, None);
-        Self { options, ring, clock, transcriber, system, system_totals, recording, window, next_flush, next_snapshot, next_roll_call }
+        Self {
+            options,
+            ring,
+            clock,
+            transcriber,
+            system,
+            system_totals,
+            recording,
+            window,
+            next_flush,
+            next_snapshot,
+            next_roll_call,
+        }
     }
 
     /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` is over.

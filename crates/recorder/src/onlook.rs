@@ -18,14 +18,21 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let mut ring = Ring::new(clock).map_err(failed("create the shared memory"))?;
     let (output, journal) = create_file(options, options.pid.unwrap_or_else(std::process::id))?;
     let path = output.path.clone();
-    let row = |process: &Running| Process { host: Some(0), pid: Some(process.pid), command: process.command_line(), ..Process::default() };
+    let row = |process: &Running| Process {
+        host: Some(0),
+        pid: Some(process.pid),
+        command: process.command_line(),
+        ..Process::default()
+    };
     let system = open_system(&mut progress).start();
     let mut capture = Capture::begin(options, &mut ring, clock, journal, running.as_ref().map(row), Some(system));
     capture.step().map_err(|source| Error::CannotCreate { path: path.clone(), source })?;
     progress(Progress::Watching(options));
     let totals = output.keep().and_then(|()| {
         while let Some(pause) = capture.step()? {
-            if signals.wait(pause).is_some_and(|signal| signal.asks_to_stop()) || running.as_ref().is_some_and(Running::has_ended) {
+            if signals.wait(pause).is_some_and(|signal| signal.asks_to_stop())
+                || running.as_ref().is_some_and(Running::has_ended)
+            {
                 break;
             }
         }

@@ -114,15 +114,22 @@ impl Remark {
             Self::StoppedWaiting => {
                 ("interrupted", "The recording was interrupted while some of its processes still ran.".into())
             }
-            Self::NoKernelJobs { reason } => ("no_kernel_jobs", format!("The kernel's GPU jobs are not recorded: {reason}")),
+            Self::NoKernelJobs { reason } => {
+                ("no_kernel_jobs", format!("The kernel's GPU jobs are not recorded: {reason}"))
+            }
             Self::KernelEventsLost => (
                 "kernel_events_lost",
-                format!("The kernel dropped {count} events before they could be read, so jobs are missing or lack times."),
+                format!(
+                    "The kernel dropped {count} events before they could be read, so jobs are missing or lack times."
+                ),
             ),
-            Self::NoGpu => ("no_gpu", "No GPU was found, so there are no counters. To see why, run: gpuscope doctor".into()),
+            Self::NoGpu => {
+                ("no_gpu", "No GPU was found, so there are no counters. To see why, run: gpuscope doctor".into())
+            }
             Self::HiddenProcesses => (
                 "hidden_processes",
-                "Busy shares are summed over the processes that this user can see, and may be too low. Use sudo.".into(),
+                "Busy shares are summed over the processes that this user can see, and may be too low. Use sudo."
+                    .into(),
             ),
             Self::Worded { kind, message } => (*kind, message.clone()),
         };

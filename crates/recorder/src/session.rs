@@ -104,7 +104,11 @@ fn command_row(options: &Options, pid: u32) -> Process {
     }
 }
 
-pub fn conclude(totals: io::Result<crate::Totals>, path: PathBuf, progress: &mut impl FnMut(Progress)) -> Option<PathBuf> {
+pub fn conclude(
+    totals: io::Result<crate::Totals>,
+    path: PathBuf,
+    progress: &mut impl FnMut(Progress),
+) -> Option<PathBuf> {
     match totals {
         Ok(totals) => {
             progress(Progress::Finished(&path, &totals));

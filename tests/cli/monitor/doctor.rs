@@ -30,11 +30,9 @@ fn a_machine_without_a_gpu_or_its_driver() {
 fn each_paranoid_level_has_its_own_fix() {
     let tree = Sandbox::new();
     assert_check(&tree, "perf_events", "missing", "CONFIG_PERF_EVENTS");
-    for (level, status, words) in [
-        ("3", "limited", "CAP_PERFMON is not enough"),
-        ("2", "limited", "setcap cap_perfmon=ep"),
-        ("0", "ok", "is 0"),
-    ] {
+    for (level, status, words) in
+        [("3", "limited", "CAP_PERFMON is not enough"), ("2", "limited", "setcap cap_perfmon=ep"), ("0", "ok", "is 0")]
+    {
         tree.write("proc/sys/kernel/perf_event_paranoid", level);
         assert_check(&tree, "perf_events", status, words);
     }

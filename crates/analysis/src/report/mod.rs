@@ -80,7 +80,8 @@ impl Report {
         let work = work::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
         // `complete` speaks for the whole file, so what was not needed is checked too.
-        let was_read = |block: &Block| [Call::ID, Work::ID, Counter::ID].contains(&block.table) && selection.may_include(block);
+        let was_read =
+            |block: &Block| [Call::ID, Work::ID, Counter::ID].contains(&block.table) && selection.may_include(block);
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
 
         let integrity = reader.integrity();

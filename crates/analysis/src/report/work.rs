@@ -131,7 +131,9 @@ struct Tally {
 impl Tally {
     fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
         let mut tally = Self::default();
-        for work in rows.iter().filter(|work| [Layer::COMMAND, Layer::SYSTEM].contains(&work.layer) && selection.includes_queue(work.queue)) {
+        for work in rows.iter().filter(|work| {
+            [Layer::COMMAND, Layer::SYSTEM].contains(&work.layer) && selection.includes_queue(work.queue)
+        }) {
             // Work that began before the selection still keeps the device busy within it.
             let span = work.start.zip(work.duration).and_then(|(at, ns)| selection.clip(at..at.saturating_add(ns)));
             let is_selected = selection.includes_start(work.time());
@@ -183,7 +185,11 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summa
             tally.moved.into_iter().for_each(|(key, part)| moved.entry(key).or_default().merge(part));
             jobs.merge(tally.jobs, capacity);
             for ((queue, layer), spans) in tally.spans {
-                busy.entry(names.device_of_queue(queue).map(|device| device.id)).or_default().entry(layer).or_default().add(spans);
+                busy.entry(names.device_of_queue(queue).map(|device| device.id))
+                    .or_default()
+                    .entry(layer)
+                    .or_default()
+                    .add(spans);
             }
         }
     }

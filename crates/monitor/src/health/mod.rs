@@ -76,7 +76,9 @@ pub fn examine(root: &Node) -> (Vec<Check>, Snapshot) {
     checks.extend(access::device_nodes(&machine));
     checks.extend([access::processes(&machine), access::container(&machine), access::debugfs(&machine)]);
     checks.push(perf::level(&machine));
-    checks.extend([perf::gpu_pmus(&machine), perf::kernel_jobs(&machine), perf::i915_tracepoints(&machine)].into_iter().flatten());
+    checks.extend(
+        [perf::gpu_pmus(&machine), perf::kernel_jobs(&machine), perf::i915_tracepoints(&machine)].into_iter().flatten(),
+    );
     checks.extend([kernel::configuration(&machine), kernel::clock_source(&machine)]);
     (checks, machine.snapshot)
 }

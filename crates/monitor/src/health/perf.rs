@@ -14,18 +14,23 @@ pub fn level(machine: &Machine) -> Check {
     let found = |what| format!("perf_event_paranoid is {level}, so this user may count {what}");
     match (rights.allow(Need::WholeDevice), rights.allow(Need::OwnUserSpace)) {
         (true, _) => Check::ok("perf_events", found("a whole device")),
-        (_, true) => Check::limited("perf_events", found("its own processes, but no GPU's PMU"), rights.fix(Need::WholeDevice)),
+        (_, true) => {
+            Check::limited("perf_events", found("its own processes, but no GPU's PMU"), rights.fix(Need::WholeDevice))
+        }
         _ => Check::limited("perf_events", found("nothing"), rights.fix(Need::WholeDevice)),
     }
 }
 
 pub fn gpu_pmus(machine: &Machine) -> Option<Check> {
-    let intel: Vec<_> = machine.monitor.devices.iter().filter(|device| ["i915", "xe"].contains(&&*device.driver)).collect();
+    let intel: Vec<_> =
+        machine.monitor.devices.iter().filter(|device| ["i915", "xe"].contains(&&*device.driver)).collect();
     let (pmus, rights) = ((!intel.is_empty()).then(|| Pmu::all(machine.root))?, Rights::read(machine.root));
     let found = intel.iter().map(|device| pmus.iter().find(|pmu| pmu.belongs_to(device) && pmu.kind().is_some()));
     let names: Option<Vec<_>> = found.map(|pmu| pmu.map(Pmu::name)).collect();
     Some(match names.map(|names| names.join(", ")) {
-        Some(names) if rights.allow(Need::WholeDevice) => Check::ok("gpu_pmu", format!("{names} counts every process's work")),
+        Some(names) if rights.allow(Need::WholeDevice) => {
+            Check::ok("gpu_pmu", format!("{names} counts every process's work"))
+        }
         Some(names) => Check::limited(
             "gpu_pmu",
             format!("This user may not count {names}, so the load is summed from the processes that it can see"),
@@ -45,15 +50,20 @@ pub fn kernel_jobs(machine: &Machine) -> Option<Check> {
         return Some(Check::ok(ID, "This driver has no tracepoints, so `record --system` gives counters only"));
     }
     let rights = Rights::read(machine.root);
-    let systems = Tracefs::find(machine.root).map(|tracefs| GPU_SYSTEMS.into_iter().filter(|system| tracefs.has(system)).collect::<Vec<_>>());
+    let systems = Tracefs::find(machine.root)
+        .map(|tracefs| GPU_SYSTEMS.into_iter().filter(|system| tracefs.has(system)).collect::<Vec<_>>());
     Some(match systems {
         Err(problem) => Check::limited(ID, format!("`record --system` gives no jobs, since {problem}"), problem.fix()),
-        Ok(systems) if systems.is_empty() => {
-            Check::limited(ID, "The kernel has no GPU tracepoints", "Build it with CONFIG_FTRACE=y and CONFIG_ENABLE_DEFAULT_TRACERS=y.")
-        }
-        Ok(_) if !rights.allow(Need::Tracing) => {
-            Check::limited(ID, "`record --system` gives no jobs, since this user may not trace the kernel", rights.fix(Need::Tracing))
-        }
+        Ok(systems) if systems.is_empty() => Check::limited(
+            ID,
+            "The kernel has no GPU tracepoints",
+            "Build it with CONFIG_FTRACE=y and CONFIG_ENABLE_DEFAULT_TRACERS=y.",
+        ),
+        Ok(_) if !rights.allow(Need::Tracing) => Check::limited(
+            ID,
+            "`record --system` gives no jobs, since this user may not trace the kernel",
+            rights.fix(Need::Tracing),
+        ),
         Ok(systems) => Check::ok(ID, format!("This user may trace {}", systems.join(", "))),
     })
 }
@@ -62,7 +72,8 @@ pub fn i915_tracepoints(machine: &Machine) -> Option<Check> {
     const ID: &str = "i915_tracepoints";
     let traced = machine.has_driver("i915").then(|| Tracefs::find(machine.root))?;
     let from_tracefs = traced.ok().map(|tracefs| tracefs.format("i915", "i915_request_in").is_some());
-    let has_them = from_tracefs.or_else(|| Some(kernel::is_set(&kernel::read_configuration(machine.root)?.1, LOW_LEVEL)));
+    let has_them =
+        from_tracefs.or_else(|| Some(kernel::is_set(&kernel::read_configuration(machine.root)?.1, LOW_LEVEL)));
     let lack = match has_them {
         Some(true) => return Some(Check::ok(ID, format!("{LOW_LEVEL} tells when each job goes to the hardware"))),
         Some(false) => "lacks",

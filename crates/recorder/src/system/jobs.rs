@@ -42,14 +42,19 @@ impl Jobs {
             Some(lack) => format!("{lack}. Besides, {problem}. {}", problem.fix()),
             None => format!("{problem}. {}", problem.fix()),
         })?;
-        let formats = EVENTS.iter().filter_map(|(system, event)| Format::parse(system, &tracefs.format(system, event)?).ok());
+        let formats =
+            EVENTS.iter().filter_map(|(system, event)| Format::parse(system, &tracefs.format(system, event)?).ok());
         let decoder = Decoder::new(formats, ByteOrder::NATIVE);
         let wanted: Vec<_> = decoder.wanted().collect();
         if wanted.is_empty() {
             return Err("this kernel has no GPU driver with tracepoints".into());
         }
         let tracepoints = Tracepoints::open(&wanted).map_err(|error| rights.explain(Need::Tracing, &error))?;
-        Ok(Self { tracepoints, decoder, tables: Tables { submitters: Submitters::new(root, devices), queues: BTreeMap::new() } })
+        Ok(Self {
+            tracepoints,
+            decoder,
+            tables: Tables { submitters: Submitters::new(root, devices), queues: BTreeMap::new() },
+        })
     }
 
     pub fn switch(&self, is_on: bool, rows: &mut Transcriber) {
@@ -75,7 +80,9 @@ impl Jobs {
         self.switch(false, rows);
         self.drain(series, rows);
         let totals = self.decoder.finish(&mut Writer { tables: &mut self.tables, series, rows, task: (0, 0) });
-        rows::notes(&totals).into_iter().for_each(|(kind, message)| rows.journal.remark(Remark::Worded { kind, message }, 1));
+        rows::notes(&totals)
+            .into_iter()
+            .for_each(|(kind, message)| rows.journal.remark(Remark::Worded { kind, message }, 1));
         rows.journal.remark(Remark::KernelEventsLost, self.tracepoints.lost());
         totals.jobs
     }

@@ -26,7 +26,8 @@ impl Opened {
         let root = Node::root("/");
         let (mut monitor, devices) = (Monitor::new(&root, Extras::default()), Device::in_sysfs(&root));
         let (silent, traced): (Vec<_>, Vec<_>) = devices.into_iter().partition(Device::lacks_tracepoints);
-        let mut reasons: Vec<_> = silent.iter().map(|gpu| format!("{}'s driver has no tracepoints", gpu.driver)).collect();
+        let mut reasons: Vec<_> =
+            silent.iter().map(|gpu| format!("{}'s driver has no tracepoints", gpu.driver)).collect();
         reasons.dedup();
         launch::allow_many_descriptors();
         monitor.open_counters();

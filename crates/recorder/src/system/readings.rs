@@ -89,7 +89,14 @@ impl Series {
         }
     }
 
-    pub fn put(&mut self, owner: Owner, time: u64, (name, unit): (&str, &str), value: Option<f64>, journal: &mut Journal) {
+    pub fn put(
+        &mut self,
+        owner: Owner,
+        time: u64,
+        (name, unit): (&str, &str),
+        value: Option<f64>,
+        journal: &mut Journal,
+    ) {
         let (Some(value), next) = (value, self.metrics.len() as u32) else { return };
         let metric = *self.metrics.entry((owner, name.into())).or_insert_with(|| {
             let (name, unit, (device, process)) = (name.into(), Some(unit.into()), owner);
@@ -112,7 +119,8 @@ fn figures(device: &Device) -> Vec<(String, &'static str, Option<f64>)> {
         ("power_watts", "watts", device.power_watts),
         ("temperature_celsius", "celsius", device.temperature_celsius),
     ];
-    let engines = device.engines.iter().map(|engine| (format!("busy_percent/{}", engine.name), "percent", engine.busy_percent));
+    let engines =
+        device.engines.iter().map(|engine| (format!("busy_percent/{}", engine.name), "percent", engine.busy_percent));
     let traffic = device.sensors.iter().filter(|sensor| sensor.quantity == Quantity::Bandwidth);
     let traffic = traffic.map(|sensor| (format!("bytes_per_second/{}", sensor.name), "bytes_per_second", sensor.value));
     main.into_iter().map(|(name, unit, value)| (name.into(), unit, value)).chain(engines).chain(traffic).collect()

@@ -55,7 +55,9 @@ impl Submitters {
             let Submitter { pid, devices: open, .. } = by_thread.get_mut(&thread?)?;
             let open = open.get_or_insert_with(|| {
                 processes.refresh_among(&[*pid], Instant::now());
-                let has = |index: &usize| processes.descriptors().any(|(_, descriptor)| devices[*index].is_behind(descriptor));
+                let has = |index: &usize| {
+                    processes.descriptors().any(|(_, descriptor)| devices[*index].is_behind(descriptor))
+                };
                 (0..devices.len()).filter(has).collect()
             });
             only(open.iter().copied().filter(fits))

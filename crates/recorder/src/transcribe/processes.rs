@@ -55,8 +55,10 @@ impl Processes {
     /// another user's command line is not ours to record.
     pub fn of_pid(&mut self, pid: u32, name: Option<String>, journal: &mut Journal) -> u32 {
         let now = monotonic_ns();
-        let is_command = self.command.pid == Some(pid) && self.command_exit.is_none_or(|(end, _)| now < end + AFTERMATH_NS);
-        let traced = self.live.values().map(|member| &member.row).filter(|row| row.pid == Some(pid)).map(|row| row.id).max();
+        let is_command =
+            self.command.pid == Some(pid) && self.command_exit.is_none_or(|(end, _)| now < end + AFTERMATH_NS);
+        let traced =
+            self.live.values().map(|member| &member.row).filter(|row| row.pid == Some(pid)).map(|row| row.id).max();
         let is_same = |seen: &&Seen| seen.until.map_or(name.is_none() || name == seen.name, |until| now < until);
         let known = is_command.then_some(self.command.id).or(traced);
         known.or(self.seen.get(&pid).filter(is_same).map(|seen| seen.row)).unwrap_or_else(|| {
