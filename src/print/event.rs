@@ -6,11 +6,12 @@ use std::io::{self, Write};
 
 use gpuscope_analysis::timeline::Event;
 use gpuscope_analysis::{Names, Selection};
-use gpuscope_trace::{Arguments, Call, CallFlags, Value, Work};
+use gpuscope_trace::{Arguments, Call, CallFlags, Sample, Value, Work};
 use serde::{Serialize, Serializer};
 use serde_json::Number;
 
 use super::Escaped;
+use super::cpu::Stack;
 use super::units::{self, or_unknown};
 use super::value::{Fields, Shown, separated};
 
@@ -39,6 +40,15 @@ pub enum Line<'a> {
         name: Option<&'a str>,
         value: Option<Number>,
         unit: Option<&'a str>,
+    },
+    Sample {
+        pid: Option<u32>,
+        tid: Option<u64>,
+        start_ns: i64,
+        cpu: Option<u32>,
+        weight: Option<u64>,
+        unit: Option<&'a str>,
+        stack: Stack<'a>,
     },
 }
 
@@ -102,6 +112,11 @@ impl<'a> Line<'a> {
                     (names.string(mark.name), Fields::of_members(members.unwrap_or_default(), names));
                 Self::Mark { pid, tid, start_ns: mark.time.map(|time| selection.relative(time)), name, attributes }
             }
+            Event::Sample(&Sample { thread, time, stack, weight, metric, cpu }) => {
+                let ((pid, tid), stack) = (thread_ids(thread, names), Stack::new(stack, &names.stacks));
+                let unit = metric.and_then(|id| names.definitions.metrics.get(&id)?.unit.as_deref());
+                Self::Sample { pid, tid, start_ns: selection.relative(time), cpu, weight, unit, stack }
+            }
             Event::Counter(counter) => {
                 let metric = names.definitions.metrics.get(&counter.metric);
                 let (device, process) = metric.map(|metric| names.owners(metric)).unwrap_or_default();
@@ -132,6 +147,7 @@ impl<'a> Line<'a> {
             Self::Mark { pid, tid, start_ns, name, attributes } => {
                 (*start_ns, None, thread(*pid, *tid), &format!("mark {} ({attributes})", text(*name)))
             }
+            Self::Sample { pid, tid, start_ns, stack, .. } => (Some(*start_ns), None, thread(*pid, *tid), stack),
             Self::Counter { pid, device, start_ns, name, value, .. } => {
                 let value = or_unknown(value.as_ref(), Number::to_string);
                 let owner = pid.map(|pid| format!(" of pid {pid}")).unwrap_or_default();

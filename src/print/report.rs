@@ -8,7 +8,7 @@ use gpuscope_analysis::report::{Movement, Process, Report, Times, UnfinishedCall
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, system, wrap};
+use super::{Escaped, bold, columns, cpu, system, wrap};
 
 /// `limit` is the most rows that a table shows.
 pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Option<usize>) -> io::Result<()> {
@@ -22,8 +22,8 @@ pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Optio
     for notes in report.notes.chunk_by(|a, b| a.kind == b.kind) {
         list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
     }
-    if report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty() && filter != Filter::default()
-    {
+    let is_empty = report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty();
+    if is_empty && report.cpu.functions.is_empty() && filter != Filter::default() {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
     devices(report).write(out, limit.map(|limit| limit.max(8)))?;
@@ -32,6 +32,7 @@ pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Optio
     system::jobs(report).write(out, limit)?;
     system::counters(report).write(out, limit.map(|limit| limit.max(8)))?;
     calls(report).write(out, limit)?;
+    cpu::functions(&report.cpu).write(out, limit.map(|limit| limit.max(10)))?;
     failures(report).write(out, limit)?;
     let processes = processes(report);
     if processes.rows.len() > 1 { processes.write(out, limit) } else { Ok(()) }
@@ -73,6 +74,7 @@ fn overview(report: &Report, filter: Filter) -> String {
         has_calls.then(|| plural(report.calls.iter().map(|function| function.count).sum(), "call")),
         has_calls.then(|| plural(commands.sum(), "device command")),
         (jobs > 0 || !has_calls).then(|| plural(jobs, "GPU job")),
+        cpu::overview(&report.cpu),
     ];
     let selection = [
         filter.pid.map(|pid| format!(" in pid {pid}")),

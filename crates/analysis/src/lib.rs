@@ -7,6 +7,7 @@ mod names;
 mod notes;
 pub mod report;
 mod selection;
+pub mod stacks;
 pub mod timeline;
 mod union;
 

@@ -5,16 +5,20 @@ use std::borrow::Cow;
 use gpuscope_trace::{Call, Definitions, Device, Function, Metric, Parameter, Process, Thread};
 use rustc_hash::FxHashMap;
 
+use crate::stacks::Stacks;
+
 pub struct Names<'a> {
     pub definitions: &'a Definitions,
     enumerators: FxHashMap<(u32, i64), &'a str>,
+    pub stacks: Stacks<'a>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(definitions: &'a Definitions) -> Self {
         // In reverse, so that the lowest id names a value.
         let enumerators = definitions.enumerators.values().rev();
-        Self { definitions, enumerators: enumerators.map(|e| ((e.enumeration, e.value), e.name.as_str())).collect() }
+        let enumerators = enumerators.map(|e| ((e.enumeration, e.value), e.name.as_str())).collect();
+        Self { definitions, enumerators, stacks: Stacks::new(definitions) }
     }
 
     pub fn string(&self, id: u32) -> Option<&'a str> {

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gpuscope_trace::{ArgumentBlock, Arguments, Block, Call, Counter, Mark, Reader, Stall, Table, Work};
+use gpuscope_trace::{ArgumentBlock, Arguments, Block, Call, Counter, Mark, Reader, Sample, Stall, Table, Work};
 
 use crate::Selection;
 
@@ -19,6 +19,7 @@ pub enum Event<'a> {
     Stall(&'a Stall),
     Mark(&'a Mark),
     Counter(&'a Counter),
+    Sample(&'a Sample),
 }
 
 /// The time, then the table, which puts a call before its work, then the id.
@@ -30,6 +31,7 @@ enum Rows {
     Stalls(Vec<Stall>),
     Marks(Vec<Mark>),
     Counters(Vec<Counter>),
+    Samples(Vec<Sample>),
 }
 
 struct Decoded {
@@ -46,7 +48,8 @@ pub fn visit<E>(
     selection: &Selection,
     mut visit: impl FnMut(Event) -> Result<(), E>,
 ) -> Result<(), E> {
-    let is_wanted = |block: &&Block| [Call::ID, Work::ID, Stall::ID, Mark::ID, Counter::ID].contains(&block.table);
+    let is_wanted =
+        |block: &&Block| [Call::ID, Work::ID, Stall::ID, Mark::ID, Counter::ID, Sample::ID].contains(&block.table);
     let blocks: Vec<_> = reader.blocks().iter().filter(is_wanted).filter(|b| selection.may_include(b)).collect();
     let opening = |block: &Block| (if block.extent.has_times() { block.extent.first_ns } else { 0 }, 0, 0);
     // Each block's next key, its index, and how many of its rows have been visited.
@@ -103,6 +106,11 @@ impl Decoded {
                     Rows::Counters(counters),
                 )
             }
+            Sample::ID => {
+                let samples = reader.rows::<Sample>(header);
+                let order = order(&samples, |one| key(selection.includes_thread(one.thread), Some(one.time), 0));
+                (order, Rows::Samples(samples))
+            }
             _ => {
                 let stalls = reader.rows::<Stall>(header);
                 let order = order(&stalls, |stall| key(selection.includes_thread(stall.thread), Some(stall.start), 0));
@@ -119,6 +127,7 @@ impl Decoded {
             Rows::Stalls(stalls) => Event::Stall(&stalls[row]),
             Rows::Marks(marks) => Event::Mark(&marks[row]),
             Rows::Counters(counters) => Event::Counter(&counters[row]),
+            Rows::Samples(samples) => Event::Sample(&samples[row]),
         }
     }
 }

@@ -2,15 +2,17 @@
 
 mod calls;
 mod counters;
+mod cpu;
 mod jobs;
 mod work;
 
-use gpuscope_trace::{Block, Call, Counter, Event, Reader, Table, Work};
+use gpuscope_trace::{Block, Call, Counter, Event, Reader, Sample, Table, Work};
 use rayon::prelude::*;
 use serde::Serialize;
 
 pub use self::calls::{CallTotals, Failure, UnfinishedCall};
 pub use self::counters::CounterTotals;
+pub use self::cpu::{Cpu, FunctionTotals};
 pub use self::jobs::JobTotals;
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
 pub use crate::distribution::Times;
@@ -37,7 +39,7 @@ pub struct Report {
     pub jobs: Vec<JobTotals>,
     pub counters: Vec<CounterTotals>,
     frames: Vec<NoSource>,
-    cpu: Cpu,
+    pub cpu: Cpu,
     findings: Vec<NoSource>,
     kernel_profiles: Vec<NoSource>,
 }
@@ -45,12 +47,6 @@ pub struct Report {
 /// The entry of a list that scripts can count on, though nothing that is recorded fills it.
 #[derive(Debug, PartialEq, Serialize)]
 enum NoSource {}
-
-#[derive(Debug, Default, PartialEq, Serialize)]
-struct Cpu {
-    samples: Option<u64>,
-    functions: Vec<NoSource>,
-}
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Window {
@@ -79,9 +75,11 @@ impl Report {
         let calls = calls::summarise(reader, selection, &names);
         let work = work::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
+        let cpu = cpu::summarise(reader, selection, &names);
         // `complete` speaks for the whole file, so what was not needed is checked too.
-        let was_read =
-            |block: &Block| [Call::ID, Work::ID, Counter::ID].contains(&block.table) && selection.may_include(block);
+        let was_read = |block: &Block| {
+            [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
+        };
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
 
         let integrity = reader.integrity();
@@ -112,7 +110,7 @@ impl Report {
             jobs: work.jobs,
             counters,
             frames: Vec::new(),
-            cpu: Cpu::default(),
+            cpu,
             findings: Vec::new(),
             kernel_profiles: Vec::new(),
         }

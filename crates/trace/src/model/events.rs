@@ -147,6 +147,11 @@ table! {
     }
 }
 
+impl Sample {
+    /// The name of the metric for weights in nanoseconds of CPU time. Its row also says that sampling was on.
+    pub const CPU_TIME: &str = "sampled_cpu_time";
+}
+
 table! {
     /// A metric for one launch and one source line.
     KernelLine = 72, "kernel_lines" {
