@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use gpuscope_analysis::report::Report;
@@ -16,17 +15,8 @@ pub fn run() -> Result<()> {
     if let Some(folder) = &elsewhere {
         std::env::set_current_dir(folder)?;
     }
-    let options = Options {
-        command: vec![std::env::current_exe()?.into(), "demo-workload".into()],
-        output: Destination::NamedAfter("demo".into()),
-        pid: None,
-        system: false,
-        probe: record::PROBE,
-        opencl: true,
-        delay: Duration::ZERO,
-        duration: None,
-        wait_for_all: false,
-    };
+    let command = vec![std::env::current_exe()?.into(), "demo-workload".into()];
+    let options = Options::new(command, Destination::NamedAfter("demo".into()), record::PROBE);
     print::status("recording a small heat simulation");
     let tell = |progress: Progress| {
         if let Progress::Failed(error) = progress {

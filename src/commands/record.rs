@@ -1,8 +1,9 @@
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use gpuscope_recorder::{Destination, Options, Progress};
+use gpuscope_recorder::{self as recorder, Destination, Detail, Options, Progress};
 
 use crate::print::{self, units};
 use crate::time;
@@ -20,7 +21,7 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     /// The APIs to trace, separated by commas
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "opencl")]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "opencl,gl,vulkan")]
     api: Vec<Api>,
     /// Start recording this long after the command starts, such as 500ms
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
@@ -28,6 +29,15 @@ pub struct Arguments {
     /// Finish the file after recording this long, and let the command run on
     #[arg(long, value_name = "TIME", value_parser = time::parse_positive)]
     duration: Option<Duration>,
+    /// Record only these frames of each process, such as 41, 40-49 or 100-
+    #[arg(long, value_name = "SPAN", value_parser = time::parse_span, requires = "command", conflicts_with_all = ["delay", "duration"])]
+    frames: Option<RangeInclusive<u64>>,
+    /// What OpenGL and Vulkan time on the GPU. Each includes those before it
+    #[arg(long, value_name = "WHAT", default_value = "frames")]
+    gpu_times: GpuTimes,
+    /// Run the command under Valgrind's callgrind, which counts instructions in those frames only
+    #[arg(long, requires = "frames")]
+    callgrind: bool,
     /// Wait for all of the command's descendants, not only for those being traced
     #[arg(long, value_name = "WHOM")]
     wait: Option<Wait>,
@@ -45,12 +55,33 @@ pub struct Arguments {
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Api {
     Opencl,
+    Gl,
+    Vulkan,
     None,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum GpuTimes {
+    None,
+    Frames,
+    Passes,
+    Draws,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Wait {
     All,
+}
+
+impl Api {
+    fn traced(&self) -> Option<recorder::Api> {
+        match self {
+            Self::Opencl => Some(recorder::Api::Opencl),
+            Self::Gl => Some(recorder::Api::Gl),
+            Self::Vulkan => Some(recorder::Api::Vulkan),
+            Self::None => None,
+        }
+    }
 }
 
 pub fn run(arguments: Arguments) -> ExitCode {
@@ -63,12 +94,20 @@ pub fn run(arguments: Arguments) -> ExitCode {
         pid: arguments.pid,
         system: arguments.system,
         probe: PROBE,
-        opencl: arguments.api.contains(&Api::Opencl),
+        apis: arguments.api.iter().filter_map(Api::traced).collect(),
+        detail: match arguments.gpu_times {
+            GpuTimes::None => Detail::Nothing,
+            GpuTimes::Frames => Detail::Frames,
+            GpuTimes::Passes => Detail::Passes,
+            GpuTimes::Draws => Detail::Draws,
+        },
+        frames: arguments.frames,
+        callgrind: arguments.callgrind,
         delay: arguments.delay.unwrap_or_default(),
         duration: arguments.duration,
         wait_for_all: arguments.wait.is_some(),
     };
-    match gpuscope_recorder::record(&options, tell) {
+    match recorder::record(&options, tell) {
         Ok(outcome) => outcome.recording.map_or(OWN_FAILURE, |_| outcome.exit.status()).into(),
         Err(error) => {
             print::error(&error);

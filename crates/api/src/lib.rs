@@ -7,6 +7,43 @@
 #[path = "generated/opencl.rs"]
 pub mod opencl;
 
+/// The id of a function or an enumeration is its API's number, shifted by this, plus its index in that API's list.
+pub const API_SHIFT: usize = 12;
+pub const OPENCL: usize = 0;
+/// With GLES, GLX and EGL.
+pub const GL: usize = 1;
+pub const VULKAN: usize = 2;
+
+/// By their numbers.
+pub static APIS: [Api; 3] = [
+    Api {
+        name: "opencl",
+        functions: opencl::FUNCTIONS,
+        enumerations: opencl::ENUMERATIONS,
+        statuses: Some(opencl::STATUSES),
+    },
+    // Not described yet.
+    Api { name: "gl", functions: &[], enumerations: &[], statuses: None },
+    // Not described yet either.
+    Api { name: "vulkan", functions: &[], enumerations: &[], statuses: None },
+];
+
+pub struct Api {
+    pub name: &'static str,
+    pub functions: &'static [Function],
+    pub enumerations: &'static [Enumeration],
+    /// The id of the enumeration of its status codes.
+    pub statuses: Option<usize>,
+}
+
+pub fn function(id: usize) -> Option<&'static Function> {
+    APIS.get(id >> API_SHIFT)?.functions.get(id % (1 << API_SHIFT))
+}
+
+pub fn enumeration(id: usize) -> Option<&'static Enumeration> {
+    APIS.get(id >> API_SHIFT)?.enumerations.get(id % (1 << API_SHIFT))
+}
+
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
@@ -29,6 +66,8 @@ pub enum Class {
     Sync,
     Allocate,
     Compile,
+    /// It shows a frame, or waits until one can be drawn.
+    Present,
 }
 
 /// How a function reports failure.
@@ -48,12 +87,14 @@ pub struct Parameter {
     pub target: Target,
 }
 
-/// How to read an integer. Enumerations are indices into the API's list of them.
+/// How to read a word. A float is its bits, and an enumeration is given by its id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Bool,
     Int,
     Uint,
+    Float32,
+    Float64,
     Pointer,
     Enum(usize),
     Bitmask(usize),
@@ -61,6 +102,8 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Width {
+    Bits8,
+    Bits16,
     Bits32,
     Bits64,
     /// That of a pointer.

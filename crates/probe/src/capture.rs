@@ -14,6 +14,8 @@ const NATIVE: usize = size_of::<usize>();
 
 const fn width(Element(_, width): Element) -> usize {
     match width {
+        Width::Bits8 => 1,
+        Width::Bits16 => 2,
         Width::Bits32 => 4,
         Width::Bits64 => 8,
         Width::Native => NATIVE,

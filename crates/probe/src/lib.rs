@@ -7,7 +7,10 @@
 
 #[forbid(unsafe_code)]
 mod address_map;
+mod callgrind;
 mod capture;
+mod frames;
+mod graphics;
 mod guard;
 mod memory;
 mod opencl;

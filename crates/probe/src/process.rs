@@ -8,7 +8,7 @@ use gpuscope_ring::record::Fact;
 use gpuscope_ring::{ADDRESS_VARIABLE, Attachment, Membership, State};
 
 use crate::guard::unnoticed;
-use crate::{thread, tickets};
+use crate::{frames, thread, tickets};
 
 static RING: OnceLock<Option<Attachment>> = OnceLock::new();
 /// 0 until the process has joined, and again in a forked child.
@@ -24,6 +24,7 @@ pub fn attach() -> bool {
         // SAFETY: the handlers stay loaded, since the library is linked with `nodelete`.
         let hooked = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) == 0 };
         watch_exit();
+        frames::begin(&ring);
         hooked.then_some(ring)
     });
     thread::with_producer(|_| ());
@@ -77,6 +78,7 @@ extern "C" fn in_forked_child() {
     MEMBERSHIP.store(0, Ordering::Relaxed);
     thread::forget_parent();
     tickets::forget_parent();
+    ring().into_iter().for_each(frames::begin);
 }
 
 extern "C" fn at_exit(status: c_int, _: *mut c_void) {

@@ -13,7 +13,7 @@ use crate::journal::Journal;
 use crate::launch::Exit;
 use crate::remark::Remark;
 use crate::system::System;
-use crate::transcribe::Transcriber;
+use crate::transcribe::{Schedule, Transcriber};
 
 /// The clocks are read once a pass, and readings closer than this would give a noisy rate.
 const SHORTEST_PASS: Duration = Duration::from_millis(1);
@@ -74,7 +74,8 @@ impl<'a> Capture<'a> {
         };
         journal.writer.define(&recording);
         let command = command.map(|command| Process { start: Some(first.ns), ..command });
-        let transcriber = Transcriber::new(journal, HostClock::new(first), command);
+        let transcriber =
+            Transcriber::new(journal, HostClock::new(first), command, Schedule::new(options.frames.clone()));
         let (next_flush, next_snapshot, next_roll_call) = (0, 0, 0);
         let (system_totals, window) = (None, None);
         Self {
@@ -144,10 +145,10 @@ impl<'a> Capture<'a> {
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
-        if calls == 0 && !self.options.command.is_empty() && (self.options.opencl || !self.options.system) {
+        if calls == 0 && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !self.options.system) {
             let reasons = diagnose::reasons(&Evidence {
                 program: &self.options.command[0],
-                traced_opencl: self.options.opencl,
+                traced_opencl: !self.options.apis.is_empty(),
                 probe_was_loaded: processes.joined > 0,
                 was_delayed: !self.options.delay.is_zero(),
                 ended_first: self.options.duration.is_some() && !processes.has_command_ended(),
@@ -190,6 +191,7 @@ impl<'a> Capture<'a> {
             None if has_lasted(self.recording.start, self.options.delay) => {
                 let start = if self.options.delay.is_zero() { self.recording.start } else { now };
                 self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start, end: None }));
+                self.transcriber.schedule.times.start = start;
                 self.ring.set_state(State::Recording);
                 self.system.iter_mut().for_each(|system| system.switch_on(&mut self.transcriber));
             }
@@ -211,7 +213,7 @@ impl<'a> Capture<'a> {
     fn close_window(&mut self, end: u64) {
         // A run that ended within its delay gets an empty window: with none, readers would take it all as watched.
         let window = self.window.get_or_insert(Window { id: 0, start: end, end: None });
-        window.end.get_or_insert(end);
+        self.transcriber.schedule.times.end = *window.end.get_or_insert(end);
         self.transcriber.journal.writer.define(window);
     }
 

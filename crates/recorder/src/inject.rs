@@ -15,7 +15,7 @@ use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::Error;
+use crate::{Api, Error};
 
 const FILE_PREFIX: &str = "libgpuscope-probe-";
 /// Other versions' probes are removed after this long without use.
@@ -53,9 +53,13 @@ impl Probe {
     }
 
     /// The variables that make a process load the probe and find the ring.
-    pub fn environment(&self, ring_address: String) -> Vec<(&'static str, OsString)> {
-        let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
-        vec![("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers), (ADDRESS_VARIABLE, ring_address.into())]
+    pub fn environment(&self, ring_address: String, apis: &[Api]) -> Vec<(&'static str, OsString)> {
+        let mut variables = vec![(ADDRESS_VARIABLE, ring_address.into())];
+        if apis.contains(&Api::Opencl) {
+            let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
+            variables.extend([("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers)]);
+        }
+        variables
     }
 }
 

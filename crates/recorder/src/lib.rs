@@ -17,11 +17,13 @@ mod system;
 mod transcribe;
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use capture::Totals;
 pub use error::Error;
+pub use gpuscope_ring::Detail;
 pub use launch::Exit;
 
 /// An error means that nothing was recorded, and no command started. The calling process must have only one thread.
@@ -39,11 +41,44 @@ pub struct Options {
     pub output: Destination,
     /// The probe's shared library.
     pub probe: &'static [u8],
-    pub opencl: bool,
+    pub apis: Vec<Api>,
+    /// What the graphics APIs time on the device.
+    pub detail: Detail,
+    /// Record only these frames of each process.
+    pub frames: Option<RangeInclusive<u64>>,
+    /// Run the command under callgrind, which counts in those frames.
+    pub callgrind: bool,
     pub delay: Duration,
     pub duration: Option<Duration>,
     /// Wait for every descendant, not only for those being traced.
     pub wait_for_all: bool,
+}
+
+impl Options {
+    /// Records the whole of a command's OpenCL calls, and nothing else.
+    pub fn new(command: Vec<OsString>, output: Destination, probe: &'static [u8]) -> Self {
+        Self {
+            command,
+            pid: None,
+            system: false,
+            output,
+            probe,
+            apis: vec![Api::Opencl],
+            detail: Detail::Frames,
+            frames: None,
+            callgrind: false,
+            delay: Duration::ZERO,
+            duration: None,
+            wait_for_all: false,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Api {
+    Opencl,
+    Gl,
+    Vulkan,
 }
 
 pub enum Destination {

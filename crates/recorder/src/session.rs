@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use gpuscope_ring::{ADDRESS_VARIABLE, Clock, State};
+use gpuscope_ring::{ADDRESS_VARIABLE, Clock, Settings, State};
 use gpuscope_trace::Process;
 
 use crate::capture::{Capture, Ring};
@@ -19,12 +19,13 @@ use crate::{Destination, Error, Exit, Options, Outcome, Progress, host};
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<Outcome, Error> {
-    if options.opencl && std::env::var_os(ADDRESS_VARIABLE).is_some() {
+    let has_probe = !options.apis.is_empty();
+    if has_probe && std::env::var_os(ADDRESS_VARIABLE).is_some() {
         progress(Progress::Nested);
     }
     let signals = Signals::hold().map_err(failed("start a helper process"))?;
     let system = options.system.then(|| open_system(&mut progress));
-    if options.opencl {
+    if has_probe {
         open_up().map_err(io::Error::from).map_err(failed("give up this program's file capabilities"))?;
     }
     if options.wait_for_all {
@@ -32,8 +33,10 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     }
     let clock = Clock::fastest_trusted();
     let mut ring = Ring::new(clock).map_err(failed("create the shared memory"))?;
-    let probe = options.opencl.then(|| Probe::unpack(options.probe)).transpose()?;
-    let environment = probe.as_ref().map(|probe| probe.environment(ring.address())).unwrap_or_default();
+    let frames = options.frames.clone().unwrap_or(0..=u64::MAX).into_inner().into();
+    ring.set_settings(Settings { frames, detail: options.detail, callgrind: options.callgrind });
+    let probe = has_probe.then(|| Probe::unpack(options.probe)).transpose()?;
+    let environment = probe.as_ref().map(|probe| probe.environment(ring.address(), &options.apis)).unwrap_or_default();
     let mut child = Child::fork(&options.command, &environment, &signals).map_err(failed("start a process"))?;
 
     let pid = child.pid().as_raw_pid() as u32;

@@ -12,6 +12,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::Settings;
 use crate::os::{self, Clock};
 use crate::parse::{NoRecord, Record};
 use crate::pool::{CHUNK_WORDS, FAMILY_LEASE, MAX_CHUNKS, Pool, SEALED, State, UNLEASED};
@@ -66,6 +67,7 @@ impl<S: Sink> Consumer<S> {
         pool.header().token.store(token, Relaxed);
         pool.header().uses_cycle_counter.store((clock == Clock::CycleCounter).into(), Relaxed);
         os::mark_at_death(&pool.header().recorder);
+        pool.set_settings(Settings::default());
         let chunks = Chunks { adopted: vec![false; pool.chunks as usize], pool };
         Ok(Self { file, chunks, token, clock, streams: BTreeMap::new(), processes: BTreeSet::new() })
     }
@@ -75,6 +77,11 @@ impl<S: Sink> Consumer<S> {
         // In a pid namespace that kept its parent's /proc, the link differs from our own idea of our pid.
         let pid = std::fs::read_link("/proc/self").unwrap_or_else(|_| std::process::id().to_string().into());
         format!("{:x}:/proc/{}/fd/{}", self.token, pid.display(), self.file.as_raw_fd())
+    }
+
+    /// Before any process attaches.
+    pub fn set_settings(&self, settings: Settings) {
+        self.chunks.pool.set_settings(settings);
     }
 
     pub fn set_state(&self, state: State) {

@@ -4,6 +4,7 @@
 //! one chunk at a time and publishes each record with a single store. Whatever was published outlives the thread.
 
 mod consumer;
+mod graphics;
 #[allow(unsafe_code)]
 mod os;
 mod parse;
@@ -13,6 +14,7 @@ mod producer;
 pub mod record;
 
 pub use consumer::{Consumer, Sink, StreamId};
+pub use graphics::{Detail, Settings, Span};
 pub use os::{Clock, monotonic_ns};
 pub use parse::{Attached, Item, Record};
 pub use pool::State;

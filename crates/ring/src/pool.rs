@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use crate::Settings;
 use crate::os::Mapping;
 
 pub const CHUNK_WORDS: usize = 2048;
@@ -38,8 +39,9 @@ pub struct Header {
     pub token: AtomicU64,
     pub state: AtomicU32,
     pub uses_cycle_counter: AtomicU32,
+    pub settings: [AtomicU64; 4],
     /// Keeps what every call reads off the cache lines that claims write.
-    _gap: [AtomicU64; 14],
+    _gap: [AtomicU64; 10],
     pub processes_started: AtomicU32,
     pub streams_started: AtomicU32,
     pub streams_retired: AtomicU32,
@@ -108,6 +110,15 @@ impl Pool {
         let offset = HEADER_BYTES + size_of_val(self.descriptors()) + chunk as usize * CHUNK_WORDS * 8;
         // SAFETY: `map` sized the mapping for this chunk, and the offset is a multiple of 64.
         unsafe { self.mapping.start.add(offset).cast().as_ref() }
+    }
+
+    pub fn set_settings(&self, settings: Settings) {
+        let words = self.header().settings.iter().zip(settings.to_words());
+        words.for_each(|(slot, word)| slot.store(word, Ordering::Relaxed));
+    }
+
+    pub fn settings(&self) -> Settings {
+        Settings::from_words(self.header().settings.each_ref().map(|word| word.load(Ordering::Relaxed)))
     }
 
     /// Appends words that the producer has published to `out`.

@@ -4,9 +4,10 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
+use crate::Settings;
 use crate::os::{self, Clock, Mapping};
 use crate::pool::{BACKLOG_CHUNKS, CHUNK_WORDS, FAMILY_LEASE, Pool, SEALED, State, UNLEASED};
 use crate::record::{CLOSING, CONTINUED, Fact, Head, Kind, Piece, TRUNCATED};
@@ -14,6 +15,8 @@ use crate::record::{CLOSING, CONTINUED, Fact, Head, Kind, Piece, TRUNCATED};
 const RETRY: Duration = Duration::from_micros(200);
 /// How long a wait for room lasts before it asks whether the recorder still lives.
 const PATIENCE: Duration = Duration::from_millis(100);
+const DETACHED: u8 = 1;
+const HELD_BACK: u8 = 2;
 const PIECE_BYTES: usize = 4096;
 /// Two cache lines, a few calls ahead.
 const PREFETCH_WORDS: [usize; 2] = [64, 72];
@@ -24,7 +27,9 @@ pub struct Attachment {
     path: String,
     token: u64,
     pub clock: Clock,
-    detached: AtomicBool,
+    pub settings: Settings,
+    /// Of [`DETACHED`] and [`HELD_BACK`].
+    flags: AtomicU8,
 }
 
 /// One process image's identity in the ring. A forked child needs its own.
@@ -48,17 +53,26 @@ impl Attachment {
         let pool = Pool::map(&file)?;
         let counts_cycles = pool.header().uses_cycle_counter.load(Relaxed) != 0;
         let clock = if counts_cycles { Clock::CycleCounter } else { Clock::Monotonic };
-        Ok(Self { pool, path: path.into(), token, clock, detached: AtomicBool::new(false) })
+        Ok(Self { settings: pool.settings(), pool, path: path.into(), token, clock, flags: AtomicU8::new(0) })
     }
 
     #[inline(always)]
     pub fn state(&self) -> State {
-        if self.detached.load(Relaxed) { State::Stopped } else { self.pool.state() }
+        match (self.flags.load(Relaxed), self.pool.state()) {
+            (0, state) => state,
+            (HELD_BACK, State::Recording | State::Paused) => State::Paused,
+            _ => State::Stopped,
+        }
+    }
+
+    /// Pauses this process alone, or ends that.
+    pub fn hold_back(&self, is_held: bool) {
+        _ = if is_held { self.flags.fetch_or(HELD_BACK, Relaxed) } else { self.flags.fetch_and(!HELD_BACK, Relaxed) };
     }
 
     /// Switches this process off for good.
     pub fn detach(&self) {
-        if !self.detached.swap(true, Relaxed) {
+        if self.flags.fetch_or(DETACHED, Relaxed) & DETACHED == 0 {
             self.pool.header().processes_lost.fetch_add(1, Relaxed);
         }
     }

@@ -39,12 +39,29 @@ pub enum Fact {
     RegionFreed,
     /// Text: why something is not traced.
     Problem,
+    /// A present has returned. Word: the number of the frame that it ends.
+    Frame,
+    /// Words: a queue, the ticks before its device's clock was read, and that clock's nanoseconds.
+    Calibration,
+    /// The open call gives a device work that [`Fact::Timed`] will tell of. Words: a ticket and the queue.
+    Submitted,
+    /// Words: the ticket, a [`crate::Span`], its depth, and the device's start and end if it has them. Text: its name.
+    Timed,
+    /// Word: a ticket of which there is no more to tell.
+    Settled,
+    /// Text: its name.
+    RangeBegin,
+    RangeEnd,
+    /// Text: its name.
+    Mark,
 }
 
 impl Fact {
     pub fn from_detail(detail: u32) -> Option<Self> {
         use Fact::*;
-        [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem].into_iter().find(|&f| f as u32 == detail)
+        let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem];
+        let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
+        general.into_iter().chain(graphics).find(|&f| f as u32 == detail)
     }
 }
 

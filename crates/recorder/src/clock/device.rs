@@ -98,6 +98,19 @@ impl DeviceClock {
         let before_start = |stamp| is_credible(stamp).then(|| fit.host(stamp).clamp(entered, host_start));
         Ok(Placement { queued: before_start(queued), submitted: before_start(submitted), start: host_start, duration })
     }
+
+    /// The device's clock read `device` at some time within `host`.
+    pub fn calibrate(&mut self, device: u64, host: std::ops::RangeInclusive<u64>) {
+        let witness = Witness { device, earliest: *host.start(), latest: *host.end().max(host.start()) };
+        self.fit.get_or_insert_with(|| Fit::new(witness, 0.0)).observe(witness);
+    }
+
+    /// For work that has only a start and an end. Returns its start and its duration.
+    pub fn place_span(&mut self, bounds: Bounds, [start, end]: [u64; 2]) -> Result<(u64, u64), Distrust> {
+        // A stamp after the end is not believed.
+        let unknown = end.wrapping_add(1);
+        self.place(bounds, [unknown, unknown, start, end]).map(|placed| (placed.start, placed.duration))
+    }
 }
 
 /// A straight line through `anchor`.

@@ -98,6 +98,8 @@ pub fn integer(bytes: &[u8], signed: bool) -> u64 {
         (Ok(bytes), _) => u64::from_le_bytes(bytes),
         (_, Ok(bytes)) if signed => i32::from_le_bytes(bytes) as u64,
         (_, Ok(bytes)) => u32::from_le_bytes(bytes).into(),
+        _ if signed && bytes.len() == 1 => bytes[0] as i8 as u64,
+        _ if signed && bytes.len() == 2 => i16::from_le_bytes([bytes[0], bytes[1]]) as u64,
         _ => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }

@@ -25,7 +25,7 @@ pub struct Submission {
 
 #[derive(Clone, Copy)]
 pub struct QueueId {
-    queue: u32,
+    pub queue: u32,
     device: u32,
 }
 
@@ -37,6 +37,12 @@ pub struct Client {
     clocks: BTreeMap<u32, DeviceClock>,
     /// By ticket.
     in_flight: BTreeMap<u64, Box<Submission>>,
+}
+
+impl Client {
+    pub fn clock(&mut self, queue: QueueId) -> &mut DeviceClock {
+        self.clocks.entry(queue.device).or_default()
+    }
 }
 
 #[derive(Default)]
@@ -110,17 +116,16 @@ impl Devices {
         let Some(submission) = client.in_flight.remove(&report.ticket) else { return };
         self.in_flight -= 1;
         let bounds = Bounds { entered: submission.entered, returned: submission.returned, reported: report.time };
-        let device_id = submission.queue.device;
+        let queue = submission.queue;
         let mut row = self.row(*submission);
-        let device = || self.known[device_id as usize].1.clone();
-        match report.stamps.map(|stamps| client.clocks.entry(device_id).or_default().place(bounds, stamps)) {
+        let device = || self.name(queue);
+        match report.stamps.map(|stamps| client.clock(queue).place(bounds, stamps)) {
             Some(Ok(placed)) => {
                 (row.queued, row.submitted) = (placed.queued, placed.submitted);
                 (row.start, row.duration) = (Some(placed.start), Some(placed.duration));
                 row.timing = Some(Timing::DEVICE);
             }
-            Some(Err(Distrust::MadeUp)) => journal.remark(Remark::MadeUpTimes { device: device() }, 1),
-            Some(Err(Distrust::Impossible)) => journal.remark(Remark::ImpossibleTimes { device: device() }, 1),
+            Some(Err(distrust)) => self.distrust(queue, distrust, journal),
             None if report.failed => journal.remark(Remark::FailedWork { device: device() }, 1),
             None => journal.remark(Remark::NoTimes { device: device() }, 1),
         }
@@ -131,28 +136,40 @@ impl Devices {
     pub fn close(&mut self, client: Client, journal: &mut Journal) {
         self.in_flight -= client.in_flight.len();
         for submission in client.in_flight.into_values() {
-            let device = self.known[submission.queue.device as usize].1.clone();
-            journal.remark(Remark::UnreportedWork { device }, 1);
+            journal.remark(Remark::UnreportedWork { device: self.name(submission.queue) }, 1);
             journal.writer.push(&self.row(*submission));
         }
     }
 
-    fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {
+    pub fn name(&self, queue: QueueId) -> Rc<str> {
+        self.known[queue.device as usize].1.clone()
+    }
+
+    pub fn distrust(&self, queue: QueueId, distrust: Distrust, journal: &mut Journal) {
+        let device = self.name(queue);
+        match distrust {
+            Distrust::MadeUp => journal.remark(Remark::MadeUpTimes { device }, 1),
+            Distrust::Impossible => journal.remark(Remark::ImpossibleTimes { device }, 1),
+        }
+    }
+
+    /// What all work has that a call caused.
+    pub fn work_of(&mut self, queue: QueueId, call: u64, entered: u64) -> Work {
         self.commands += 1;
+        Work { id: self.next_work_id(), queue: queue.queue, call: Some(call), issued: Some(entered), ..Work::default() }
+    }
+
+    fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {
         Work {
-            id: self.next_work_id(),
-            queue: queue.queue,
             kind: shape.kind,
             name: shape.name,
-            call: Some(call),
-            issued: Some(entered),
             layer: Layer::COMMAND,
             bytes: shape.bytes,
             direction: shape.direction,
             source_memory: shape.source_memory,
             destination_memory: shape.destination_memory,
             attributes: shape.attributes,
-            ..Work::default()
+            ..self.work_of(queue, call, entered)
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Copies the API's description into the file, as far as the program uses it.
 
-use gpuscope_api::opencl::{ENUMERATIONS, FUNCTIONS, STATUSES};
-use gpuscope_api::{self as api, Element, Kind, Status, Target};
+use gpuscope_api::{self as api, API_SHIFT, APIS, Element, Kind, Status, Target};
 use gpuscope_trace::{Class, Enumerator, Function, Parameter, WordKind};
 
 use crate::journal::Journal;
@@ -19,8 +18,8 @@ pub struct Defined {
 }
 
 pub struct Functions {
-    /// By the API's index.
-    defined: [Option<Defined>; FUNCTIONS.len()],
+    /// By the `api` crate's ids.
+    defined: Vec<Option<Defined>>,
     defined_enumerations: Vec<bool>,
     functions: u32,
     parameters: u32,
@@ -30,8 +29,8 @@ pub struct Functions {
 impl Functions {
     pub fn new() -> Self {
         Self {
-            defined: [None; FUNCTIONS.len()],
-            defined_enumerations: vec![false; ENUMERATIONS.len()],
+            defined: vec![None; APIS.len() << API_SHIFT],
+            defined_enumerations: vec![false; APIS.len() << API_SHIFT],
             functions: 0,
             parameters: 0,
             enumerators: 0,
@@ -43,13 +42,13 @@ impl Functions {
         self.defined.get(index)?.as_ref()
     }
 
-    pub fn get(&mut self, index: usize, journal: &mut Journal) -> Defined {
-        self.defined[index].unwrap_or_else(|| self.define(index, journal))
+    pub fn get(&mut self, index: usize, function: &api::Function, journal: &mut Journal) -> Defined {
+        self.defined[index].unwrap_or_else(|| self.define(index, function, journal))
     }
 
     #[cold]
-    fn define(&mut self, index: usize, journal: &mut Journal) -> Defined {
-        let function = &FUNCTIONS[index];
+    fn define(&mut self, index: usize, function: &api::Function, journal: &mut Journal) -> Defined {
+        let api = &APIS[index >> API_SHIFT];
         let (id, first_parameter) = (self.functions, self.parameters);
         self.functions += 1;
         for parameter in function.parameters {
@@ -59,10 +58,10 @@ impl Functions {
         // A result that is the status is not stored twice.
         let result = function.result.as_ref().filter(|_| function.status != Status::Returned);
         let result = result.map(|result| self.define_parameter(result, journal));
-        let statuses = has_status.then(|| self.define_enumeration(STATUSES, journal));
+        let statuses = api.statuses.filter(|_| has_status).map(|statuses| self.define_enumeration(statuses, journal));
         journal.writer.define(&Function {
             id,
-            api: "opencl".into(),
+            api: api.name.into(),
             name: function.name.into(),
             class: class(function.class),
             parameter_count: function.parameters.len() as u32,
@@ -103,7 +102,7 @@ impl Functions {
     fn define_enumeration(&mut self, index: usize, journal: &mut Journal) -> u32 {
         let enumeration = index as u32;
         if !std::mem::replace(&mut self.defined_enumerations[index], true) {
-            for &(name, value) in ENUMERATIONS[index].values {
+            for &(name, value) in api::enumeration(index).map_or(&[][..], |found| found.values) {
                 journal.writer.define(&Enumerator { id: self.enumerators, enumeration, name: name.into(), value });
                 self.enumerators += 1;
             }
@@ -112,13 +111,15 @@ impl Functions {
     }
 }
 
-/// With the id of its enumeration, which is the API's index for it.
+/// With the id of its enumeration, which is the `api` crate's.
 #[inline]
 pub fn word_kind(kind: Kind) -> (WordKind, Option<u32>) {
     match kind {
         Kind::Bool => (WordKind::BOOL, None),
         Kind::Int => (WordKind::INT, None),
         Kind::Uint => (WordKind::UINT, None),
+        Kind::Float32 => (WordKind::FLOAT32, None),
+        Kind::Float64 => (WordKind::FLOAT64, None),
         Kind::Pointer => (WordKind::POINTER, None),
         Kind::Enum(index) => (WordKind::ENUM, Some(index as u32)),
         Kind::Bitmask(index) => (WordKind::BITMASK, Some(index as u32)),
@@ -133,5 +134,6 @@ fn class(class: api::Class) -> Class {
         api::Class::Sync => Class::SYNC,
         api::Class::Allocate => Class::ALLOCATE,
         api::Class::Compile => Class::COMPILE,
+        api::Class::Present => Class::PRESENT,
     }
 }

@@ -3,18 +3,22 @@
 mod answers;
 mod arguments;
 mod devices;
+mod facts;
+mod frames;
 mod functions;
 mod objects;
 mod processes;
+mod spans;
 
 use gpuscope_api::Effect;
-use gpuscope_api::opencl::FUNCTIONS;
-use gpuscope_ring::record::{FAILED, Fact, Kind, Piece};
+use gpuscope_ring::record::{FAILED, Kind, Piece};
 use gpuscope_ring::{Record, Sink, StreamId};
 use gpuscope_trace::{BytesInWord, Call, CallFlags, Process, Stall, Thread, ValueWriter};
 
 use self::arguments::{Arguments, Encoder};
 use self::devices::{Devices, Report, Submission};
+use self::frames::Ranges;
+pub use self::frames::Schedule;
 use self::functions::{Defined, Functions};
 use self::processes::Processes;
 use crate::clock::HostClock;
@@ -29,6 +33,7 @@ pub struct Transcriber {
     pub clock: HostClock,
     pub processes: Processes,
     pub devices: Devices,
+    pub schedule: Schedule,
     pub calls_entered: u64,
     calls_returned: u64,
     calls_abandoned: u64,
@@ -46,6 +51,7 @@ pub struct Stream {
     open: Vec<OpenCall>,
     /// The arguments of the open calls, innermost last.
     words: Vec<u64>,
+    ranges: Ranges,
 }
 
 struct OpenCall {
@@ -63,12 +69,13 @@ impl OpenCall {
 }
 
 impl Transcriber {
-    pub fn new(mut journal: Journal, clock: HostClock, command: Option<Process>) -> Self {
+    pub fn new(mut journal: Journal, clock: HostClock, command: Option<Process>, schedule: Schedule) -> Self {
         Self {
             processes: Processes::new(command, &mut journal),
             journal,
             clock,
             devices: Devices::default(),
+            schedule,
             calls_entered: 0,
             calls_returned: 0,
             calls_abandoned: 0,
@@ -79,13 +86,17 @@ impl Transcriber {
 
     /// Whether every call has returned and all work has been reported.
     pub fn is_settled(&self) -> bool {
-        self.calls_entered == self.calls_returned + self.calls_abandoned && self.devices.in_flight == 0
+        self.calls_entered == self.calls_returned + self.calls_abandoned
+            && self.devices.in_flight == 0
+            && self.processes.are_settled()
     }
 
     /// A process has ended at `end`, or outlives the recording. Its streams are closed already.
     pub fn retire(&mut self, member: u32, end: Option<u64>) {
-        if let Some(client) = self.processes.leave(member, end, &mut self.journal) {
-            self.devices.close(client, &mut self.journal);
+        if let Some(mut member) = self.processes.leave(member, end, &mut self.journal) {
+            end.into_iter().for_each(|end| member.frames.set_within(false, end, &mut self.schedule));
+            member.spans.close(&self.devices, &mut self.journal);
+            self.devices.close(member.client, &mut self.journal);
         }
     }
 
@@ -134,7 +145,7 @@ impl Transcriber {
     }
 
     fn enter(&mut self, stream: &mut Stream, enter: Record) -> Option<()> {
-        (FUNCTIONS.get(enter.head.detail() as usize)?.parameters.len() == enter.words.len()).then_some(())?;
+        (gpuscope_api::function(enter.head.detail() as usize)?.parameters.len() == enter.words.len()).then_some(())?;
         if stream.open.len() == MAX_NESTING {
             self.abandon_innermost(stream);
         }
@@ -145,13 +156,14 @@ impl Transcriber {
 
     fn leave(&mut self, stream: &mut Stream, leave: Record) -> Option<()> {
         let open = stream.open.pop()?;
-        let (thread, function) = (self.thread(stream), self.functions.get(open.function, &mut self.journal));
+        let (thread, described) = (self.thread(stream), gpuscope_api::function(open.function)?);
+        let function = self.functions.get(open.function, described, &mut self.journal);
         let call = self.returned(&open, thread, function, leave);
         let first = stream.words.len() - usize::from(function.parameters);
         let mut data = leave.attached;
         let submitted = data.take_submission();
         let result = leave.words.first().copied().filter(|_| function.has_result_word);
-        let arguments = Arguments { function: &FUNCTIONS[open.function], words: &stream.words[first..], result, data };
+        let arguments = Arguments { function: described, words: &stream.words[first..], result, data };
         let (words, values) = self.encoder.encode(&arguments, &mut self.journal);
         self.journal.writer.push_call(&call, words, values);
         if let Some(submitted) = submitted {
@@ -164,7 +176,8 @@ impl Transcriber {
     #[cold]
     fn abandon_innermost(&mut self, stream: &mut Stream) -> Option<()> {
         let open = stream.open.pop()?;
-        let (thread, function) = (self.thread(stream), self.functions.get(open.function, &mut self.journal));
+        let (thread, described) = (self.thread(stream), gpuscope_api::function(open.function)?);
+        let function = self.functions.get(open.function, described, &mut self.journal);
         let call = Call { flags: CallFlags::UNFINISHED, ..open.row(thread, function) };
         let words = stream.words.split_off(stream.words.len() - usize::from(function.parameters));
         self.journal.writer.push_call(&call, &words, &ValueWriter::default());
@@ -194,39 +207,6 @@ impl Transcriber {
         let (time, failed) = (self.clock.ns(done.ticks), done.head.detail() != 0);
         let report = Report { ticket, time, failed, stamps: stamps.try_into().ok() };
         self.devices.complete(&mut self.processes.get(stream.member)?.client, report, &mut self.journal);
-        Some(())
-    }
-
-    #[inline(never)]
-    fn fact(&mut self, stream: &mut Stream, Record { head, ticks, words, attached: data }: Record) -> Option<()> {
-        let (fact, journal) = (Fact::from_detail(head.detail())?, &mut self.journal);
-        if let (Fact::Thread, &[pid, parent_pid, tid]) = (fact, words) {
-            let pids = [pid as u32, parent_pid as u32];
-            let process = self.processes.join(stream.member, pids, self.clock.ns(ticks), journal);
-            stream.announced = Thread { id: 0, process, tid: Some(tid), name: data.text(0) };
-            return Some(());
-        }
-        let member = self.processes.get(stream.member)?;
-        match (fact, words) {
-            (Fact::Command, _) => {
-                member.row.command = Some(data.text(0)?.split_terminator('\0').map(String::from).collect());
-                journal.writer.define(&member.row);
-            }
-            (Fact::Exit, &[code]) => {
-                (member.row.exit_code, member.row.end) = (Some(code as u32), Some(self.clock.ns(ticks)));
-            }
-            (Fact::Queue, &[handle]) => {
-                let device = data.text(0).zip(data.text(1));
-                self.devices.define_queue(&mut member.client, member.row.id, handle, device, journal);
-            }
-            (Fact::Kernel, &[handle]) => {
-                member.objects.kernels.insert(handle, data.text(0).map(|name| journal.intern(&name)));
-            }
-            (Fact::Region, &[address, bytes]) => _ = member.objects.regions.insert(address, bytes),
-            (Fact::RegionFreed, [address]) => _ = member.objects.regions.remove(address),
-            (Fact::Problem, _) => journal.remark(Remark::Untraced(data.text(0)?), 1),
-            _ => return None,
-        }
         Some(())
     }
 }
@@ -275,5 +255,6 @@ impl Sink for Transcriber {
 
     fn close(&mut self, mut stream: Stream) {
         while self.abandon_innermost(&mut stream).is_some() {}
+        while self.end_range(&mut stream, None).is_some() {}
     }
 }

@@ -5,7 +5,9 @@ use gpuscope_trace::{Process, Thread};
 use rustc_hash::FxHashMap;
 
 use super::devices::Client;
+use super::frames::{Frames, Moment, Schedule};
 use super::objects::Objects;
+use super::spans::Spans;
 use crate::journal::Journal;
 use crate::launch::Exit;
 
@@ -14,6 +16,8 @@ pub struct Member {
     pub row: Process,
     pub objects: Objects,
     pub client: Client,
+    pub frames: Frames,
+    pub spans: Spans,
 }
 
 /// The kernel's word of a process can come this long after the process has ended.
@@ -78,16 +82,28 @@ impl Processes {
         self.live.get_mut(&member)
     }
 
+    pub fn are_settled(&self) -> bool {
+        self.live.values().all(|member| member.spans.is_settled())
+    }
+
     pub fn pids(&self) -> Vec<u32> {
         self.live.values().filter_map(|member| member.row.pid).collect()
     }
 
     /// Every thread announces its process, and the first to do so defines it.
-    pub fn join(&mut self, member: u32, [pid, parent_pid]: [u32; 2], time: u64, journal: &mut Journal) -> u32 {
+    pub fn join(
+        &mut self,
+        member: u32,
+        [pid, parent_pid]: [u32; 2],
+        now: Moment,
+        schedule: &mut Schedule,
+        journal: &mut Journal,
+    ) -> u32 {
         if let Some(known) = self.live.get(&member) {
             return known.row.id;
         }
         self.joined += 1;
+        let time = now.time;
         let is_command = self.command.pid == Some(pid) && self.command_exit.is_none_or(|(end, _)| time <= end);
         let row = if is_command && !std::mem::replace(&mut self.command_has_joined, true) {
             self.command.clone()
@@ -104,7 +120,8 @@ impl Processes {
         }
         journal.writer.define(&row);
         let id = row.id;
-        self.live.insert(member, Member { row, objects: Objects::default(), client: Client::default() });
+        let (objects, client, spans) = Default::default();
+        self.live.insert(member, Member { row, objects, client, frames: Frames::begin(now, schedule), spans });
         id
     }
 
@@ -116,18 +133,19 @@ impl Processes {
     }
 
     /// The image has ended at `end`, or is still running as the recording ends.
-    pub fn leave(&mut self, member: u32, end: Option<u64>, journal: &mut Journal) -> Option<Client> {
-        let Member { mut row, client, .. } = self.live.remove(&member)?;
+    pub fn leave(&mut self, member: u32, end: Option<u64>, journal: &mut Journal) -> Option<Member> {
+        let mut member = self.live.remove(&member)?;
+        let row = &mut member.row;
         row.end = row.end.or(end);
-        journal.writer.define(&row);
+        journal.writer.define(row);
         if let Some(pid) = row.pid {
             self.seen.insert(pid, Seen { row: row.id, name: None, until: end.map(|end| end + AFTERMATH_NS) });
         }
         if row.id == self.command.id {
-            self.command = row;
+            self.command = row.clone();
             self.define_exit(journal);
         }
-        Some(client)
+        Some(member)
     }
 
     pub fn command_ended(&mut self, time: u64, exit: Exit) {

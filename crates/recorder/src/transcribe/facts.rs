@@ -1,0 +1,89 @@
+//! What the probe tells apart from calls.
+
+use gpuscope_ring::record::Fact;
+use gpuscope_ring::{Record, Span};
+use gpuscope_trace::{Mark, Range, Thread};
+
+use super::frames::Moment;
+use super::spans::Timed;
+use super::{Stream, Transcriber};
+use crate::remark::Remark;
+
+impl Transcriber {
+    /// `None` if it makes no sense.
+    #[inline(never)]
+    pub(super) fn fact(
+        &mut self,
+        stream: &mut Stream,
+        Record { head, ticks, words, attached: data }: Record,
+    ) -> Option<()> {
+        let (fact, journal) = (Fact::from_detail(head.detail())?, &mut self.journal);
+        let now = Moment { time: self.clock.ns(ticks), next_call: self.calls_entered };
+        if let (Fact::Thread, &[pid, parent_pid, tid]) = (fact, words) {
+            let pids = [pid as u32, parent_pid as u32];
+            let process = self.processes.join(stream.member, pids, now, &mut self.schedule, journal);
+            stream.announced = Thread { id: 0, process, tid: Some(tid), name: data.text(0) };
+            return Some(());
+        }
+        let member = self.processes.get(stream.member)?;
+        let mut name = || data.text(0).map(|name| journal.intern(&name));
+        match (fact, words) {
+            (Fact::Command, _) => {
+                member.row.command = Some(data.text(0)?.split_terminator('\0').map(String::from).collect());
+                journal.writer.define(&member.row);
+            }
+            (Fact::Exit, &[code]) => (member.row.exit_code, member.row.end) = (Some(code as u32), Some(now.time)),
+            (Fact::Queue, &[handle]) => {
+                let device = data.text(0).zip(data.text(1));
+                self.devices.define_queue(&mut member.client, member.row.id, handle, device, journal);
+            }
+            (Fact::Kernel, &[handle]) => _ = member.objects.kernels.insert(handle, name()),
+            (Fact::Region, &[address, bytes]) => _ = member.objects.regions.insert(address, bytes),
+            (Fact::RegionFreed, [address]) => _ = member.objects.regions.remove(address),
+            (Fact::Problem, _) => journal.remark(Remark::Untraced(data.text(0)?), 1),
+            (Fact::Frame, &[index]) => member.frames.end(member.row.id, index, now, &mut self.schedule, journal),
+            (Fact::Calibration, &[handle, before, device_ns]) => {
+                let queue = self.devices.queue(&mut member.client, member.row.id, handle, journal);
+                member.client.clock(queue).calibrate(device_ns, self.clock.ns(before)..=now.time);
+            }
+            (Fact::Submitted, &[ticket, handle]) => {
+                // Recording may have begun during the call.
+                if let Some(open) = stream.open.last() {
+                    let queue = self.devices.queue(&mut member.client, member.row.id, handle, journal);
+                    member.spans.submit(ticket, queue, open.id, open.start, journal);
+                }
+            }
+            (Fact::Timed, &[ticket, span, depth, ref stamps @ ..]) => {
+                let name = data.text(0).filter(|name| !name.is_empty()).map(|name| journal.intern(&name));
+                let (span, stamps) = (Span::from_word(span)?, stamps.try_into().ok());
+                let timed = Timed { ticket, span, depth, name, stamps, reported: now.time };
+                member.spans.report(timed, &mut member.client, &mut self.devices, journal);
+            }
+            (Fact::Settled, &[ticket]) => member.spans.settle(ticket),
+            (Fact::RangeBegin, _) => stream.ranges.begin(name()?, now),
+            (Fact::RangeEnd, _) => _ = self.end_range(stream, Some(now)),
+            (Fact::Mark, _) => {
+                let mark = Mark {
+                    name: name()?,
+                    time: Some(now.time),
+                    call: stream.open.last().map(|open| open.id),
+                    ..Mark::default()
+                };
+                let thread = Some(self.thread(stream));
+                self.journal.writer.push(&Mark { thread, ..mark });
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// `None` if none is open.
+    pub(super) fn end_range(&mut self, stream: &mut Stream, now: Option<Moment>) -> Option<()> {
+        let range = stream.ranges.end(now)?;
+        if range.start.is_some_and(|start| self.schedule.is_on(start)) {
+            let thread = Some(self.thread(stream));
+            self.journal.writer.push(&Range { thread, ..range });
+        }
+        Some(())
+    }
+}
