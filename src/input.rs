@@ -1,5 +1,6 @@
 //! The INPUT and FILTER arguments that the reading commands share.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,6 +21,12 @@ pub struct Input {
     /// Leave out what starts at this time or later
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
     to: Option<Duration>,
+    /// Keep only these frames: 41, 40-49 or 100-
+    #[arg(long, value_name = "SPAN", value_parser = time::parse_span)]
+    frames: Option<RangeInclusive<u64>>,
+    /// Keep only what lies in the debug groups or labels with this name
+    #[arg(long, value_name = "NAME")]
+    range: Option<String>,
     /// Keep only this process
     #[arg(long)]
     pid: Option<u32>,
@@ -32,7 +39,8 @@ impl Input {
 
     pub fn filter(&self) -> Filter {
         let ns = |time: Duration| time.as_nanos() as u64;
-        Filter { from_ns: self.from.map(ns), to_ns: self.to.map(ns), pid: self.pid }
+        let (frames, range) = (self.frames.clone(), self.range.clone());
+        Filter { from_ns: self.from.map(ns), to_ns: self.to.map(ns), pid: self.pid, frames, range }
     }
 
     pub fn open(&self) -> Result<(Reader, Selection)> {
@@ -41,7 +49,7 @@ impl Input {
         }
         let path = self.input.clone().map_or_else(newest_recording, Ok)?;
         let reader = Reader::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let selection = Selection::new(&reader, self.filter())?;
+        let selection = Selection::new(&reader, &self.filter())?;
         Ok((reader, selection))
     }
 }

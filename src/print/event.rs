@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use gpuscope_analysis::timeline::Event;
 use gpuscope_analysis::{Names, Selection};
-use gpuscope_trace::{Arguments, Call, CallFlags, Sample, Value, Work};
+use gpuscope_trace::{Arguments, Call, CallFlags, Range, Sample, Value, Work};
 use serde::{Serialize, Serializer};
 use serde_json::Number;
 
@@ -40,6 +40,20 @@ pub enum Line<'a> {
         name: Option<&'a str>,
         value: Option<Number>,
         unit: Option<&'a str>,
+    },
+    Frame {
+        pid: Option<u32>,
+        index: u64,
+        start_ns: Option<i64>,
+        duration_ns: Option<u64>,
+    },
+    Range {
+        pid: Option<u32>,
+        tid: Option<u64>,
+        queue: Option<u32>,
+        start_ns: Option<i64>,
+        duration_ns: Option<u64>,
+        name: Option<&'a str>,
     },
     Sample {
         pid: Option<u32>,
@@ -112,6 +126,18 @@ impl<'a> Line<'a> {
                     (names.string(mark.name), Fields::of_members(members.unwrap_or_default(), names));
                 Self::Mark { pid, tid, start_ns: mark.time.map(|time| selection.relative(time)), name, attributes }
             }
+            Event::Frame(frame) => Self::Frame {
+                pid: names.definitions.processes.get(&frame.process).and_then(|process| process.pid),
+                index: frame.index,
+                start_ns: frame.start.map(|start| selection.relative(start)),
+                duration_ns: frame.duration,
+            },
+            Event::Range(&Range { thread, queue, name, start, duration, .. }) => {
+                let (pid, tid) = thread.map(|thread| thread_ids(thread, names)).unwrap_or_default();
+                let pid = pid.or_else(|| names.process_of_queue(queue?)?.pid);
+                let start_ns = start.map(|start| selection.relative(start));
+                Self::Range { pid, tid, queue, start_ns, duration_ns: duration, name: names.string(name) }
+            }
             Event::Sample(&Sample { thread, time, stack, weight, metric, cpu }) => {
                 let ((pid, tid), stack) = (thread_ids(thread, names), Stack::new(stack, &names.stacks));
                 let unit = metric.and_then(|id| names.definitions.metrics.get(&id)?.unit.as_deref());
@@ -146,6 +172,13 @@ impl<'a> Line<'a> {
             }
             Self::Mark { pid, tid, start_ns, name, attributes } => {
                 (*start_ns, None, thread(*pid, *tid), &format!("mark {} ({attributes})", text(*name)))
+            }
+            &Self::Frame { pid, index, start_ns, duration_ns } => {
+                (start_ns, duration_ns, number(pid.map(u64::from)), &format!("frame {index}"))
+            }
+            &Self::Range { pid, tid, queue, start_ns, duration_ns, name } => {
+                let place = queue.map_or_else(|| thread(pid, tid), |queue| format!("queue {queue}"));
+                (start_ns, duration_ns, place, &format!("range {}", text(name)))
             }
             Self::Sample { pid, tid, start_ns, stack, .. } => (Some(*start_ns), None, thread(*pid, *tid), stack),
             Self::Counter { pid, device, start_ns, name, value, .. } => {

@@ -1,9 +1,11 @@
 //! Everything that reaches the user's screen. Names from programs and files pass through [`Escaped`] or [`json`].
 
+mod comparison;
 mod cpu;
 pub mod csv;
 mod escape;
 pub mod event;
+mod frames;
 pub mod json;
 pub mod report;
 pub mod stat;
@@ -11,6 +13,7 @@ mod system;
 mod table;
 pub mod units;
 mod value;
+mod verdict;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
@@ -53,6 +56,12 @@ pub fn is_colour_wanted() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
         && io::stdout().is_terminal()
+}
+
+pub fn is_locale_utf8() -> bool {
+    let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(set);
+    locale.is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"))
 }
 
 pub fn bold(text: &str) -> String {

@@ -1,17 +1,20 @@
-//! The report as text: what went wrong first, then devices, kernels, transfers and calls.
+//! The report as text: what went wrong first, then frames, devices, kernels, transfers and calls.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use gpuscope_analysis::Filter;
-use gpuscope_analysis::report::{Movement, Process, Report, Times, UnfinishedCall};
+use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, UnfinishedCall};
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, cpu, system, wrap};
+use super::{Escaped, bold, columns, comparison, cpu, frames, system, wrap};
+
+/// In lines. With the title and the overview, that makes 40.
+const SCREEN_OF_TABLES: usize = 38;
 
 /// `limit` is the most rows that a table shows.
-pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Option<usize>) -> io::Result<()> {
+pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Option<usize>) -> io::Result<()> {
     let untitled = if is_of_system_alone(report) { "(the whole system)" } else { "(unknown command)" };
     let title = Escaped(&report.command.as_deref().map_or(untitled.into(), command_line)).to_string();
     writeln!(out, "{}", bold(&shorten(&title, limit.map_or(usize::MAX, |_| columns()))))?;
@@ -23,16 +26,44 @@ pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Optio
         list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
     }
     let is_empty = report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty();
-    if is_empty && report.cpu.functions.is_empty() && filter != Filter::default() {
+    if is_empty && report.cpu.functions.is_empty() && report.frames.is_empty() && *filter != Filter::default() {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
+    let Some(top) = limit.filter(|_| report.comparison.is_some() || !report.frames.is_empty()) else {
+        return tables(out, report, filter, [limit, limit, limit.map(|limit| limit.max(10))]);
+    };
+    // Frames bring more tables, so the later ones give up rows, and then the leading ones.
+    let mut text = Vec::new();
+    for [leading, later] in [[top, top], [top, 3], [3, 3], [3, 2], [2, 2]] {
+        text.clear();
+        tables(&mut text, report, filter, [leading, later, later].map(Some))?;
+        if text.iter().filter(|&&byte| byte == b'\n').count() <= SCREEN_OF_TABLES {
+            break;
+        }
+    }
+    out.write_all(&text)
+}
+
+/// The limits are for the tables of frames, for most others, and for that of functions.
+fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Option<usize>; 3]) -> io::Result<()> {
+    let [leading, limit, functions] = limits;
+    report.comparison.iter().try_for_each(|one| comparison::write(out, one, filter, leading))?;
+    frames::write(out, report, filter, leading)?;
+    // A comparison of all that is selected has given three of the tables already, in a better order.
+    let is_told = limit.is_some() && report.comparison.as_ref().is_some_and(Comparison::is_of_all);
     devices(report).write(out, limit.map(|limit| limit.max(8)))?;
+    if !is_told {
+        frames::gpu_work(report).write(out, limit)?;
+    }
+    frames::ranges(report).write(out, limit)?;
     kernels(report).write(out, limit)?;
     transfers(report).write(out, limit)?;
     system::jobs(report).write(out, limit)?;
     system::counters(report).write(out, limit.map(|limit| limit.max(8)))?;
-    calls(report).write(out, limit)?;
-    cpu::functions(&report.cpu).write(out, limit.map(|limit| limit.max(10)))?;
+    if !is_told {
+        calls(report).write(out, limit)?;
+        cpu::functions(&report.cpu).write(out, functions)?;
+    }
     failures(report).write(out, limit)?;
     let processes = processes(report);
     if processes.rows.len() > 1 { processes.write(out, limit) } else { Ok(()) }
@@ -51,9 +82,12 @@ fn is_of_system_alone(report: &Report) -> bool {
     report.calls.is_empty() && !(report.jobs.is_empty() && report.counters.is_empty())
 }
 
-fn overview(report: &Report, filter: Filter) -> String {
+fn overview(report: &Report, filter: &Filter) -> String {
     let movements = report.transfers.iter().map(|t| &t.movement).chain(report.other_work.iter().map(|w| &w.movement));
     let commands = movements.map(|movement| movement.count).chain(report.kernels.iter().map(|kernel| kernel.count));
+    let draws = report.gpu_work.iter().filter(|work| work.kind == "draw").map(|work| work.count);
+    let (commands, is_graphics) =
+        (commands.chain(draws).sum(), !report.frames.is_empty() || !report.gpu_work.is_empty());
     // The first process is the command's own, and after `exec` a later row has its pid and its fate.
     let pid = report.processes.first().and_then(|process| process.pid);
     let fate = report.processes.iter().rev().filter(|process| process.pid == pid).find_map(fate);
@@ -72,11 +106,13 @@ fn overview(report: &Report, filter: Filter) -> String {
         fate,
         window,
         has_calls.then(|| plural(report.calls.iter().map(|function| function.count).sum(), "call")),
-        has_calls.then(|| plural(commands.sum(), "device command")),
+        (has_calls && (commands > 0 || !is_graphics)).then(|| plural(commands, "device command")),
         (jobs > 0 || !has_calls).then(|| plural(jobs, "GPU job")),
         cpu::overview(&report.cpu),
     ];
     let selection = [
+        filter.range.as_ref().map(|name| format!(" in range '{name}'")),
+        filter.frames.as_ref().map(|span| format!(" in {}", frames::span(span))),
         filter.pid.map(|pid| format!(" in pid {pid}")),
         filter.from_ns.map(|from| format!(" from {}", time(from))),
         filter.to_ns.map(|to| format!(" before {}", time(to))),
@@ -130,7 +166,7 @@ pub fn counted(events: u64, timed: u64) -> String {
     if (1..events).contains(&timed) { format!("{} ({} timed)", count(events), count(timed)) } else { count(events) }
 }
 
-fn timed_row(name: &str, events: u64, times: &Times) -> Vec<String> {
+pub fn timed_row(name: &str, events: u64, times: &Times) -> Vec<String> {
     let figures = [times.total_ns, times.p50_ns, times.p99_ns, times.max_ns].map(|ns| or_unknown(ns, time));
     [name.into(), counted(events, times.timed_count)].into_iter().chain(figures).collect()
 }

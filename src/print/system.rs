@@ -8,7 +8,7 @@ use super::report::counted;
 use super::table::Table;
 use super::units::{self, UNKNOWN, or_unknown, time};
 
-fn who(name: Option<&str>, pid: Option<u32>) -> String {
+pub fn who(name: Option<&str>, pid: Option<u32>) -> String {
     match pid {
         Some(pid) => format!("{} ({pid})", name.unwrap_or("pid")),
         None => "(unknown process)".into(),

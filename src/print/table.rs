@@ -43,7 +43,7 @@ impl Table<'_> {
                 if column < self.text_columns { cell + &padding } else { padding + &cell }
             });
             let line = cells.collect::<Vec<_>>().join(GAP);
-            writeln!(out, "{}", if index == 0 { super::bold(&line) } else { line })?;
+            writeln!(out, "{}", if index == 0 { super::bold(line.trim_end()) } else { line.trim_end().into() })?;
         }
         Ok(())
     }

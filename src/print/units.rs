@@ -21,6 +21,11 @@ pub fn time(ns: u64) -> String {
     scaled(ns, 1000.0, &["ns", "µs", "ms", "s"])
 }
 
+/// A difference, with its sign.
+pub fn growth(ns: i64) -> String {
+    format!("{}{}", if ns < 0 { "-" } else { "+" }, time(ns.unsigned_abs()))
+}
+
 /// In powers of 1000, so that bytes over time gives the bandwidth shown.
 pub fn bytes(bytes: u64) -> String {
     scaled(bytes, 1000.0, &["B", "kB", "MB", "GB", "TB", "PB"])

@@ -106,9 +106,7 @@ pub fn size() -> Rect {
 /// Leaves out the characters and colours that this terminal lacks.
 pub fn simplify(buffer: &mut Buffer) {
     let is_vt = env::var("TERM").is_ok_and(|term| term.starts_with("vt"));
-    let locale =
-        ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
-    let has_unicode = !is_vt && locale.is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"));
+    let has_unicode = !is_vt && crate::print::is_locale_utf8();
     let has_colour = !is_vt && crate::print::is_colour_wanted();
     for cell in &mut buffer.content {
         if !has_colour {

@@ -7,10 +7,11 @@ mod names;
 mod notes;
 pub mod report;
 mod selection;
+mod spans;
 pub mod stacks;
 pub mod timeline;
 mod union;
 
 pub use names::Names;
 pub use notes::{Note, notes};
-pub use selection::{Filter, NoSuchProcess, Selection};
+pub use selection::{Filter, NotFound, Selection};

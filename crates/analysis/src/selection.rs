@@ -1,29 +1,36 @@
 //! The part of a recording that the user asked about.
 
-use std::ops::Range;
+mod pick;
 
-use gpuscope_trace::{Block, Counter, Process, Reader};
+use std::fmt::Display;
+use std::ops::{Range, RangeInclusive};
+
+use gpuscope_trace::{Block, Counter, Process, Reader, Table, Work};
 use rustc_hash::FxHashSet;
 
+use self::pick::Pick;
+pub(crate) use self::pick::{Picked, issued};
+
 /// Times count from the start of the recording. `from` is included and `to` is not, so adjacent spans add up.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// What is selected passes every part.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Filter {
     pub from_ns: Option<u64>,
     pub to_ns: Option<u64>,
     pub pid: Option<u32>,
+    pub frames: Option<RangeInclusive<u64>>,
+    pub range: Option<String>,
 }
 
+/// The filter names something that the recording lacks. It says what there is instead.
 #[derive(Debug, thiserror::Error)]
-#[error("the recording has no process with pid {wanted}; it has {}", list(.found))]
-pub struct NoSuchProcess {
-    wanted: u32,
-    found: Vec<u32>,
-}
+#[error("{0}")]
+pub struct NotFound(String);
 
-fn list(pids: &[u32]) -> String {
+fn list(items: &[impl Display]) -> String {
     const SHOWN: usize = 10;
-    let shown = pids.iter().take(SHOWN).map(u32::to_string).collect::<Vec<_>>().join(", ");
-    match pids.len() {
+    let shown = items.iter().take(SHOWN).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    match items.len() {
         0 => "none".into(),
         1..=SHOWN => shown,
         count => format!("{shown} and {} more", count - SHOWN),
@@ -37,10 +44,13 @@ pub struct Selection {
     pub end: Option<u64>,
     span: Option<Range<u64>>,
     process: Option<Owner>,
+    /// The frames, then the range.
+    picks: Vec<Pick>,
 }
 
 struct Owner {
     pid: u32,
+    processes: FxHashSet<u32>,
     threads: FxHashSet<u32>,
     queues: FxHashSet<u32>,
     /// Its own, and those of whole devices.
@@ -48,7 +58,7 @@ struct Owner {
 }
 
 impl Selection {
-    pub fn new(reader: &Reader, filter: Filter) -> Result<Self, NoSuchProcess> {
+    pub fn new(reader: &Reader, filter: &Filter) -> Result<Self, NotFound> {
         let recording = reader.definitions().recordings.get(&0);
         let extents = || reader.blocks().iter().map(|block| block.extent).filter(|extent| extent.has_times());
         let origin = recording.map(|recording| recording.start).or_else(|| extents().map(|e| e.first_ns).min());
@@ -57,7 +67,20 @@ impl Selection {
         let absolute = |time: u64| origin.saturating_add(time);
         let span = (filter.from_ns.is_some() || filter.to_ns.is_some())
             .then(|| filter.from_ns.map_or(0, absolute)..filter.to_ns.map_or(u64::MAX, absolute));
-        Ok(Self { origin, end, span, process: filter.pid.map(|pid| Owner::find(reader, pid)).transpose()? })
+        let process = filter.pid.map(|pid| Owner::find(reader, pid)).transpose()?;
+        let all = Self { origin, end, span, process, picks: Vec::new() };
+        let frames = filter.frames.iter().map(|frames| Pick::frames(reader, &all, frames));
+        let picks = frames.chain(filter.range.iter().map(|name| Pick::range(reader, &all, name)));
+        Ok(Self { picks: picks.collect::<Result<_, _>>()?, ..all })
+    }
+
+    fn pid(&self) -> Option<u32> {
+        self.process.as_ref().map(|owner| owner.pid)
+    }
+
+    /// What is to be compared with its median.
+    pub(crate) fn picked(&self) -> Option<&Picked> {
+        self.picks.last().map(|pick| &pick.what)
     }
 
     pub fn relative(&self, time: u64) -> i64 {
@@ -66,13 +89,39 @@ impl Selection {
 
     pub fn may_include(&self, block: &Block) -> bool {
         let overlaps = |span: &Range<u64>| block.extent.first_ns < span.end && block.extent.last_ns >= span.start;
+        // A block's extent is of the device's times, which may come long after the frame that issued its rows.
+        let is_of_device = [Work::ID, gpuscope_trace::Range::ID].contains(&block.table);
+        let first = if is_of_device { 0 } else { block.extent.first_ns };
         self.span.as_ref().is_none_or(overlaps)
+            && self.picks.iter().all(|pick| pick.times.touches(first, block.extent.last_ns))
     }
 
     /// An event belongs to the span in which it starts.
     #[inline]
     pub fn includes_start(&self, start: Option<u64>) -> bool {
+        self.is_in_span(start) && self.picks.iter().all(|pick| start.is_some_and(|start| pick.times.contains(start)))
+    }
+
+    #[inline]
+    fn is_in_span(&self, start: Option<u64>) -> bool {
         self.span.as_ref().is_none_or(|span| start.is_some_and(|start| span.contains(&start)))
+    }
+
+    pub fn includes_work(&self, work: &Work) -> bool {
+        self.owns_work(work) && self.is_in_span(work.time())
+    }
+
+    /// Whether it passes all but `from` and `to`, which cut busy time instead.
+    pub fn owns_work(&self, work: &Work) -> bool {
+        self.includes_queue(work.queue) && self.picks.iter().all(|pick| pick.holds_work(work))
+    }
+
+    pub fn includes_range(&self, range: &gpuscope_trace::Range) -> bool {
+        self.owns_range(range) && self.is_in_span(range.start) && self.picks.iter().all(|pick| pick.holds_range(range))
+    }
+
+    fn owns_range(&self, range: &gpuscope_trace::Range) -> bool {
+        range.thread.is_none_or(|id| self.includes_thread(id)) && range.queue.is_none_or(|id| self.includes_queue(id))
     }
 
     /// The part of `times` that lies in the span, if any does.
@@ -100,16 +149,20 @@ impl Selection {
     pub fn includes_process(&self, process: &Process) -> bool {
         self.process.as_ref().is_none_or(|owner| process.pid == Some(owner.pid))
     }
+
+    pub fn includes_process_id(&self, id: u32) -> bool {
+        self.process.as_ref().is_none_or(|owner| owner.processes.contains(&id))
+    }
 }
 
 impl Owner {
-    fn find(reader: &Reader, pid: u32) -> Result<Self, NoSuchProcess> {
+    fn find(reader: &Reader, pid: u32) -> Result<Self, NotFound> {
         let definitions = reader.definitions();
         let mut found: Vec<_> = definitions.processes.values().filter_map(|process| process.pid).collect();
         if !found.contains(&pid) {
             found.sort_unstable();
             found.dedup();
-            return Err(NoSuchProcess { wanted: pid, found });
+            return Err(NotFound(format!("the recording has no process with pid {pid}; it has {}", list(&found))));
         }
         let owns = |process: u32| definitions.processes.get(&process).is_some_and(|process| process.pid == Some(pid));
         let threads = definitions.threads.values().filter(|thread| owns(thread.process));
@@ -123,6 +176,7 @@ impl Owner {
         Ok(Self {
             pid,
             metrics,
+            processes: definitions.processes.keys().copied().filter(|&id| owns(id)).collect(),
             threads: threads.map(|thread| thread.id).collect(),
             queues: queues.map(|q| q.id).collect(),
         })

@@ -6,7 +6,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gpuscope_trace::{ArgumentBlock, Arguments, Block, Call, Counter, Mark, Reader, Sample, Stall, Table, Work};
+use gpuscope_trace::{
+    ArgumentBlock, Arguments, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work,
+};
 
 use crate::Selection;
 
@@ -20,10 +22,15 @@ pub enum Event<'a> {
     Mark(&'a Mark),
     Counter(&'a Counter),
     Sample(&'a Sample),
+    Frame(&'a Frame),
+    Range(&'a Range),
 }
 
-/// The time, then the table, which puts a call before its work, then the id.
-type Key = (u64, u16, u64);
+/// What starts at one instant comes in this order: a frame before its calls, and a call before its work.
+const TABLES: [u16; 8] = [Frame::ID, Range::ID, Call::ID, Work::ID, Mark::ID, Counter::ID, Sample::ID, Stall::ID];
+
+/// The time, then the table's place, then the id.
+type Key = (u64, usize, u64);
 
 enum Rows {
     Calls(Vec<Call>, ArgumentBlock),
@@ -32,6 +39,8 @@ enum Rows {
     Marks(Vec<Mark>),
     Counters(Vec<Counter>),
     Samples(Vec<Sample>),
+    Frames(Vec<Frame>),
+    Ranges(Vec<Range>),
 }
 
 struct Decoded {
@@ -48,8 +57,7 @@ pub fn visit<E>(
     selection: &Selection,
     mut visit: impl FnMut(Event) -> Result<(), E>,
 ) -> Result<(), E> {
-    let is_wanted =
-        |block: &&Block| [Call::ID, Work::ID, Stall::ID, Mark::ID, Counter::ID, Sample::ID].contains(&block.table);
+    let is_wanted = |block: &&Block| TABLES.contains(&block.table);
     let blocks: Vec<_> = reader.blocks().iter().filter(is_wanted).filter(|b| selection.may_include(b)).collect();
     let opening = |block: &Block| (if block.extent.has_times() { block.extent.first_ns } else { 0 }, 0, 0);
     // Each block's next key, its index, and how many of its rows have been visited.
@@ -81,9 +89,9 @@ pub fn visit<E>(
 
 impl Decoded {
     fn new(reader: &Reader, selection: &Selection, header: &Block, block: usize) -> Self {
-        let key = |is_ours: bool, time: Option<u64>, id| {
-            (is_ours && selection.includes_start(time)).then_some((time.unwrap_or(0), header.table, id))
-        };
+        let table = TABLES.iter().position(|&table| table == header.table).unwrap_or(0);
+        let place = |is_selected: bool, time: Option<u64>, id| is_selected.then_some((time.unwrap_or(0), table, id));
+        let key = |is_ours: bool, time, id| place(is_ours && selection.includes_start(time), time, id);
         let (order, rows) = match header.table {
             Call::ID => {
                 let (calls, arguments) = reader.calls_with_arguments(header);
@@ -92,7 +100,19 @@ impl Decoded {
             }
             Work::ID => {
                 let work = reader.rows::<Work>(header);
-                (order(&work, |work| key(selection.includes_queue(work.queue), work.time(), work.id)), Rows::Work(work))
+                (order(&work, |work| place(selection.includes_work(work), work.time(), work.id)), Rows::Work(work))
+            }
+            Frame::ID => {
+                let frames = reader.rows::<Frame>(header);
+                let order = order(&frames, |one| key(selection.includes_process_id(one.process), one.start, one.index));
+                (order, Rows::Frames(frames))
+            }
+            Range::ID => {
+                let ranges = reader.rows::<Range>(header);
+                // The longer of two that start together holds the other.
+                let outer_first = |range: &Range| range.duration.map_or(0, |ns| u64::MAX - ns);
+                let order = order(&ranges, |one| place(selection.includes_range(one), one.start, outer_first(one)));
+                (order, Rows::Ranges(ranges))
             }
             Mark::ID => {
                 let marks = reader.rows::<Mark>(header);
@@ -127,6 +147,8 @@ impl Decoded {
             Rows::Stalls(stalls) => Event::Stall(&stalls[row]),
             Rows::Marks(marks) => Event::Mark(&marks[row]),
             Rows::Counters(counters) => Event::Counter(&counters[row]),
+            Rows::Frames(frames) => Event::Frame(&frames[row]),
+            Rows::Ranges(ranges) => Event::Range(&ranges[row]),
             Rows::Samples(samples) => Event::Sample(&samples[row]),
         }
     }

@@ -3,7 +3,10 @@
 mod calls;
 mod counters;
 mod cpu;
+mod frames;
 mod jobs;
+mod passes;
+mod ranges;
 mod work;
 
 use gpuscope_trace::{Block, Call, Counter, Event, Reader, Sample, Table, Work};
@@ -13,7 +16,10 @@ use serde::Serialize;
 pub use self::calls::{CallTotals, Failure, UnfinishedCall};
 pub use self::counters::CounterTotals;
 pub use self::cpu::{Cpu, FunctionTotals};
+pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth, Hitch, OneFrame, Subject, Verdict};
 pub use self::jobs::JobTotals;
+pub use self::passes::PassTotals;
+pub use self::ranges::RangeTotals;
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
 pub use crate::distribution::Times;
 use crate::{Names, Note, Selection, notes};
@@ -26,6 +32,8 @@ pub struct Report {
     pub command: Option<Vec<String>>,
     /// Of the whole recording, whatever is selected.
     pub elapsed_ns: Option<u64>,
+    /// The `CLOCK_MONOTONIC` time that the others count from.
+    pub start_monotonic_ns: u64,
     pub windows: Vec<Window>,
     pub notes: Vec<Note>,
     pub processes: Vec<Process>,
@@ -38,7 +46,10 @@ pub struct Report {
     pub unfinished_calls: Vec<UnfinishedCall>,
     pub jobs: Vec<JobTotals>,
     pub counters: Vec<CounterTotals>,
-    frames: Vec<NoSource>,
+    pub frames: Vec<FrameTotals>,
+    pub gpu_work: Vec<PassTotals>,
+    pub ranges: Vec<RangeTotals>,
+    pub comparison: Option<Comparison>,
     pub cpu: Cpu,
     findings: Vec<NoSource>,
     kernel_profiles: Vec<NoSource>,
@@ -68,7 +79,7 @@ pub struct Process {
 }
 
 impl Report {
-    /// Reads the file once, on the current rayon pool.
+    /// Reads the file once, on the current rayon pool, and again where it compares frames.
     pub fn new(reader: &Reader, selection: &Selection) -> Self {
         let definitions = reader.definitions();
         let names = Names::new(definitions);
@@ -76,6 +87,8 @@ impl Report {
         let work = work::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
+        let ranges = ranges::summarise(reader, selection, &names);
+        let (frames, comparison) = frames::summarise(reader, selection, &names);
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
@@ -97,6 +110,7 @@ impl Report {
             lost_events,
             command: definitions.recordings.get(&0).and_then(|recording| recording.command.clone()),
             elapsed_ns: selection.end.and_then(|end| end.checked_sub(selection.origin)),
+            start_monotonic_ns: selection.origin,
             windows: definitions.windows.values().map(window).collect(),
             notes: notes(reader),
             processes: processes.map(|process| Process::new(process, &names)).collect(),
@@ -109,7 +123,10 @@ impl Report {
             unfinished_calls: calls.unfinished,
             jobs: work.jobs,
             counters,
-            frames: Vec::new(),
+            frames,
+            gpu_work: work.passes,
+            ranges,
+            comparison,
             cpu,
             findings: Vec::new(),
             kernel_profiles: Vec::new(),

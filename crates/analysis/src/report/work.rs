@@ -10,9 +10,14 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::jobs::{JobTotals, Jobs};
+use super::passes::{PassTotals, Passes};
 use crate::distribution::{Capacity, Distribution, Times};
 use crate::union::Union;
 use crate::{Names, Selection};
+
+/// They show the same time again, so a device is judged by the first that has any times. Groups lead, since the
+/// commands in them are timed only on request.
+const LAYERS: [Layer; 3] = [Layer::GROUP, Layer::COMMAND, Layer::SYSTEM];
 
 /// The figures are `None` if none of the device's work was timed.
 #[derive(Debug, PartialEq, Serialize)]
@@ -23,7 +28,7 @@ pub struct DeviceUse {
     pub span_ns: Option<u64>,
     pub busy_ns: Option<u64>,
     pub idle_ns: Option<u64>,
-    /// Whether they are of the program's commands, or of the kernel's jobs.
+    /// Whether they are of the program's groups of commands, of its commands, or of the kernel's jobs.
     pub layer: &'static str,
 }
 
@@ -67,6 +72,7 @@ pub struct Summary {
     pub transfers: Vec<Transfer>,
     pub other: Vec<OtherWork>,
     pub jobs: Vec<JobTotals>,
+    pub passes: Vec<PassTotals>,
 }
 
 #[derive(Default)]
@@ -124,6 +130,7 @@ struct Tally {
     /// Only copies have a direction here.
     moved: BTreeMap<(WorkKind, Option<Direction>), Moved>,
     jobs: Jobs,
+    passes: Passes,
     /// By queue.
     spans: FxHashMap<(u32, Layer), Vec<Range<u64>>>,
 }
@@ -131,12 +138,10 @@ struct Tally {
 impl Tally {
     fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
         let mut tally = Self::default();
-        for work in rows.iter().filter(|work| {
-            [Layer::COMMAND, Layer::SYSTEM].contains(&work.layer) && selection.includes_queue(work.queue)
-        }) {
+        for work in rows.iter().filter(|work| LAYERS.contains(&work.layer) && selection.owns_work(work)) {
             // Work that began before the selection still keeps the device busy within it.
             let span = work.start.zip(work.duration).and_then(|(at, ns)| selection.clip(at..at.saturating_add(ns)));
-            let is_selected = selection.includes_start(work.time());
+            let is_selected = selection.includes_work(work);
             if is_selected || span.is_some() {
                 tally.spans.entry((work.queue, work.layer)).or_default().extend(span);
             }
@@ -150,6 +155,9 @@ impl Tally {
     fn count(&mut self, work: &Work, capacity: Capacity) {
         if work.layer == Layer::SYSTEM {
             return self.jobs.add(work, capacity);
+        }
+        if work.layer == Layer::GROUP || work.kind == WorkKind::DRAW {
+            return self.passes.add(work, capacity);
         }
         if work.kind != WorkKind::KERNEL {
             let direction = work.direction.filter(|_| work.kind == WorkKind::COPY);
@@ -172,7 +180,7 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summa
     let mut kernels = BTreeMap::<&str, Kernel>::new();
     let mut moved = BTreeMap::<_, Moved>::new();
     let mut busy = BTreeMap::<Option<u32>, BTreeMap<Layer, Union>>::new();
-    let mut jobs = Jobs::default();
+    let (mut jobs, mut passes) = (Jobs::default(), Passes::default());
     for batch in blocks.chunks(rayon::current_num_threads() * 4) {
         busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|union| union.settle(batch[0].extent.first_ns));
         let tallies: Vec<_> =
@@ -184,6 +192,7 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summa
             }
             tally.moved.into_iter().for_each(|(key, part)| moved.entry(key).or_default().merge(part));
             jobs.merge(tally.jobs, capacity);
+            passes.merge(tally.passes, capacity);
             for ((queue, layer), spans) in tally.spans {
                 busy.entry(names.device_of_queue(queue).map(|device| device.id))
                     .or_default()
@@ -200,6 +209,7 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summa
         transfers: Vec::new(),
         other: Vec::new(),
         jobs: jobs.totals(names),
+        passes: passes.totals(names, capacity),
     };
     summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
     for ((kind, direction), moved) in moved {
@@ -216,10 +226,10 @@ fn kernel_totals(name: &str, Kernel { count, instrumented, durations }: Kernel) 
     KernelTotals { name: name.into(), count, instrumented_count: instrumented, times: durations.times() }
 }
 
-/// Layers show the same time again, so it takes the first that has any times.
 fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Union>, names: &Names) -> Option<DeviceUse> {
     layers.values_mut().for_each(|union| union.settle(u64::MAX));
-    let (layer, union) = layers.into_iter().min_by_key(|(layer, union)| (union.extent.is_none(), *layer))?;
+    let rank = |layer: &Layer| LAYERS.iter().position(|known| known == layer);
+    let (layer, union) = layers.into_iter().min_by_key(|(layer, union)| (union.extent.is_none(), rank(layer)))?;
     let device = id.and_then(|id| names.definitions.devices.get(&id));
     let span_ns = union.extent.map(|extent| extent.end - extent.start);
     Some(DeviceUse {
