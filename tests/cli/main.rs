@@ -9,6 +9,7 @@ mod monitor;
 mod outputs;
 mod reading;
 mod real_programs;
+mod stat;
 mod support;
 mod survival;
 mod transparency;

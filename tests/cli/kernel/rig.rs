@@ -16,11 +16,6 @@ fn rates<const N: usize>(guest: &Guest, events: [&str; N], command: &str) -> [f6
     perf_stat(guest, events, command).map(|(count, seconds)| count / seconds)
 }
 
-#[track_caller]
-fn assert_all_near<const N: usize>(found: [f64; N], expected: [f64; N]) {
-    found.into_iter().zip(expected).for_each(|(found, expected)| assert_near(found, expected));
-}
-
 /// Keeps the render ring busy for half of a second.
 const HALF_BUSY: &str = "gpu-jobs --count 100 --ms 5 --stay 500";
 

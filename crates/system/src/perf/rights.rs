@@ -65,7 +65,7 @@ impl Rights {
         match self.level {
             None => "perf counters need a kernel with CONFIG_PERF_EVENTS.".into(),
             Some(..=HIGHEST_UPSTREAM_LEVEL) => {
-                format!("Use sudo, or give gpuscope CAP_PERFMON ({grant}), or allow it to everyone: {for_all}")
+                format!("Use sudo, or give gpuscope CAP_PERFMON with {grant}, or allow it to everyone: {for_all}")
             }
             Some(_) if self.has_perfmon => {
                 format!("Above level 2, CAP_PERFMON is not enough. Use sudo, or lower the level: {}", lower(2))
