@@ -25,6 +25,10 @@ fn check(seen: &Seen) {
     }
 }
 
+const NUMBERS: &[u64] = &[0, 1, 2, u64::MAX];
+const SIZES: &[usize] = &[0, 1, 3, 9, 40, usize::MAX];
+const NAMES: &[&str] = &["name=gfx driver=virtio_gpu", "name=ring0 ringid=0", "name=rcs1", "name=v3d_bin"];
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -32,14 +36,13 @@ proptest! {
     #[test]
     fn senseless_events_make_no_impossible_job(
         kernel in 0..2_usize,
-        events in vec((any::<Index>(), select(&[0, 1, 2, 9, u64::MAX]), 0..3_u32, select(&[0, 1, u64::MAX]), 0..30), 0..200),
+        events in vec((any::<Index>(), select(NUMBERS), 0..3_u32, select(NUMBERS), 0..30_usize), 0..200),
     ) {
         let mut rig = Rig::new(Kernel::ours().remove(kernel));
         for (index, time, task, value, variant) in events {
             let format = index.get(&rig.kernel.formats).clone();
-            let mut values: String = format.fields[3..].iter().map(|field| format!("{}={value} ", field.name)).collect();
-            values += ["name=gfx driver=virtio_gpu", "name=ring0 ringid=0", "name=rcs1", "name=v3d_bin"][variant as usize % 4];
-            rig.fire(time, task, &format.name, &values);
+            let values: String = format.fields[3..].iter().map(|field| format!("{}={value} ", field.name)).collect();
+            rig.fire(time, task, &format.name, &(values + NAMES[variant % NAMES.len()]));
             if variant == 0 {
                 rig.gap();
             }
@@ -49,7 +52,7 @@ proptest! {
 
     #[test]
     fn garbage_never_panics(
-        fields in vec((any::<Index>(), any::<Index>(), select(&[0, 3, 9, 40, usize::MAX]), select(&[0, 1, 3, 9, usize::MAX])), 0..20),
+        fields in vec((any::<Index>(), any::<Index>(), select(SIZES), select(SIZES)), 0..20),
         records in vec((any::<Index>(), any::<u64>(), vec(prop_oneof![0..3_u8, any::<u8>()], 0..64)), 0..100),
         text in "(name: e\n|ID: 1\n|field:|offset:|size:|__data_loc |[a-c;: *\\[\\]\n0-9é]){0,40}",
     ) {

@@ -1,4 +1,4 @@
-//! Each scenario runs on formats of our own and, with `GPUSCOPE_CORPUS`, on those of each real kernel that has its events.
+//! Each scenario runs on formats of our own and, with `GPUSCOPE_CORPUS`, on each real kernel's that has its events.
 
 mod drivers;
 mod fields;
