@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -34,7 +34,12 @@ impl Reader {
             kind if !kind.is_file() => return Err(OpenError::NotAFile),
             _ => {}
         }
-        let file = File::open(path)?;
+        Self::from_file(File::open(path)?)
+    }
+
+    /// For a plain file that may have no name, such as one that was just converted from another format.
+    pub fn from_file(mut file: File) -> Result<Self, OpenError> {
+        file.rewind()?;
         let source = Source { length: file.metadata()?.len(), file };
         let catalog = catalog(&source)?;
         let essential = |block: &&Block| block.flags & MUST_UNDERSTAND != 0;
