@@ -12,7 +12,7 @@ use crate::{print, time};
 
 #[derive(clap::Args, Default)]
 pub struct Input {
-    /// A .scope file [default: the newest in the current folder]
+    /// A .scope file, or a trace.dat from trace-cmd [default: the newest in the current folder]
     input: Option<PathBuf>,
     /// Leave out what starts before this time, such as 500ms, from the start of the recording
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
@@ -40,10 +40,17 @@ impl Input {
             return Err(clap::Error::raw(ErrorKind::ValueValidation, "--from must not be later than --to").into());
         }
         let path = self.input.clone().map_or_else(newest_recording, Ok)?;
-        let reader = Reader::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let reader = read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let selection = Selection::new(&reader, self.filter())?;
         Ok((reader, selection))
     }
+}
+
+fn read(path: &Path) -> Result<Reader> {
+    Ok(match gpuscope_formats::import(path)? {
+        Some(converted) => Reader::from_file(converted)?,
+        None => Reader::open(path)?,
+    })
 }
 
 fn newest_recording() -> Result<PathBuf> {

@@ -10,4 +10,5 @@ mod reading;
 mod real_programs;
 mod support;
 mod survival;
+mod trace_cmd;
 mod transparency;
