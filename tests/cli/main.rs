@@ -12,4 +12,5 @@ mod real_programs;
 mod stat;
 mod support;
 mod survival;
+mod trace_cmd;
 mod transparency;
