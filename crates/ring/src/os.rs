@@ -91,10 +91,12 @@ fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
 
 /// A file in memory that nobody can shrink. It takes no room in `/dev/shm`, and only touched pages cost anything.
 pub(crate) fn shared_memory(bytes: u64) -> io::Result<File> {
+    let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
     // SAFETY: the name is a C string, and the new descriptor has no other owner.
     let file = unsafe {
-        let descriptor = libc::memfd_create(c"gpuscope-ring".as_ptr(), libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING);
-        File::from_raw_fd(checked(descriptor)?)
+        // glibc has a function for this only from 2.27.
+        let descriptor = libc::syscall(libc::SYS_memfd_create, c"gpuscope-ring".as_ptr(), flags);
+        File::from_raw_fd(checked(descriptor as libc::c_int)?)
     };
     file.set_len(bytes)?;
     // SAFETY: this command takes an integer.
