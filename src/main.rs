@@ -38,6 +38,9 @@ enum Command {
     /// What `doctor` records.
     #[command(hide = true)]
     OpenclDevices,
+    /// Writes the man pages and the shells' completions into a folder.
+    #[command(hide = true)]
+    Manual { folder: std::path::PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Ok(Command::Serve(arguments)) => serve::run(&arguments),
         Ok(Command::Report(arguments)) => report::run(&arguments),
         Ok(Command::Dump(arguments)) => dump::run(&arguments),
+        Ok(Command::Manual { folder }) => commands::manual::run(&Command::command(), &folder),
         Err(error) => return usage(&error),
     };
     match result {
