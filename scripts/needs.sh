@@ -53,6 +53,20 @@ unpack_packages() (
     done
 )
 
+# Takes a folder, then micromamba's arguments. Only the packages named are unpacked. Fails if there is no micromamba.
+need_conda() {
+    [[ -d $1 ]] && return
+    command -v micromamba >/dev/null || return
+    confirm "These will be installed from conda-forge into $1: ${*:2}."
+    # Made aside, so that an interrupted download is not taken for a whole one.
+    rm -rf "$1.new"
+    micromamba create --quiet --yes --root-prefix "$(target_folder)/conda" --prefix "$1.new" --no-deps \
+        --override-channels --channel conda-forge "${@:2}" >&2 || die "micromamba could not install: ${*:2}"
+    mv "$1.new" "$1"
+}
+
+minimum_rust() { sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml; }
+
 has_rust() {
     local version
     version=$(rustc --version 2>/dev/null) && command -v cargo >/dev/null || return
@@ -63,7 +77,7 @@ has_rust() {
 need_rust() {
     local minimum bin=${CARGO_HOME:-$HOME/.cargo}/bin
     need_packages gcc libc6-dev ca-certificates
-    minimum=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    minimum=$(minimum_rust)
     has_rust "$minimum" && return
     export PATH=$bin:$PATH
     has_rust "$minimum" && return
