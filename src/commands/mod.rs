@@ -5,4 +5,5 @@ pub mod manual;
 pub mod record;
 pub mod report;
 pub mod serve;
+pub mod stat;
 pub mod top;

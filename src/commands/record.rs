@@ -1,8 +1,9 @@
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use gpuscope_recorder::{Destination, Options, Progress};
+use gpuscope_recorder::{self as recorder, Destination, Detail, Options, Progress};
 
 use crate::print::{self, units};
 use crate::time;
@@ -11,6 +12,7 @@ pub const OWN_FAILURE: u8 = 125;
 pub static PROBE: &[u8] = include_bytes!(env!("GPUSCOPE_PROBE_PATH"));
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").required(true).multiple(true).args(["command", "pid", "system"]))]
 pub struct Arguments {
     /// Where to write; %h, %p, %r, %q{VAR} and %% are host, pid, rank, a variable and % [default: PROGRAM.scope]
     #[arg(short, long, value_name = "FILE", value_parser = clap::value_parser!(std::path::PathBuf))]
@@ -19,7 +21,7 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     /// The APIs to trace, separated by commas
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "opencl")]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "opencl,gl,vulkan")]
     api: Vec<Api>,
     /// Start recording this long after the command starts, such as 500ms
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
@@ -27,18 +29,43 @@ pub struct Arguments {
     /// Finish the file after recording this long, and let the command run on
     #[arg(long, value_name = "TIME", value_parser = time::parse_positive)]
     duration: Option<Duration>,
+    /// Record only these frames of each process, such as 41, 40-49 or 100-
+    #[arg(long, value_name = "SPAN", value_parser = time::parse_span, requires = "command", conflicts_with_all = ["delay", "duration"])]
+    frames: Option<RangeInclusive<u64>>,
+    /// What OpenGL and Vulkan time on the GPU. Each includes those before it
+    #[arg(long, value_name = "WHAT", default_value = "frames")]
+    gpu_times: GpuTimes,
+    /// Run the command under Valgrind's callgrind, which counts instructions in those frames only
+    #[arg(long, requires = "frames")]
+    callgrind: bool,
     /// Wait for all of the command's descendants, not only for those being traced
     #[arg(long, value_name = "WHOM")]
     wait: Option<Wait>,
+    /// Record the kernel's GPU jobs and the devices' counters too, for every process. It needs no command
+    #[arg(long)]
+    system: bool,
+    /// Record as --system does, until this running process ends or Ctrl-C
+    #[arg(short, long, conflicts_with_all = ["command", "wait"])]
+    pid: Option<u32>,
     /// The program to run, and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Api {
     Opencl,
+    Gl,
+    Vulkan,
     None,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum GpuTimes {
+    None,
+    Frames,
+    Passes,
+    Draws,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -46,20 +73,41 @@ enum Wait {
     All,
 }
 
+impl Api {
+    fn traced(&self) -> Option<recorder::Api> {
+        match self {
+            Self::Opencl => Some(recorder::Api::Opencl),
+            Self::Gl => Some(recorder::Api::Gl),
+            Self::Vulkan => Some(recorder::Api::Vulkan),
+            Self::None => None,
+        }
+    }
+}
+
 pub fn run(arguments: Arguments) -> ExitCode {
     let options = Options {
         output: match arguments.output {
             Some(pattern) => Destination::Pattern { pattern: pattern.into(), force: arguments.force },
-            None => Destination::NamedAfter(arguments.command[0].clone()),
+            None => Destination::NamedAfter(arguments.command.first().cloned().unwrap_or_else(|| stem(arguments.pid))),
         },
         command: arguments.command,
+        pid: arguments.pid,
+        system: arguments.system,
         probe: PROBE,
-        opencl: arguments.api.contains(&Api::Opencl),
+        apis: arguments.api.iter().filter_map(Api::traced).collect(),
+        detail: match arguments.gpu_times {
+            GpuTimes::None => Detail::Nothing,
+            GpuTimes::Frames => Detail::Frames,
+            GpuTimes::Passes => Detail::Passes,
+            GpuTimes::Draws => Detail::Draws,
+        },
+        frames: arguments.frames,
+        callgrind: arguments.callgrind,
         delay: arguments.delay.unwrap_or_default(),
         duration: arguments.duration,
         wait_for_all: arguments.wait.is_some(),
     };
-    match gpuscope_recorder::record(&options, tell) {
+    match recorder::record(&options, tell) {
         Ok(outcome) => outcome.recording.map_or(OWN_FAILURE, |_| outcome.exit.status()).into(),
         Err(error) => {
             print::error(&error);
@@ -68,19 +116,38 @@ pub fn run(arguments: Arguments) -> ExitCode {
     }
 }
 
+/// What a recording without a command is named after.
+fn stem(pid: Option<u32>) -> OsString {
+    let name = pid.and_then(|pid| std::fs::read_to_string(format!("/proc/{pid}/comm")).ok());
+    let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    name.map_or("system".into(), |name| name.trim_end().replace(|c| !is_plain(c), "_")).into()
+}
+
 fn tell(progress: Progress) {
     match progress {
         Progress::Finished(path, totals) => {
-            totals.notes.iter().for_each(|note| print::warning(&note.message));
-            let (calls, commands) =
-                (units::plural(totals.calls, "call"), units::plural(totals.commands, "device command"));
+            // Those were told at the start.
+            let notes = totals.notes.iter().filter(|note| note.kind != "no_kernel_jobs");
+            notes.for_each(|note| print::warning(&note.message));
+            let traced = [(totals.calls, "call"), (totals.commands, "device command")].into_iter();
+            let traced = traced.filter(|_| totals.calls > 0 || totals.system.is_none());
+            let system =
+                totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);
+            let counts: Vec<_> = traced.chain(system).map(|(count, noun)| units::plural(count, noun)).collect();
             print::status(format_args!(
-                "wrote {} ({calls}, {commands}, {})",
+                "wrote {} ({}, {})",
                 path.display(),
+                counts.join(", "),
                 units::bytes(totals.bytes)
             ));
         }
         Progress::Failed(error) => print::error(error),
+        Progress::Lacking(message) => print::warning(message),
+        Progress::Watching(options) => print::status(match options.pid {
+            Some(pid) => format!("recording until pid {pid} ends, or Ctrl-C"),
+            None if options.duration.is_some() => "recording until the time is up, or Ctrl-C".into(),
+            None => "recording until Ctrl-C".into(),
+        }),
         Progress::Nested => print::warning("this runs inside another recording, which will lack this command's calls"),
         Progress::Waiting(pids) => {
             let pids: Vec<_> = pids.iter().map(u32::to_string).collect();

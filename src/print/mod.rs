@@ -5,6 +5,8 @@ mod escape;
 pub mod event;
 pub mod json;
 pub mod report;
+pub mod stat;
+mod system;
 mod table;
 pub mod units;
 mod value;

@@ -12,7 +12,8 @@ use crate::diagnose::{self, Evidence};
 use crate::journal::Journal;
 use crate::launch::Exit;
 use crate::remark::Remark;
-use crate::transcribe::Transcriber;
+use crate::system::System;
+use crate::transcribe::{Schedule, Transcriber};
 
 /// The clocks are read once a pass, and readings closer than this would give a noisy rate.
 const SHORTEST_PASS: Duration = Duration::from_millis(1);
@@ -33,6 +34,8 @@ pub type Ring = Consumer<Transcriber>;
 pub struct Totals {
     pub calls: u64,
     pub commands: u64,
+    /// With `--system`, how many jobs and readings.
+    pub system: Option<[u64; 2]>,
     pub bytes: u64,
     pub notes: Vec<Note>,
 }
@@ -42,6 +45,9 @@ pub struct Capture<'a> {
     ring: &'a mut Ring,
     clock: Clock,
     transcriber: Transcriber,
+    /// Until its time is up.
+    system: Option<System>,
+    system_totals: Option<[u64; 2]>,
     recording: Recording,
     window: Option<Window>,
     next_flush: u64,
@@ -55,7 +61,8 @@ impl<'a> Capture<'a> {
         ring: &'a mut Ring,
         clock: Clock,
         mut journal: Journal,
-        command: Process,
+        command: Option<Process>,
+        system: Option<System>,
     ) -> Self {
         let first = Reading::take(clock);
         let recording = Recording {
@@ -63,18 +70,33 @@ impl<'a> Capture<'a> {
             start: first.ns,
             end: None,
             producer: concat!("gpuscope ", env!("CARGO_PKG_VERSION")).into(),
-            command: command.command.clone(),
+            command: command.as_ref().and_then(|command| command.command.clone()),
         };
         journal.writer.define(&recording);
-        let command = Process { start: Some(first.ns), ..command };
-        let transcriber = Transcriber::new(journal, HostClock::new(first), command);
+        let command = command.map(|command| Process { start: Some(first.ns), ..command });
+        let transcriber =
+            Transcriber::new(journal, HostClock::new(first), command, Schedule::new(options.frames.clone()));
         let (next_flush, next_snapshot, next_roll_call) = (0, 0, 0);
-        Self { options, ring, clock, transcriber, recording, window: None, next_flush, next_snapshot, next_roll_call }
+        let (system_totals, window) = (None, None);
+        Self {
+            options,
+            ring,
+            clock,
+            transcriber,
+            system,
+            system_totals,
+            recording,
+            window,
+            next_flush,
+            next_snapshot,
+            next_roll_call,
+        }
     }
 
     /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` is over.
     pub fn step(&mut self) -> io::Result<Option<Duration>> {
         let words = self.drain();
+        self.system.iter_mut().for_each(|system| system.drain(&mut self.transcriber));
         let now = self.transcriber.clock.now().ns;
         if is_due(&mut self.next_roll_call, now, ROLL_CALL_NS) {
             self.retire_ended();
@@ -113,6 +135,7 @@ impl<'a> Capture<'a> {
     pub fn finish(mut self) -> io::Result<Totals> {
         self.ring.set_state(State::Stopped);
         self.retire_ended();
+        self.finish_system();
         let end = monotonic_ns();
         self.drain();
         self.retire(self.ring.processes(), None);
@@ -122,10 +145,10 @@ impl<'a> Capture<'a> {
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
-        if calls == 0 {
+        if calls == 0 && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !self.options.system) {
             let reasons = diagnose::reasons(&Evidence {
                 program: &self.options.command[0],
-                traced_opencl: self.options.opencl,
+                traced_opencl: !self.options.apis.is_empty(),
                 probe_was_loaded: processes.joined > 0,
                 was_delayed: !self.options.delay.is_zero(),
                 ended_first: self.options.duration.is_some() && !processes.has_command_ended(),
@@ -134,7 +157,7 @@ impl<'a> Capture<'a> {
         }
         journal.writer.define(&Recording { end: Some(end), ..self.recording });
         let notes = journal.notes();
-        Ok(Totals { calls, commands: devices.written, bytes: journal.finish()?, notes })
+        Ok(Totals { calls, commands: devices.commands, system: self.system_totals, bytes: journal.finish()?, notes })
     }
 
     fn drain(&mut self) -> usize {
@@ -168,20 +191,29 @@ impl<'a> Capture<'a> {
             None if has_lasted(self.recording.start, self.options.delay) => {
                 let start = if self.options.delay.is_zero() { self.recording.start } else { now };
                 self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start, end: None }));
+                self.transcriber.schedule.times.start = start;
                 self.ring.set_state(State::Recording);
+                self.system.iter_mut().for_each(|system| system.switch_on(&mut self.transcriber));
             }
             Some(Window { start, end: None, .. }) if self.options.duration.is_some_and(|d| has_lasted(*start, d)) => {
                 self.ring.set_state(State::Paused);
+                self.finish_system();
                 self.close_window(monotonic_ns());
             }
             _ => {}
         }
     }
 
+    fn finish_system(&mut self) {
+        if let Some(system) = self.system.take() {
+            self.system_totals = Some(system.finish(&mut self.transcriber));
+        }
+    }
+
     fn close_window(&mut self, end: u64) {
         // A run that ended within its delay gets an empty window: with none, readers would take it all as watched.
         let window = self.window.get_or_insert(Window { id: 0, start: end, end: None });
-        window.end.get_or_insert(end);
+        self.transcriber.schedule.times.end = *window.end.get_or_insert(end);
         self.transcriber.journal.writer.define(window);
     }
 

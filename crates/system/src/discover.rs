@@ -2,6 +2,7 @@
 
 use crate::Node;
 use crate::names::PciNames;
+use crate::processes::Descriptor;
 
 /// These only drive screens.
 const DISPLAY_DRIVERS: &[&str] = &[
@@ -75,8 +76,25 @@ impl Device {
         }
     }
 
+    /// Those that sysfs shows, without asking any driver.
+    pub fn in_sysfs(root: &Node) -> Vec<Self> {
+        discover(root, &mut PciNames::default())
+    }
+
     pub fn has_node(&self, name: &str) -> bool {
         self.nodes.iter().any(|(known, _)| known == name)
+    }
+
+    pub fn is_behind(&self, descriptor: &Descriptor) -> bool {
+        self.nodes.iter().any(|(name, number)| match number.as_ref().zip(descriptor.device_number.as_ref()) {
+            Some((ours, theirs)) => ours == theirs,
+            None => *name == descriptor.node,
+        })
+    }
+
+    /// Intel gives an integrated GPU the same address in every CPU.
+    pub fn is_within_intel_cpu(&self) -> bool {
+        ["i915", "xe"].contains(&&*self.driver) && (self.id == "0000:00:02.0" || !self.is_pci)
     }
 
     pub fn is_npu(&self) -> bool {

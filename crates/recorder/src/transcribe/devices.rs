@@ -25,7 +25,7 @@ pub struct Submission {
 
 #[derive(Clone, Copy)]
 pub struct QueueId {
-    queue: u32,
+    pub queue: u32,
     device: u32,
 }
 
@@ -39,16 +39,46 @@ pub struct Client {
     in_flight: BTreeMap<u64, Box<Submission>>,
 }
 
+impl Client {
+    pub fn clock(&mut self, queue: QueueId) -> &mut DeviceClock {
+        self.clocks.entry(queue.device).or_default()
+    }
+}
+
 #[derive(Default)]
 pub struct Devices {
     /// Each device's key and name, by id.
     known: Vec<(String, Rc<str>)>,
     queues: u32,
-    pub written: u64,
+    next_work: u64,
+    pub commands: u64,
     pub in_flight: usize,
 }
 
 impl Devices {
+    /// A device is the same through every API and to the kernel. The first to name it does.
+    pub fn id(&mut self, key: &str, name: Option<&str>, journal: &mut Journal) -> u32 {
+        let id = self.known.iter().position(|(known, _)| known == key).unwrap_or(self.known.len());
+        if id == self.known.len() {
+            self.known.push((key.into(), name.unwrap_or("an unnamed device").into()));
+            let (key, name) = (key.into(), name.map(String::from));
+            journal.writer.define(&Device { id: id as u32, host: Some(0), key, name, attributes: None });
+        }
+        id as u32
+    }
+
+    /// Gives it its id.
+    pub fn add_queue(&mut self, queue: Queue, journal: &mut Journal) -> u32 {
+        journal.writer.define(&Queue { id: self.queues, ..queue });
+        self.queues += 1;
+        self.queues - 1
+    }
+
+    pub fn next_work_id(&mut self) -> u64 {
+        self.next_work += 1;
+        self.next_work - 1
+    }
+
     /// `device` is its key and its name, if the driver gave them.
     pub fn define_queue(
         &mut self,
@@ -59,21 +89,9 @@ impl Devices {
         journal: &mut Journal,
     ) -> QueueId {
         let (key, name) = device.map_or(("unknown".into(), None), |(key, name)| (key, Some(name)));
-        let device = self.known.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
-            let id = self.known.len();
-            self.known.push((key.clone(), name.as_deref().unwrap_or("an unnamed device").into()));
-            journal.writer.define(&Device { id: id as u32, host: Some(0), key, name, attributes: None });
-            id
-        }) as u32;
-        let id = QueueId { queue: self.queues, device };
-        self.queues += 1;
-        journal.writer.define(&Queue {
-            id: id.queue,
-            device,
-            process: Some(process),
-            handle: Some(handle),
-            name: None,
-        });
+        let device = self.id(&key, name.as_deref(), journal);
+        let queue = Queue { device, process: Some(process), handle: Some(handle), ..Queue::default() };
+        let id = QueueId { queue: self.add_queue(queue, journal), device };
         client.queues.insert(handle, id);
         id
     }
@@ -98,17 +116,16 @@ impl Devices {
         let Some(submission) = client.in_flight.remove(&report.ticket) else { return };
         self.in_flight -= 1;
         let bounds = Bounds { entered: submission.entered, returned: submission.returned, reported: report.time };
-        let device_id = submission.queue.device;
+        let queue = submission.queue;
         let mut row = self.row(*submission);
-        let device = || self.known[device_id as usize].1.clone();
-        match report.stamps.map(|stamps| client.clocks.entry(device_id).or_default().place(bounds, stamps)) {
+        let device = || self.name(queue);
+        match report.stamps.map(|stamps| client.clock(queue).place(bounds, stamps)) {
             Some(Ok(placed)) => {
                 (row.queued, row.submitted) = (placed.queued, placed.submitted);
                 (row.start, row.duration) = (Some(placed.start), Some(placed.duration));
                 row.timing = Some(Timing::DEVICE);
             }
-            Some(Err(Distrust::MadeUp)) => journal.remark(Remark::MadeUpTimes { device: device() }, 1),
-            Some(Err(Distrust::Impossible)) => journal.remark(Remark::ImpossibleTimes { device: device() }, 1),
+            Some(Err(distrust)) => self.distrust(queue, distrust, journal),
             None if report.failed => journal.remark(Remark::FailedWork { device: device() }, 1),
             None => journal.remark(Remark::NoTimes { device: device() }, 1),
         }
@@ -119,28 +136,40 @@ impl Devices {
     pub fn close(&mut self, client: Client, journal: &mut Journal) {
         self.in_flight -= client.in_flight.len();
         for submission in client.in_flight.into_values() {
-            let device = self.known[submission.queue.device as usize].1.clone();
-            journal.remark(Remark::UnreportedWork { device }, 1);
+            journal.remark(Remark::UnreportedWork { device: self.name(submission.queue) }, 1);
             journal.writer.push(&self.row(*submission));
         }
     }
 
+    pub fn name(&self, queue: QueueId) -> Rc<str> {
+        self.known[queue.device as usize].1.clone()
+    }
+
+    pub fn distrust(&self, queue: QueueId, distrust: Distrust, journal: &mut Journal) {
+        let device = self.name(queue);
+        match distrust {
+            Distrust::MadeUp => journal.remark(Remark::MadeUpTimes { device }, 1),
+            Distrust::Impossible => journal.remark(Remark::ImpossibleTimes { device }, 1),
+        }
+    }
+
+    /// What all work has that a call caused.
+    pub fn work_of(&mut self, queue: QueueId, call: u64, entered: u64) -> Work {
+        self.commands += 1;
+        Work { id: self.next_work_id(), queue: queue.queue, call: Some(call), issued: Some(entered), ..Work::default() }
+    }
+
     fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {
-        self.written += 1;
         Work {
-            id: self.written - 1,
-            queue: queue.queue,
             kind: shape.kind,
             name: shape.name,
-            call: Some(call),
-            issued: Some(entered),
             layer: Layer::COMMAND,
             bytes: shape.bytes,
             direction: shape.direction,
             source_memory: shape.source_memory,
             destination_memory: shape.destination_memory,
             attributes: shape.attributes,
-            ..Work::default()
+            ..self.work_of(queue, call, entered)
         }
     }
 }
