@@ -10,6 +10,8 @@ mod monitor;
 mod outputs;
 mod reading;
 mod real_programs;
+mod stat;
 mod support;
 mod survival;
+mod trace_cmd;
 mod transparency;
