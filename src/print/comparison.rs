@@ -18,7 +18,7 @@ pub fn write(out: &mut impl Write, comparison: &Comparison, filter: &Filter, lim
     }
     let functions = comparison.functions.iter().map(|function| {
         let mut row = row(function.name.clone(), &function.growth);
-        row.insert(2, or_unknown(function.with_callees.growth_ns, growth));
+        row.insert(2, grown(&function.with_callees));
         row
     });
     let headings = &["GROWTH", "WITH CALLEES", "TIME", "MEDIAN", "SAMPLES", "MEDIAN"];
@@ -49,8 +49,14 @@ fn headline(comparison: &Comparison, filter: &Filter) -> String {
 
 fn row(name: String, figures: &Growth) -> Vec<String> {
     let times = [figures.total_ns, figures.median_ns].map(|ns| or_unknown(ns, time));
-    let start = [name, or_unknown(figures.growth_ns, growth)];
+    let start = [name, grown(figures)];
     start.into_iter().chain(times).chain([figures.count, figures.median_count].map(mean)).collect()
+}
+
+/// What has no times can still have grown in number.
+fn grown(figures: &Growth) -> String {
+    let more = figures.count - figures.median_count;
+    figures.growth_ns.map_or_else(|| format!("{}{}", if more < 0.0 { "-" } else { "+" }, mean(more.abs())), growth)
 }
 
 fn mean(number: f64) -> String {

@@ -29,20 +29,25 @@ fn words(verdict: Verdict, evidence: &Evidence, widest_name: usize) -> String {
     let grew = |name: &str, ns| format!("{} {}", short(name), or_unknown(ns, growth));
     let call = || grew(evidence.call.as_deref().unwrap_or("calls"), evidence.call_ns);
     let gpu = || evidence.gpu_ns.map_or("no GPU times".into(), |ns| format!("GPU time {}", growth(ns)));
-    let outside = || format!("outside calls {}", or_unknown(evidence.outside_calls_ns, growth));
+    let outside = or_unknown(evidence.outside_calls_ns, growth);
+    // Samples of cycles give a function no time of its own.
+    let code = |name: &str| match evidence.culprit.function_ns {
+        None => format!("outside calls {outside}, in {}", short(name)),
+        ns => grew(name, ns),
+    };
     match (verdict, evidence.cause) {
-        (Verdict::Cpu, Some(Cause::NotRunning)) => format!("{}, not running (asleep or blocked)", outside()),
+        (Verdict::Cpu, Some(Cause::NotRunning)) => format!("not running {outside}: asleep, blocked or in kernel"),
         (Verdict::Cpu, _) => match (&evidence.culprit.caller, &evidence.culprit.function) {
             (Some(caller), Some(function)) => {
-                format!("{}, in {}", grew(caller, evidence.culprit.function_ns), short(function))
+                format!("{}, in {}", code(caller), short(function))
             }
-            (None, Some(function)) => grew(function, evidence.culprit.function_ns),
-            _ => outside(),
+            (None, Some(function)) => code(function),
+            _ => format!("outside calls {outside}"),
         },
         (Verdict::Gpu, _) => format!("{}, {}", gpu(), call()),
-        (Verdict::Present, _) if evidence.gpu_ns.is_none() => format!("{}; no GPU times, so it may be the GPU", call()),
+        (Verdict::Present, _) if evidence.gpu_ns.is_none() => format!("{}, or the GPU, untimed", call()),
         (Verdict::Recorder, _) => format!("waiting for gpuscope {}", or_unknown(evidence.stalled_ns, growth)),
-        (Verdict::Unknown, Some(_)) => format!("{}, a wait; no GPU times to say for what", call()),
+        (Verdict::Unknown, Some(_)) => format!("{}, a wait; no GPU times", call()),
         (Verdict::Unknown, None) => "its present was not recorded".into(),
         (_, Some(Cause::Compile)) => format!("{}, a shader compile", call()),
         (_, Some(Cause::Transfer)) => format!("{}, an upload or readback", call()),

@@ -34,6 +34,7 @@ pub struct Game {
     pub index: u64,
     /// One sample for each millisecond that a thread runs.
     pub is_sampled: bool,
+    pub samples_cycles: bool,
     began: (u64, u64),
     calls: u64,
     strings: u32,
@@ -71,11 +72,22 @@ pub fn record_named(prefix: &str, play: impl FnOnce(&mut Game)) -> Sandbox {
         writer.define(&Symbol { id, module, offset, name: id, ..Symbol::default() });
     }
     let strings = CODE.len() as u32;
-    let mut game =
-        Game { writer, now: 0, process: 0, thread: 0, index: 0, is_sampled: false, began: (0, 0), calls: 0, strings };
+    let mut game = Game {
+        writer,
+        now: 0,
+        process: 0,
+        thread: 0,
+        index: 0,
+        is_sampled: false,
+        samples_cycles: false,
+        began: (0, 0),
+        calls: 0,
+        strings,
+    };
     play(&mut game);
     if game.is_sampled {
-        game.writer.define(&Metric { name: Sample::CPU_TIME.into(), unit: Some("ns".into()), ..Metric::default() });
+        let name = if game.samples_cycles { "sampled_cycles" } else { Sample::CPU_TIME };
+        game.writer.define(&Metric { name: name.into(), ..Metric::default() });
     }
     game.writer.finish().unwrap();
     sandbox

@@ -74,8 +74,25 @@ fn a_thread_that_slept_is_not_said_to_have_run() {
         game.run("stall", 20_000).thread = 0;
         game.run("update", 4000).batch(0, 3000).enter("draw", 1000).run("driver", 1000).swap(5000);
     });
-    assert_eq!(judged(&sandbox, "cause running_ns function"), json!(["cpu", ["not_running", 0, null]]));
+    assert_eq!(judged(&sandbox, "cause samples function"), json!(["cpu", ["not_running", 0, null]]));
     assert_says(&text(&sandbox, &[]), &["not running"]);
+}
+
+#[test]
+fn samples_of_cycles_tell_the_same_without_times() {
+    let cycles = |frame: fn(&mut Game)| {
+        sampled(|game| {
+            game.samples_cycles = true;
+            frame(game);
+        })
+    };
+    let ran = cycles(|game| game.run("stall", 20_000).usual());
+    assert_eq!(judged(&ran, "function function_ns samples"), json!(["cpu", ["stall", null, 20]]));
+    assert_says(
+        &text(&ran, &["--frames", "41"]),
+        &["outside calls +20.0 ms, in stall", "MEDIAN\nstall +20 +20 - 0 ns 20 0"],
+    );
+    assert_eq!(judged(&cycles(|game| game.sleep(20_000).usual()), "cause"), json!(["cpu", ["not_running"]]));
 }
 
 #[test]

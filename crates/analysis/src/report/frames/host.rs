@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::gpu::GpuTimes;
 use super::plan::{Lead, Plan, Slot, in_order};
 use super::profile::{Amount, Profile, add_all};
+use super::running::cpu_clock;
 use crate::spans::Spans;
 
 /// The classes of calls in which a thread may wait for the GPU.
@@ -100,19 +101,6 @@ pub fn measure(reader: &Reader, plan: &Plan, gpu: &GpuTimes, profiles: &mut [Pro
         open[position].1.take(&step, &plan.slots[step.slot], gpu);
     });
     open.into_iter().for_each(close);
-}
-
-fn cpu_clock(reader: &Reader) -> Option<u32> {
-    reader.definitions().metrics.values().find(|metric| metric.name == Sample::CPU_TIME).map(|metric| metric.id)
-}
-
-/// The CPU time that a sample of this process stands for, if it has any. Without one, a gap in them proves nothing.
-pub fn sampling_period(reader: &Reader, process: u32) -> Option<u64> {
-    let clock = cpu_clock(reader)?;
-    let is_ours = |thread| reader.definitions().threads.get(&thread).is_some_and(|thread| thread.process == process);
-    let samples = reader.blocks_of::<Sample>().flat_map(|block| reader.rows::<Sample>(block));
-    let weights = samples.filter(|one| one.metric == Some(clock) && is_ours(one.thread)).filter_map(|one| one.weight);
-    super::hitches::median(&mut Vec::from_iter(weights.take(100)))
 }
 
 impl Open {

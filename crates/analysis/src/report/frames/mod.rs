@@ -10,6 +10,7 @@ mod hitches;
 mod host;
 mod plan;
 mod profile;
+mod running;
 mod series;
 mod verdict;
 
@@ -23,6 +24,7 @@ pub use self::comparison::{Against, Comparison, Subject};
 pub use self::growth::Growth;
 use self::plan::Plan;
 use self::profile::Profile;
+use self::running::Periods;
 use self::series::Series;
 use self::verdict::Judge;
 pub use self::verdict::{Cause, Evidence, Verdict};
@@ -99,11 +101,8 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<
     host::measure(reader, &plan, &gpu, &mut profiles);
     profiles.iter_mut().for_each(Profile::average);
 
-    let judge = |process: u32| Judge {
-        names,
-        program: names.definitions.processes.get(&process).and_then(Names::program),
-        sampling_period: host::sampling_period(reader, process),
-    };
+    let periods = if plan.groups > 0 { Periods::read(reader) } else { Periods::default() };
+    let judge = |process| Judge { names, periods: &periods, process };
     let totals = all.iter().zip(hitches).filter(|(series, _)| series.count > 0).map(|(series, hitches)| {
         let frame = |at: usize| OneFrame {
             index: series.indices[at],

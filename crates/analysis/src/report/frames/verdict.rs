@@ -8,10 +8,8 @@ use serde::Serialize;
 use super::functions::{self, Culprit};
 use super::host::WAITS;
 use super::profile::{Pair, Profile};
+use super::running::Periods;
 use crate::Names;
-
-/// With fewer samples due than this, none may come by chance.
-const TELLING_SAMPLES: f64 = 3.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,8 +47,8 @@ pub struct Evidence {
     pub driver_calls_ns: Option<i64>,
     pub waiting_calls_ns: Option<i64>,
     pub gpu_ns: Option<i64>,
-    /// The CPU time that its samples outside calls stand for.
-    pub running_ns: Option<i64>,
+    /// Its samples outside calls.
+    pub samples: Option<i64>,
     pub stalled_ns: Option<i64>,
     /// The call that grew most among those that the verdict blames.
     pub call: Option<String>,
@@ -61,9 +59,8 @@ pub struct Evidence {
 
 pub struct Judge<'a> {
     pub names: &'a Names<'a>,
-    /// The file name of the process's program.
-    pub program: Option<String>,
-    pub sampling_period: Option<u64>,
+    pub periods: &'a Periods,
+    pub process: u32,
 }
 
 pub fn whole(ns: f64) -> i64 {
@@ -111,10 +108,10 @@ impl Judge<'_> {
         let is_wait = |class| WAITS.contains(&class) && !(has_compiled && class == Class::LAUNCH);
         let (waits, driver) = (calls.sum(is_wait), calls.sum(|class| !is_wait(class)));
         let (outside, stalled) = (total - waits - driver, growth(&|one| one.stalled));
-        let running = self.sampling_period.map(|_| growth(&|one| one.own_samples.values().map(|a| a.ns).sum()));
+        let samples = growth(&|one| one.own_samples.values().map(|amount| amount.count).sum());
         [evidence.outside_calls_ns, evidence.driver_calls_ns, evidence.waiting_calls_ns, evidence.stalled_ns] =
             [outside, driver, waits, stalled].map(|ns| Some(whole(ns)));
-        evidence.running_ns = running.map(whole);
+        evidence.samples = self.periods.has(self.process).then(|| whole(samples));
         if stalled >= total / 2.0 {
             return (Verdict::Recorder, evidence);
         }
@@ -146,18 +143,18 @@ impl Judge<'_> {
                     evidence.gpu_ns = own_gpu.map(|own| whole(own.max(meanwhile)));
                 }
             }
-            (Verdict::Cpu, None) => self.blame_code(pair, outside, running, &mut evidence),
+            (Verdict::Cpu, None) => self.blame_code(pair, outside, samples, &mut evidence),
             _ => {}
         }
         (verdict, evidence)
     }
 
-    fn blame_code(&self, pair: Pair, outside: f64, running: Option<f64>, evidence: &mut Evidence) {
-        let is_telling = self.sampling_period.is_some_and(|period| outside >= TELLING_SAMPLES * period as f64);
-        if is_telling && running.is_some_and(|running| running < outside / 2.0) {
+    fn blame_code(&self, pair: Pair, outside: f64, samples: f64, evidence: &mut Evidence) {
+        if self.periods.show_rest(self.process, samples, outside) {
             evidence.cause = Some(Cause::NotRunning);
         } else {
-            evidence.culprit = functions::culprit(pair, &self.names.stacks, self.program.as_deref());
+            let program = self.names.definitions.processes.get(&self.process).and_then(Names::program);
+            evidence.culprit = functions::culprit(pair, &self.names.stacks, program.as_deref());
             evidence.cause = evidence.culprit.function.as_ref().map(|_| Cause::Running);
         }
     }
