@@ -148,6 +148,10 @@ fn tell(progress: Progress) {
             None if options.duration.is_some() => "recording until the time is up, or Ctrl-C".into(),
             None => "recording until Ctrl-C".into(),
         }),
+        Progress::Profiled(files) if files.is_empty() => print::warning("callgrind has counted nothing"),
+        Progress::Profiled(files) => files.iter().for_each(|file| {
+            print::status(format_args!("wrote {}; open it with kcachegrind or callgrind_annotate", file.display()));
+        }),
         Progress::Nested => print::warning("this runs inside another recording, which will lack this command's calls"),
         Progress::Waiting(pids) => {
             let pids: Vec<_> = pids.iter().map(u32::to_string).collect();

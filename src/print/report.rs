@@ -59,7 +59,7 @@ fn overview(report: &Report, filter: Filter) -> String {
     let since = |ns: i64| time(ns.max(0) as u64);
     // A command that outlived the recording has no fate in it.
     let window = report.windows.first().and_then(|window| match (window.start_ns, window.end_ns) {
-        (start, Some(end)) if start == end => Some("ended before --delay was over".into()),
+        (start, Some(end)) if start == end => Some("ended before recording began".into()),
         (start, Some(end)) if fate.is_none() || report.elapsed_ns > Some(end as u64) => {
             Some(format!("recorded from {} to {}", since(start), since(end)))
         }

@@ -93,7 +93,7 @@ impl<'a> Capture<'a> {
         }
     }
 
-    /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` is over.
+    /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` or `--frames` is over.
     pub fn step(&mut self) -> io::Result<Option<Duration>> {
         let words = self.drain();
         self.system.iter_mut().for_each(|system| system.drain(&mut self.transcriber));
@@ -141,14 +141,20 @@ impl<'a> Capture<'a> {
         self.retire(self.ring.processes(), None);
         self.close_window(end);
         self.snapshot_clocks();
-        let Transcriber { mut journal, mut processes, devices, calls_entered: calls, .. } = self.transcriber;
+        let Transcriber { mut journal, mut processes, devices, schedule, calls_entered: calls, .. } = self.transcriber;
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
-        if calls == 0 && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !self.options.system) {
+        journal.remark(Remark::UnderCallgrind, self.options.callgrind.into());
+        if calls == 0 && processes.joined > 0 && schedule.frames.is_some() {
+            journal.remark(Remark::FramesNotReached { presented: schedule.presented }, 1);
+        } else if calls == 0
+            && !self.options.command.is_empty()
+            && (!self.options.apis.is_empty() || !self.options.system)
+        {
             let reasons = diagnose::reasons(&Evidence {
                 program: &self.options.command[0],
-                traced_opencl: !self.options.apis.is_empty(),
+                apis: &self.options.apis,
                 probe_was_loaded: processes.joined > 0,
                 was_delayed: !self.options.delay.is_zero(),
                 ended_first: self.options.duration.is_some() && !processes.has_command_ended(),
@@ -185,22 +191,21 @@ impl<'a> Capture<'a> {
     }
 
     fn keep_schedule(&mut self) {
-        let now = monotonic_ns();
-        let has_lasted = |start: u64, span: Duration| Duration::from_nanos(now - start) >= span;
-        match &self.window {
-            None if has_lasted(self.recording.start, self.options.delay) => {
-                let start = if self.options.delay.is_zero() { self.recording.start } else { now };
-                self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start, end: None }));
-                self.transcriber.schedule.times.start = start;
-                self.ring.set_state(State::Recording);
-                self.system.iter_mut().for_each(|system| system.switch_on(&mut self.transcriber));
-            }
-            Some(Window { start, end: None, .. }) if self.options.duration.is_some_and(|d| has_lasted(*start, d)) => {
-                self.ring.set_state(State::Paused);
-                self.finish_system();
-                self.close_window(monotonic_ns());
-            }
-            _ => {}
+        let (now, options, schedule) = (monotonic_ns(), self.options, &mut self.transcriber.schedule);
+        let has_lasted = |start: u64, span| now.checked_sub(start).is_some_and(|ns| Duration::from_nanos(ns) >= span);
+        if schedule.times.start == u64::MAX && has_lasted(self.recording.start, options.delay) {
+            schedule.times.start = if options.delay.is_zero() { self.recording.start } else { now };
+            self.ring.set_state(State::Recording);
+            self.system.iter_mut().for_each(|system| system.switch_on(&mut self.transcriber));
+        } else if schedule.times.end == u64::MAX
+            && (schedule.is_over() || options.duration.is_some_and(|span| has_lasted(schedule.times.start, span)))
+        {
+            self.ring.set_state(State::Paused);
+            self.finish_system();
+            self.close_window(monotonic_ns());
+        }
+        if let (None, Some(span)) = (&self.window, self.transcriber.schedule.window()) {
+            self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start: span.start, end: None }));
         }
     }
 
@@ -211,10 +216,15 @@ impl<'a> Capture<'a> {
     }
 
     fn close_window(&mut self, end: u64) {
+        let schedule = &mut self.transcriber.schedule;
+        schedule.times.end = schedule.times.end.min(end);
         // A run that ended within its delay gets an empty window: with none, readers would take it all as watched.
-        let window = self.window.get_or_insert(Window { id: 0, start: end, end: None });
-        self.transcriber.schedule.times.end = *window.end.get_or_insert(end);
-        self.transcriber.journal.writer.define(window);
+        let span = schedule.window().unwrap_or(end..end);
+        self.transcriber.journal.writer.define(self.window.insert(Window {
+            id: 0,
+            start: span.start,
+            end: Some(span.end),
+        }));
     }
 
     fn snapshot_clocks(&mut self) {

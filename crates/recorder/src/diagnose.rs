@@ -11,17 +11,19 @@ use object::elf::{DT_NEEDED, FileHeader64, PT_INTERP};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 use object::{Endianness, FileKind, ReadCache};
 
+use crate::Api;
+
 const CONTAINER_LAUNCHERS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "flatpak", "snap", "bwrap", "ssh"];
 const ENVIRONMENT_RESETTERS: &[&str] = &["sudo", "doas", "su", "pkexec"];
-const OTHER_APIS: &[(&str, &str)] = &[
-    ("libcuda", "CUDA"),
-    ("libamdhip", "HIP"),
-    ("libze_loader", "Level Zero"),
-    ("libomptarget", "OpenMP offload"),
-    ("libvulkan", "Vulkan"),
-    ("libGL", "OpenGL"),
-    ("libEGL", "OpenGL"),
-    ("libOpenGL", "OpenGL"),
+const OTHER_APIS: &[(&str, &str)] =
+    &[("libcuda", "CUDA"), ("libamdhip", "HIP"), ("libze_loader", "Level Zero"), ("libomptarget", "OpenMP offload")];
+const TRACED_APIS: &[(&str, Api)] = &[
+    ("libOpenCL", Api::Opencl),
+    ("libvulkan", Api::Vulkan),
+    ("libGL", Api::Gl),
+    ("libEGL", Api::Gl),
+    ("libOpenGL", Api::Gl),
+    ("libepoxy", Api::Gl),
 ];
 const OLD_LOADER: &str = "its OpenCL library does not load layers (ocl-icd does from 2.3.0; a vendor's own libOpenCL \
                           may not)";
@@ -29,7 +31,7 @@ const OLD_LOADER: &str = "its OpenCL library does not load layers (ocl-icd does 
 /// What the recorder saw.
 pub struct Evidence<'a> {
     pub program: &'a OsStr,
-    pub traced_opencl: bool,
+    pub apis: &'a [Api],
     pub probe_was_loaded: bool,
     pub was_delayed: bool,
     /// `--duration` was over while the command still ran.
@@ -37,7 +39,7 @@ pub struct Evidence<'a> {
 }
 
 pub fn reasons(evidence: &Evidence) -> String {
-    if !evidence.traced_opencl {
+    if evidence.apis.is_empty() {
         return "Tracing was switched off with --api none.".into();
     }
     match (evidence.was_delayed, evidence.ended_first, evidence.probe_was_loaded) {
@@ -45,22 +47,23 @@ pub fn reasons(evidence: &Evidence) -> String {
             return "The program made its calls before --delay was over, and their work is left out too.".into();
         }
         (_, true, _) => return "The time given with --duration was over before the program made one.".into(),
-        (_, _, true) => return "The program loaded OpenCL, but called nothing.".into(),
+        (_, _, true) => return "The program loaded a GPU API, but called nothing.".into(),
         _ => {}
     }
-    let found = findings(evidence.program);
+    let found = findings(evidence.program, evidence.apis);
     if found.is_empty() {
         format!(
-            "Likely reasons: the program does not use OpenCL, the only API that is traced; {OLD_LOADER}; or the \
+            "Likely reasons: the program uses none of the APIs that were traced ({}); {OLD_LOADER}; or the \
              process that uses it is 32-bit, static or setuid, runs in a container, lost its environment, or \
-             began after the command had ended (--wait all waits for it)."
+             began after the command had ended (--wait all waits for it).",
+            evidence.apis.iter().map(|api| api.name()).collect::<Vec<_>>().join(", ")
         )
     } else {
         format!("Likely reasons: {}.", found.join("; "))
     }
 }
 
-fn findings(program: &OsStr) -> Vec<String> {
+fn findings(program: &OsStr, apis: &[Api]) -> Vec<String> {
     let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
     if CONTAINER_LAUNCHERS.contains(&&*name) {
         return vec![format!("the probe cannot follow {name} into a container or another host, so run gpuscope there")];
@@ -77,13 +80,18 @@ fn findings(program: &OsStr) -> Vec<String> {
         Some(Linkage::Bits32) => found.push(format!("{name} is a 32-bit program, and the probe is 64-bit")),
         Some(Linkage::Static) => found.push(format!("{name} is statically linked, so it cannot load the probe")),
         Some(Linkage::Dynamic(libraries)) => {
-            let links = |prefix| libraries.iter().any(|library| library.starts_with(prefix));
-            if links("libOpenCL") && !has_opencl_driver() {
+            let links = |prefix: &str| libraries.iter().any(|library| library.starts_with(prefix));
+            let mut used = TRACED_APIS.iter().filter(|(library, _)| links(library)).map(|&(_, api)| api);
+            if let Some(api) = used.clone().find(|api| !apis.contains(api)) {
+                found.push(format!("{name} uses {}, which --api leaves out", api.name()));
+            } else if links("libOpenCL") && !has_opencl_driver() {
                 found.push("no OpenCL driver is installed (`clinfo -l` lists them)".into());
             } else if links("libOpenCL") {
                 found.push(format!("{name} ended before its first OpenCL call, found no driver, or {OLD_LOADER}"));
             } else if let Some((_, api)) = OTHER_APIS.iter().find(|(library, _)| links(library)) {
-                found.push(format!("{name} uses {api}, and only OpenCL is traced"));
+                found.push(format!("{name} uses {api}, which is not traced; --system shows its jobs and its load"));
+            } else if let Some(api) = used.next() {
+                found.push(format!("{name} ended before its first {} call, or found no display or driver", api.name()));
             }
         }
         None => {}
@@ -91,7 +99,7 @@ fn findings(program: &OsStr) -> Vec<String> {
     found
 }
 
-fn locate(program: &OsStr) -> Option<PathBuf> {
+pub fn locate(program: &OsStr) -> Option<PathBuf> {
     if program.as_bytes().contains(&b'/') {
         return Some(program.into());
     }

@@ -27,6 +27,8 @@ pub enum Error {
          no space or colon in its path"
     )]
     Unpack(#[source] io::Error),
+    #[error("--callgrind needs Valgrind, which is not on the PATH; on Debian or Ubuntu: sudo apt install valgrind")]
+    NoValgrind,
     #[error(transparent)]
     NotRunning(#[from] gpuscope_system::processes::NotRunning),
     #[error("cannot {action}: {source}")]

@@ -1,5 +1,6 @@
 //! Runs a command under the probe, and writes what the probe sends, and what the kernel says, to a recording.
 
+mod callgrind;
 mod capture;
 mod clock;
 mod diagnose;
@@ -81,6 +82,16 @@ pub enum Api {
     Vulkan,
 }
 
+impl Api {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Opencl => "OpenCL",
+            Self::Gl => "OpenGL",
+            Self::Vulkan => "Vulkan",
+        }
+    }
+}
+
 pub enum Destination {
     /// The first free name made from this one.
     NamedAfter(OsString),
@@ -96,6 +107,8 @@ pub enum Progress<'a> {
     Lacking(&'a str),
     /// A recording without a command has begun.
     Watching(&'a Options),
+    /// The files that callgrind has written.
+    Profiled(Vec<PathBuf>),
     /// Another recording is in progress around this one, and will not see the command.
     Nested,
     /// The command has ended, and others have not. These are the traced ones among them.

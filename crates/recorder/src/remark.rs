@@ -43,6 +43,11 @@ pub enum Remark {
     },
     KernelEventsLost,
     NoGpu,
+    /// The most frames that a process presented.
+    FramesNotReached {
+        presented: u64,
+    },
+    UnderCallgrind,
     HiddenProcesses,
     /// From the decoder of kernel events.
     Worded {
@@ -130,6 +135,17 @@ impl Remark {
                 "hidden_processes",
                 "Busy shares are summed over the processes that this user can see, and may be too low. Use sudo."
                     .into(),
+            ),
+            Self::FramesNotReached { presented: 0 } => {
+                ("frames_not_reached", "No process presented a frame, so --frames has kept nothing.".into())
+            }
+            Self::FramesNotReached { presented } => (
+                "frames_not_reached",
+                format!("The last frame that was presented is number {}, so --frames has kept nothing.", presented - 1),
+            ),
+            Self::UnderCallgrind => (
+                "under_callgrind",
+                "The program ran under callgrind, many times slower than usual, so its times mean little.".into(),
             ),
             Self::Worded { kind, message } => (*kind, message.clone()),
         };

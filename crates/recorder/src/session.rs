@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use gpuscope_ring::{ADDRESS_VARIABLE, Clock, Settings, State};
 use gpuscope_trace::Process;
 
+use crate::callgrind::Callgrind;
 use crate::capture::{Capture, Ring};
 use crate::inject::Probe;
 use crate::journal::Journal;
@@ -19,6 +20,8 @@ use crate::{Destination, Error, Exit, Options, Outcome, Progress, host};
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<Outcome, Error> {
+    let callgrind = options.callgrind.then(Callgrind::find).transpose()?;
+    let command = callgrind.as_ref().map_or_else(|| options.command.clone(), |tool| tool.wrap(&options.command));
     let has_probe = !options.apis.is_empty();
     if has_probe && std::env::var_os(ADDRESS_VARIABLE).is_some() {
         progress(Progress::Nested);
@@ -37,7 +40,7 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     ring.set_settings(Settings { frames, detail: options.detail, callgrind: options.callgrind });
     let probe = has_probe.then(|| Probe::unpack(options.probe)).transpose()?;
     let environment = probe.as_ref().map(|probe| probe.environment(ring.address(), &options.apis)).unwrap_or_default();
-    let mut child = Child::fork(&options.command, &environment, &signals).map_err(failed("start a process"))?;
+    let mut child = Child::fork(&command, &environment, &signals).map_err(failed("start a process"))?;
 
     let pid = child.pid().as_raw_pid() as u32;
     let (output, journal) = create_file(options, pid)?;
@@ -45,13 +48,15 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let mut capture = Capture::begin(options, &mut ring, clock, journal, Some(command_row(options, pid)), system);
     // The first step switches recording on, and leaves a readable file whatever happens next.
     capture.step().map_err(|source| Error::CannotCreate { path: path.clone(), source })?;
-    child.start().map_err(|source| Error::Launch { program: options.command[0].clone(), source })?;
+    child.start().map_err(|source| Error::Launch { program: command[0].clone(), source })?;
 
     let mut family = Family { options, signals, child, ended: None, interrupted: false };
     let totals = output.keep().and_then(|()| family.serve(&mut capture, &mut progress)).and_then(|()| capture.finish());
     ring.set_state(State::Stopped);
     let recording = conclude(totals, path, &mut progress);
-    Ok(Outcome { exit: family.outlive(), recording })
+    let exit = family.outlive();
+    callgrind.into_iter().for_each(|callgrind| progress(Progress::Profiled(callgrind.profiles())));
+    Ok(Outcome { exit, recording })
 }
 
 pub fn failed(action: &'static str) -> impl Fn(io::Error) -> Error {

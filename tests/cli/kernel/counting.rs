@@ -7,7 +7,7 @@ const HALF_BUSY: &str = "gpu-jobs --count 10 --ms 50 --stay 500 --memory 48";
 
 #[track_caller]
 fn stat(guest: &Guest, before: &str, arguments: &str) -> Value {
-    json_of(guest, &format!("{before}\ngpuscope stat --json -o /dev/stdout {arguments}"))
+    json_of(guest, &format!("{before}\ngpuscope stat --json {arguments} 2>&1"))
 }
 
 #[track_caller]

@@ -28,13 +28,14 @@ fn heavy_each_job_has_its_times_and_its_owner() {
         );
         let (sandbox, told) = record(guest, &script);
         let report = sandbox.report();
-        assert_whole(&report);
+        // Nothing tells that an unknown driver's ring runs its jobs in order.
+        assert!(report["complete"] == true && notes(&report) == ["estimated_jobs"], "{report:#}");
         let [ours, theirs] = rows(&report, "jobs") else { panic!("{report:#}") };
         let keys = "process pid device ring count timed_count estimated_count";
         let (command, stranger) =
             (&report["processes"][0]["pid"], told.lines().next().unwrap().parse::<u32>().unwrap());
-        assert_eq!(figures(ours, keys), json!(["gpu-jobs", command, "0000:00:02.0", "render", 10, 10, 0]));
-        assert_eq!(figures(theirs, keys), json!(["stranger", stranger, "0000:00:02.0", "copy", 5, 5, 0]));
+        assert_eq!(figures(ours, keys), json!(["gpu-jobs", command, "0000:00:02.0", "render", 10, 10, 10]));
+        assert_eq!(figures(theirs, keys), json!(["stranger", stranger, "0000:00:02.0", "copy", 5, 5, 5]));
         // All were queued at once, so the last waited for the other nine.
         let found = [
             &ours["total_ns"],

@@ -5,9 +5,7 @@ use std::fs::File;
 use std::rc::Rc;
 
 use gpuscope_ktrace::{DeviceHint, Job, Sink, Totals};
-use gpuscope_trace::{
-    Counter, Device, Host, Mark, Metric, Note, Process, Queue, Recording, Text, Thread, Value, ValueWriter, Writer,
-};
+use gpuscope_trace::{Counter, Device, Host, Metric, Note, Process, Queue, Recording, Text, Thread, Writer};
 
 use super::header::Header;
 use super::stream::Losses;
@@ -150,11 +148,8 @@ impl Sink for Rows<'_, '_> {
     }
 
     fn vblank(&mut self, time: u64, crtc: u32, sequence: u64) {
-        let mut list = ValueWriter::default();
-        list.key(self.intern("crtc")).value(&Value::Uint(crtc.into()));
-        list.key(self.intern("sequence")).value(&Value::Uint(sequence));
-        let name = self.intern("vblank");
-        self.writer.push(&Mark { name, time: Some(time), attributes: Some((&list).into()), ..Mark::default() });
+        let mark = gpuscope_ktrace::rows::vblank(time, crtc, sequence, |text| self.intern(text));
+        self.writer.push(&mark);
     }
 
     fn reading(&mut self, time: u64, device: u32, name: &'static str, unit: &'static str, value: i64) {

@@ -124,6 +124,13 @@ impl Tracker {
             let rate = self.meters.growth(&total, at).map(|rate| (rate * 1e3).round() / 1e3);
             reading.sense(total.quantity, &total.name, rate);
         }
+        if reading
+            .sensors
+            .iter()
+            .any(|sensor| sensor.name == "core" && sensor.quantity == Quantity::Clock && sensor.value.is_none())
+        {
+            reading.promote(Quantity::Clock, "gt0_actual_mean");
+        }
         self.derive_power(&mut reading, at);
         self.derive_throttling(&mut reading, at);
         let mut percent = |name: &str, usage| self.meters.percent(name, usage, at, StepBack::Reset);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use gpuscope_ktrace::{ByteOrder, Decoder, DeviceHint, EVENTS, Format, Job, Sink, rows};
+use gpuscope_ktrace::{ByteOrder, Decoder, DeviceHint, EVENTS, Format, Job, Sink, Timing, Totals, rows};
 use gpuscope_ring::monotonic_ns;
 use gpuscope_system::perf::{Need, Rights, Traced, Tracefs, Tracepoints};
 use gpuscope_system::{Device, Node};
@@ -24,6 +24,8 @@ struct Tables {
     submitters: Submitters,
     /// By device, ring and process.
     queues: BTreeMap<(u32, Rc<str>, Option<u32>), u32>,
+    written: u64,
+    estimated: u64,
 }
 
 struct Writer<'a> {
@@ -53,7 +55,12 @@ impl Jobs {
         Ok(Self {
             tracepoints,
             decoder,
-            tables: Tables { submitters: Submitters::new(root, devices), queues: BTreeMap::new() },
+            tables: Tables {
+                submitters: Submitters::new(root, devices),
+                queues: BTreeMap::new(),
+                written: 0,
+                estimated: 0,
+            },
         })
     }
 
@@ -80,11 +87,11 @@ impl Jobs {
         self.switch(false, rows);
         self.drain(series, rows);
         let totals = self.decoder.finish(&mut Writer { tables: &mut self.tables, series, rows, task: (0, 0) });
-        rows::notes(&totals)
+        rows::notes(&Totals { estimated: self.tables.estimated, ..totals })
             .into_iter()
             .for_each(|(kind, message)| rows.journal.remark(Remark::Worded { kind, message }, 1));
         rows.journal.remark(Remark::KernelEventsLost, self.tracepoints.lost());
-        totals.jobs
+        self.tables.written
     }
 }
 
@@ -99,6 +106,11 @@ impl Sink for Writer<'_> {
     }
 
     fn job(&mut self, job: Job) {
+        if job.queued.or(job.submitted).or(job.start).is_some_and(|time| !self.rows.schedule.is_on(time)) {
+            return;
+        }
+        self.tables.written += 1;
+        self.tables.estimated += u64::from(job.timing == Some(Timing::Estimated));
         let (process, rows) = (job.thread.and_then(|tid| self.tables.submitters.process_of(tid)), &mut *self.rows);
         let queue = self.tables.queues.entry((job.device, job.ring.clone(), process)).or_insert_with(|| {
             let queue = Queue { device: job.device, process, name: Some(job.ring.to_string()), ..Queue::default() };
@@ -110,10 +122,13 @@ impl Sink for Writer<'_> {
 
     fn vblank(&mut self, time: u64, crtc: u32, sequence: u64) {
         let mark = rows::vblank(time, crtc, sequence, |text| self.rows.journal.intern(text));
-        self.rows.journal.writer.push(&mark);
+        if self.rows.schedule.is_on(time) {
+            self.rows.journal.writer.push(&mark);
+        }
     }
 
     fn reading(&mut self, time: u64, device: u32, metric: &'static str, unit: &'static str, value: i64) {
-        self.series.put((device, None), time, (metric, unit), Some(value as f64), &mut self.rows.journal);
+        let value = self.rows.schedule.is_on(time).then_some(value as f64);
+        self.series.put((device, None), time, (metric, unit), value, &mut self.rows.journal);
     }
 }

@@ -38,7 +38,7 @@ impl Opened {
 
     pub fn start(self) -> System {
         let Self { monitor, jobs, remarks } = self;
-        System { sampler: Sampler::start(monitor), series: Series::default(), jobs, remarks, is_on: false }
+        System { sampler: Sampler::start(monitor), series: Series::default(), jobs, remarks }
     }
 }
 
@@ -47,27 +47,23 @@ pub struct System {
     series: Series,
     jobs: Option<Jobs>,
     remarks: Vec<Remark>,
-    is_on: bool,
 }
 
 impl System {
     pub fn switch_on(&mut self, rows: &mut Transcriber) {
         self.remarks.drain(..).for_each(|remark| rows.journal.remark(remark, 1));
         self.jobs.iter().for_each(|jobs| jobs.switch(true, rows));
-        self.is_on = true;
     }
 
     pub fn drain(&mut self, rows: &mut Transcriber) {
-        self.sampler.ready().filter(|_| self.is_on).for_each(|sample| self.series.write(&sample, rows));
+        self.sampler.ready().for_each(|sample| self.series.write(&sample, rows));
         self.jobs.iter_mut().for_each(|jobs| jobs.drain(&mut self.series, rows));
     }
 
     /// Returns how many jobs and readings were written.
     pub fn finish(mut self, rows: &mut Transcriber) -> [u64; 2] {
         let jobs = self.jobs.take().map_or(0, |jobs| jobs.finish(&mut self.series, rows));
-        if self.is_on {
-            self.sampler.finish().iter().for_each(|sample| self.series.write(sample, rows));
-        }
+        self.sampler.finish().iter().for_each(|sample| self.series.write(sample, rows));
         [jobs, self.series.written]
     }
 }

@@ -72,6 +72,9 @@ pub struct Series {
 
 impl Series {
     pub fn write(&mut self, (time, snapshot): &Sample, rows: &mut Transcriber) {
+        if !rows.schedule.is_on(*time) {
+            return;
+        }
         let Transcriber { journal, devices, processes, .. } = rows;
         journal.remark(Remark::NoGpu, snapshot.devices.is_empty().into());
         for device in &snapshot.devices {

@@ -23,8 +23,9 @@ pub struct Schedule {
     /// By `--frames`.
     pub frames: Option<RangeInclusive<u64>>,
     /// From when the first process reached the first of those frames, to when the last one finished them.
-    pub reached: Option<std::ops::Range<u64>>,
+    reached: Option<std::ops::Range<u64>>,
     within: u32,
+    has_passed: bool,
     /// The most frames that a process has presented.
     pub presented: u64,
 }
@@ -37,18 +38,24 @@ pub struct Frames {
 
 impl Schedule {
     pub fn new(frames: Option<RangeInclusive<u64>>) -> Self {
-        Self { times: u64::MAX..u64::MAX, frames, reached: None, within: 0, presented: 0 }
+        Self { times: u64::MAX..u64::MAX, frames, reached: None, within: 0, has_passed: false, presented: 0 }
+    }
+
+    /// When recording has been on. It ends at `u64::MAX` while it still is.
+    pub fn window(&self) -> Option<std::ops::Range<u64>> {
+        let frames = if self.frames.is_some() { self.reached.clone()? } else { 0..u64::MAX };
+        let start = self.times.start.max(frames.start);
+        (start < u64::MAX).then(|| start..self.times.end.min(frames.end).max(start))
     }
 
     /// For events that the probe does not hold back itself.
     pub fn is_on(&self, time: u64) -> bool {
-        self.times.contains(&time)
-            && (self.frames.is_none() || self.reached.as_ref().is_some_and(|on| on.contains(&time)))
+        self.window().is_some_and(|window| window.contains(&time))
     }
 
-    /// Whether every process that has reached the chosen frames has finished them.
+    /// Whether a process has gone past the chosen frames, and no other is within them.
     pub fn is_over(&self) -> bool {
-        self.frames.is_some() && self.reached.is_some() && self.within == 0
+        self.has_passed && self.within == 0
     }
 
     fn wants(&self, frame: u64) -> bool {
@@ -71,6 +78,7 @@ impl Frames {
             let ((first_call, last_call), duration) = (calls(began, now), now.time.checked_sub(began.time));
             journal.writer.push(&Frame { process, index, start: Some(began.time), duration, first_call, last_call });
         }
+        schedule.has_passed |= schedule.frames.as_ref().is_some_and(|frames| index >= *frames.end());
         self.set_within(schedule.wants(index.saturating_add(1)), now.time, schedule);
     }
 
