@@ -1,19 +1,19 @@
 //! One line of `dump`. The field names are the keys of `dump --json`.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use gpuscope_analysis::timeline::Event;
 use gpuscope_analysis::{Names, Selection};
-use gpuscope_trace::{Arguments, Call, CallFlags, Range, Sample, Value, Work};
-use serde::{Serialize, Serializer};
+use gpuscope_trace::{Range, Sample, Work};
+use serde::Serialize;
 use serde_json::Number;
 
 use super::Escaped;
+use super::call::CallLine;
 use super::cpu::Stack;
 use super::units::{self, or_unknown};
-use super::value::{Fields, Shown, separated};
+use super::value::Fields;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -64,26 +64,6 @@ pub enum Line<'a> {
         unit: Option<&'a str>,
         stack: Stack<'a>,
     },
-}
-
-#[derive(Serialize)]
-pub struct CallLine<'a> {
-    id: u64,
-    pid: Option<u32>,
-    tid: Option<u64>,
-    start_ns: Option<i64>,
-    duration_ns: Option<u64>,
-    api: Option<&'a str>,
-    name: Cow<'a, str>,
-    arguments: Fields<'a>,
-    /// What the call wrote through its pointers.
-    outputs: Fields<'a>,
-    #[serde(serialize_with = "serialize_result")]
-    result: Option<(Value, &'a Names<'a>)>,
-    status: Option<i64>,
-    status_name: Option<&'a str>,
-    failed: bool,
-    unfinished: bool,
 }
 
 #[derive(Serialize)]
@@ -191,69 +171,6 @@ impl<'a> Line<'a> {
     }
 }
 
-impl<'a> CallLine<'a> {
-    fn new(call: &Call, Arguments { words, values }: Arguments, names: &'a Names<'a>, selection: &Selection) -> Self {
-        let function = names.function(call.function);
-        let parameter = |position: usize| names.parameter(function?, position as u32);
-        let name = |position| parameter(position).map_or_else(|| format!("#{position}").into(), |p| Cow::from(&p.name));
-        let from_word = |(position, word)| match parameter(position) {
-            Some(parameter) => (name(position), Value::from_word(word, parameter.kind, parameter.enumeration)),
-            None => (name(position), Value::Uint(word)),
-        };
-        let mut entries: Vec<_> = words.into_iter().enumerate().map(from_word).collect();
-        let parameters = function.map_or(entries.len(), |function| function.parameter_count as usize);
-        let mut result = entries.drain(parameters.min(entries.len())..).next().map(|(_, value)| value);
-        let mut outputs = Vec::new();
-        for (position, is_output, value) in values {
-            match (position as usize, is_output) {
-                (position, _) if position == parameters => result = Some(value),
-                (position, true) => outputs.push((name(position), value)),
-                (position, false) if position < entries.len() => entries[position].1 = value,
-                (position, false) => entries.push((name(position), value)),
-            }
-        }
-        let (pid, tid) = thread_ids(call.thread, names);
-        Self {
-            id: call.id,
-            pid,
-            tid,
-            start_ns: call.start.map(|start| selection.relative(start)),
-            duration_ns: call.duration,
-            api: names.api(call.function),
-            name: names.function_name(call.function),
-            arguments: Fields { entries, names },
-            outputs: Fields { entries: outputs, names },
-            result: result.map(|result| (result, names)),
-            status: call.status,
-            status_name: names.status_of(call),
-            failed: call.flags.contains(CallFlags::FAILED),
-            unfinished: call.flags.contains(CallFlags::UNFINISHED),
-        }
-    }
-}
-
-impl Display for CallLine<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let names = self.arguments.names;
-        write!(out, "#{} {}(", self.id, Escaped(&self.name))?;
-        separated(out, &self.arguments.entries, |out, (name, value)| {
-            match self.outputs.entries.iter().find(|(output, _)| output == name) {
-                Some((_, written)) => write!(out, "{}=>{}", Escaped(name), Shown(written, names)),
-                None => write!(out, "{}={}", Escaped(name), Shown(value, names)),
-            }
-        })?;
-        let status =
-            self.status_name.map(|name| Escaped(name).to_string()).or(self.status.map(|code| code.to_string()));
-        match (&self.result, status) {
-            _ if self.unfinished => out.write_str(") unfinished"),
-            (Some((result, _)), Some(status)) if self.failed => write!(out, ") = {} ({status})", Shown(result, names)),
-            (Some((result, _)), _) => write!(out, ") = {}", Shown(result, names)),
-            (None, Some(status)) => write!(out, ") = {status}"),
-            (None, None) => out.write_str(")"),
-        }
-    }
-}
-
 impl<'a> WorkLine<'a> {
     fn new(work: &Work, names: &'a Names<'a>, selection: &Selection) -> Self {
         let relative = |time: Option<u64>| time.map(|time| selection.relative(time));
@@ -295,11 +212,7 @@ impl Display for WorkLine<'_> {
     }
 }
 
-fn serialize_result<S: Serializer>(result: &Option<(Value, &Names)>, out: S) -> Result<S::Ok, S::Error> {
-    result.as_ref().map(|(value, names)| Shown(value, names)).serialize(out)
-}
-
-fn thread_ids(thread: u32, names: &Names) -> (Option<u32>, Option<u64>) {
+pub fn thread_ids(thread: u32, names: &Names) -> (Option<u32>, Option<u64>) {
     (names.process_of_thread(thread).and_then(|process| process.pid), names.thread(thread).and_then(|t| t.tid))
 }
 

@@ -1,0 +1,104 @@
+//! A call's line in `dump`. The field names are the keys of `dump --json`.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use gpuscope_analysis::{Names, Selection};
+use gpuscope_trace::{Arguments, Call, CallFlags, Value};
+use serde::{Serialize, Serializer};
+
+use super::Escaped;
+use super::event::thread_ids;
+use super::value::{Fields, Shown, separated};
+
+#[derive(Serialize)]
+pub struct CallLine<'a> {
+    id: u64,
+    pub pid: Option<u32>,
+    pub tid: Option<u64>,
+    pub start_ns: Option<i64>,
+    pub duration_ns: Option<u64>,
+    api: Option<&'a str>,
+    name: Cow<'a, str>,
+    arguments: Fields<'a>,
+    /// What the call wrote through its pointers.
+    outputs: Fields<'a>,
+    #[serde(serialize_with = "serialize_result")]
+    result: Option<(Value, &'a Names<'a>)>,
+    status: Option<i64>,
+    status_name: Option<&'a str>,
+    failed: bool,
+    unfinished: bool,
+}
+
+impl<'a> CallLine<'a> {
+    pub fn new(
+        call: &Call,
+        Arguments { words, values }: Arguments,
+        names: &'a Names<'a>,
+        selection: &Selection,
+    ) -> Self {
+        let function = names.function(call.function);
+        let parameter = |position: usize| names.parameter(function?, position as u32);
+        let name = |position| parameter(position).map_or_else(|| format!("#{position}").into(), |p| Cow::from(&p.name));
+        let from_word = |(position, word)| match parameter(position) {
+            Some(parameter) => (name(position), Value::from_word(word, parameter.kind, parameter.enumeration)),
+            None => (name(position), Value::Uint(word)),
+        };
+        let mut entries: Vec<_> = words.into_iter().enumerate().map(from_word).collect();
+        let parameters = function.map_or(entries.len(), |function| function.parameter_count as usize);
+        let mut result = entries.drain(parameters.min(entries.len())..).next().map(|(_, value)| value);
+        let mut outputs = Vec::new();
+        for (position, is_output, value) in values {
+            match (position as usize, is_output) {
+                (position, _) if position == parameters => result = Some(value),
+                (position, true) => outputs.push((name(position), value)),
+                (position, false) if position < entries.len() => entries[position].1 = value,
+                (position, false) => entries.push((name(position), value)),
+            }
+        }
+        let (pid, tid) = thread_ids(call.thread, names);
+        Self {
+            id: call.id,
+            pid,
+            tid,
+            start_ns: call.start.map(|start| selection.relative(start)),
+            duration_ns: call.duration,
+            api: names.api(call.function),
+            name: names.function_name(call.function),
+            arguments: Fields { entries, names },
+            outputs: Fields { entries: outputs, names },
+            result: result.map(|result| (result, names)),
+            status: call.status,
+            status_name: names.status_of(call),
+            failed: call.flags.contains(CallFlags::FAILED),
+            unfinished: call.flags.contains(CallFlags::UNFINISHED),
+        }
+    }
+}
+
+impl Display for CallLine<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let names = self.arguments.names;
+        write!(out, "#{} {}(", self.id, Escaped(&self.name))?;
+        separated(out, &self.arguments.entries, |out, (name, value)| {
+            match self.outputs.entries.iter().find(|(output, _)| output == name) {
+                Some((_, written)) => write!(out, "{}=>{}", Escaped(name), Shown(written, names)),
+                None => write!(out, "{}={}", Escaped(name), Shown(value, names)),
+            }
+        })?;
+        let status =
+            self.status_name.map(|name| Escaped(name).to_string()).or(self.status.map(|code| code.to_string()));
+        match (&self.result, status) {
+            _ if self.unfinished => out.write_str(") unfinished"),
+            (Some((result, _)), Some(status)) if self.failed => write!(out, ") = {} ({status})", Shown(result, names)),
+            (Some((result, _)), _) => write!(out, ") = {}", Shown(result, names)),
+            (None, Some(status)) => write!(out, ") = {status}"),
+            (None, None) => out.write_str(")"),
+        }
+    }
+}
+
+fn serialize_result<S: Serializer>(result: &Option<(Value, &Names)>, out: S) -> Result<S::Ok, S::Error> {
+    result.as_ref().map(|(value, names)| Shown(value, names)).serialize(out)
+}
