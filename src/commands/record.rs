@@ -3,7 +3,7 @@ use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use gpuscope_recorder::{self as recorder, Destination, Detail, Options, Progress};
+use gpuscope_recorder::{self as recorder, Destination, Detail, Options, Progress, SampleSettings, Trigger};
 
 use crate::print::{self, units};
 use crate::time;
@@ -13,6 +13,7 @@ pub static PROBE: &[u8] = include_bytes!(env!("GPUSCOPE_PROBE_PATH"));
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("subject").required(true).multiple(true).args(["command", "pid", "system"]))]
+#[command(group = clap::ArgGroup::new("process").args(["command", "pid"]))]
 pub struct Arguments {
     /// Where to write; %h, %p, %r, %q{VAR} and %% are host, pid, rank, a variable and % [default: PROGRAM.scope]
     #[arg(short, long, value_name = "FILE", value_parser = clap::value_parser!(std::path::PathBuf))]
@@ -41,6 +42,17 @@ pub struct Arguments {
     /// Wait for all of the command's descendants, not only for those being traced
     #[arg(long, value_name = "WHOM")]
     wait: Option<Wait>,
+    /// Sample the CPU stacks of the command or of -p, with their threads and children
+    #[arg(long, requires = "process")]
+    sample_cpu: bool,
+    /// Samples in a second of a thread's CPU time
+    // The default is prime, so that it does not keep step with a program's timers.
+    #[arg(long, value_name = "HZ", default_value_t = 997, value_parser = clap::value_parser!(u32).range(1..=20_000))]
+    #[arg(requires = "sample_cpu")]
+    sample_rate: u32,
+    /// What spaces the samples [default: cycles where the machine counts them, else cpu-clock]
+    #[arg(long, value_name = "EVENT", requires = "sample_cpu")]
+    sample_event: Option<SampleEvent>,
     /// Record the kernel's GPU jobs and the devices' counters too, for every process. It needs no command
     #[arg(long)]
     system: bool,
@@ -69,6 +81,12 @@ enum GpuTimes {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
+enum SampleEvent {
+    Cycles,
+    CpuClock,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Wait {
     All,
 }
@@ -93,6 +111,13 @@ pub fn run(arguments: Arguments) -> ExitCode {
         command: arguments.command,
         pid: arguments.pid,
         system: arguments.system,
+        sampling: arguments.sample_cpu.then(|| SampleSettings {
+            rate: arguments.sample_rate,
+            trigger: arguments.sample_event.map(|event| match event {
+                SampleEvent::Cycles => Trigger::Cycles,
+                SampleEvent::CpuClock => Trigger::CpuClock,
+            }),
+        }),
         probe: PROBE,
         apis: arguments.api.iter().filter_map(Api::traced).collect(),
         detail: match arguments.gpu_times {
@@ -127,10 +152,11 @@ fn tell(progress: Progress) {
     match progress {
         Progress::Finished(path, totals) => {
             // Those were told at the start.
-            let notes = totals.notes.iter().filter(|note| note.kind != "no_kernel_jobs");
+            let notes = totals.notes.iter().filter(|note| !["no_kernel_jobs", "no_samples"].contains(&&*note.kind));
             notes.for_each(|note| print::warning(&note.message));
             let traced = [(totals.calls, "call"), (totals.commands, "device command")].into_iter();
-            let traced = traced.filter(|_| totals.calls > 0 || totals.system.is_none());
+            let traced = traced.filter(|_| totals.calls > 0 || (totals.system, totals.samples) == (None, None));
+            let traced = traced.chain(totals.samples.map(|samples| (samples, "sample")));
             let system =
                 totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);
             let counts: Vec<_> = traced.chain(system).map(|(count, noun)| units::plural(count, noun)).collect();

@@ -66,14 +66,15 @@ fn overview(report: &Report, filter: Filter) -> String {
         }
         (start, _) => (start > 0).then(|| format!("recorded from {}", since(start))),
     });
-    let (has_calls, jobs) = (!is_of_system_alone(report), report.jobs.iter().map(|jobs| jobs.count).sum());
+    let (is_of_system, jobs) = (is_of_system_alone(report), report.jobs.iter().map(|jobs| jobs.count).sum());
+    let has_calls = !is_of_system && (!report.calls.is_empty() || report.cpu.samples.is_none());
     let parts = [
         report.elapsed_ns.map(time),
         fate,
         window,
         has_calls.then(|| plural(report.calls.iter().map(|function| function.count).sum(), "call")),
         has_calls.then(|| plural(commands.sum(), "device command")),
-        (jobs > 0 || !has_calls).then(|| plural(jobs, "GPU job")),
+        (jobs > 0 || is_of_system).then(|| plural(jobs, "GPU job")),
         cpu::overview(&report.cpu),
     ];
     let selection = [

@@ -61,6 +61,7 @@ impl<'a> Stacks<'a> {
                 };
                 let mut known = symbols.remove(&(module, offset)).unwrap_or_default();
                 known.sort_by_key(|symbol| symbol.inline_depth);
+                known.dedup_by_key(|symbol| symbol.inline_depth);
                 let nameless = known.is_empty().then_some(None);
                 known.into_iter().rev().map(Some).chain(nameless).map(place).collect()
             });

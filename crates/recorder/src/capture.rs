@@ -12,6 +12,7 @@ use crate::diagnose::{self, Evidence};
 use crate::journal::Journal;
 use crate::launch::Exit;
 use crate::remark::Remark;
+use crate::sampling::Sampling;
 use crate::system::System;
 use crate::transcribe::{Schedule, Transcriber};
 
@@ -36,6 +37,8 @@ pub struct Totals {
     pub commands: u64,
     /// With `--system`, how many jobs and readings.
     pub system: Option<[u64; 2]>,
+    /// If sampling was on.
+    pub samples: Option<u64>,
     pub bytes: u64,
     pub notes: Vec<Note>,
 }
@@ -48,6 +51,7 @@ pub struct Capture<'a> {
     /// Until its time is up.
     system: Option<System>,
     system_totals: Option<[u64; 2]>,
+    sampling: Option<Sampling>,
     recording: Recording,
     window: Option<Window>,
     next_flush: u64,
@@ -85,6 +89,7 @@ impl<'a> Capture<'a> {
             transcriber,
             system,
             system_totals,
+            sampling: None,
             recording,
             window,
             next_flush,
@@ -93,10 +98,17 @@ impl<'a> Capture<'a> {
         }
     }
 
+    /// Before the first step.
+    pub fn add_sampling(&mut self, opened: Option<Result<Sampling, Remark>>) {
+        self.sampling = opened.and_then(|opened| opened.map_err(|why| self.transcriber.journal.remark(why, 1)).ok());
+        self.transcriber.processes.sampled.is_on = self.sampling.is_some();
+    }
+
     /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` is over.
     pub fn step(&mut self) -> io::Result<Option<Duration>> {
         let words = self.drain();
         self.system.iter_mut().for_each(|system| system.drain(&mut self.transcriber));
+        self.sampling.iter_mut().for_each(|sampling| sampling.drain(&mut self.transcriber));
         let now = self.transcriber.clock.now().ns;
         if is_due(&mut self.next_roll_call, now, ROLL_CALL_NS) {
             self.retire_ended();
@@ -136,16 +148,19 @@ impl<'a> Capture<'a> {
         self.ring.set_state(State::Stopped);
         self.retire_ended();
         self.finish_system();
+        self.sampling.iter_mut().for_each(|sampling| sampling.switch(false));
         let end = monotonic_ns();
         self.drain();
         self.retire(self.ring.processes(), None);
         self.close_window(end);
+        let samples = self.sampling.take().map(|sampling| sampling.finish(&mut self.transcriber));
         self.snapshot_clocks();
         let Transcriber { mut journal, mut processes, devices, calls_entered: calls, .. } = self.transcriber;
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
-        if calls == 0 && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !self.options.system) {
+        let has_other_source = self.options.system || self.options.sampling.is_some();
+        if calls == 0 && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !has_other_source) {
             let reasons = diagnose::reasons(&Evidence {
                 program: &self.options.command[0],
                 traced_opencl: !self.options.apis.is_empty(),
@@ -157,7 +172,14 @@ impl<'a> Capture<'a> {
         }
         journal.writer.define(&Recording { end: Some(end), ..self.recording });
         let notes = journal.notes();
-        Ok(Totals { calls, commands: devices.commands, system: self.system_totals, bytes: journal.finish()?, notes })
+        Ok(Totals {
+            calls,
+            commands: devices.commands,
+            system: self.system_totals,
+            samples,
+            bytes: journal.finish()?,
+            notes,
+        })
     }
 
     fn drain(&mut self) -> usize {
@@ -194,9 +216,11 @@ impl<'a> Capture<'a> {
                 self.transcriber.schedule.times.start = start;
                 self.ring.set_state(State::Recording);
                 self.system.iter_mut().for_each(|system| system.switch_on(&mut self.transcriber));
+                self.sampling.iter_mut().for_each(|sampling| sampling.switch(true));
             }
             Some(Window { start, end: None, .. }) if self.options.duration.is_some_and(|d| has_lasted(*start, d)) => {
                 self.ring.set_state(State::Paused);
+                self.sampling.iter_mut().for_each(|sampling| sampling.switch(false));
                 self.finish_system();
                 self.close_window(monotonic_ns());
             }

@@ -1,10 +1,10 @@
-//! The file being written, with the tables that any part of the recorder adds to: strings and notes.
+//! The file being written, with the tables that any part of the recorder adds to: strings, metrics and notes.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 
-use gpuscope_trace::{Note, Text, Writer};
+use gpuscope_trace::{Metric, Note, Text, Writer};
 use rustc_hash::FxHashMap;
 
 use crate::remark::Remark;
@@ -25,13 +25,22 @@ pub struct Journal {
     strings: FxHashMap<Box<str>, u32>,
     interned_bytes: usize,
     next_string: u32,
+    next_metric: u32,
     remarks: BTreeMap<Remark, Tally>,
 }
 
 impl Journal {
     pub fn new(file: File) -> io::Result<Self> {
         let writer = Writer::new(file)?;
-        Ok(Self { writer, strings: FxHashMap::default(), interned_bytes: 0, next_string: 0, remarks: BTreeMap::new() })
+        let (strings, remarks) = Default::default();
+        Ok(Self { writer, strings, interned_bytes: 0, next_string: 0, next_metric: 0, remarks })
+    }
+
+    /// Gives it its id.
+    pub fn define_metric(&mut self, metric: Metric) -> u32 {
+        self.writer.define(&Metric { id: self.next_metric, ..metric });
+        self.next_metric += 1;
+        self.next_metric - 1
     }
 
     pub fn intern(&mut self, text: &str) -> u32 {

@@ -12,6 +12,7 @@ pub mod launch;
 mod onlook;
 mod output;
 mod remark;
+mod sampling;
 mod session;
 mod system;
 mod transcribe;
@@ -24,7 +25,9 @@ use std::time::Duration;
 pub use capture::Totals;
 pub use error::Error;
 pub use gpuscope_ring::Detail;
+pub use gpuscope_system::perf::Trigger;
 pub use launch::Exit;
+pub use sampling::Settings as SampleSettings;
 
 /// An error means that nothing was recorded, and no command started. The calling process must have only one thread.
 pub fn record(options: &Options, progress: impl FnMut(Progress)) -> Result<Outcome, Error> {
@@ -38,6 +41,8 @@ pub struct Options {
     pub pid: Option<u32>,
     /// Record the kernel's GPU jobs and the devices' counters too.
     pub system: bool,
+    /// Sample the stacks of the command, or of `pid`.
+    pub sampling: Option<SampleSettings>,
     pub output: Destination,
     /// The probe's shared library.
     pub probe: &'static [u8],
@@ -61,6 +66,7 @@ impl Options {
             command,
             pid: None,
             system: false,
+            sampling: None,
             output,
             probe,
             apis: vec![Api::Opencl],

@@ -1,4 +1,4 @@
-//! `record` without a command: the system's data, until a process ends, the time is up, or the user has seen enough.
+//! `record` without a command: the system's data and a process's samples, until it ends, the time is up, or Ctrl-C.
 
 use gpuscope_ring::Clock;
 use gpuscope_system::Node;
@@ -7,6 +7,7 @@ use gpuscope_trace::Process;
 
 use crate::capture::{Capture, Ring};
 use crate::launch::Signals;
+use crate::sampling::{Sampling, Subject};
 use crate::session::{conclude, create_file, failed, open_system};
 use crate::{Error, Exit, Options, Outcome, Progress};
 
@@ -25,7 +26,10 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
         ..Process::default()
     };
     let system = open_system(&mut progress).start();
+    let sampling =
+        running.as_ref().and_then(|process| Sampling::open(options, Subject::Running(process), &mut progress));
     let mut capture = Capture::begin(options, &mut ring, clock, journal, running.as_ref().map(row), Some(system));
+    capture.add_sampling(sampling);
     capture.step().map_err(|source| Error::CannotCreate { path: path.clone(), source })?;
     progress(Progress::Watching(options));
     let totals = output.keep().and_then(|()| {

@@ -44,7 +44,13 @@ pub enum Remark {
     KernelEventsLost,
     NoGpu,
     HiddenProcesses,
-    /// From the decoder of kernel events.
+    NoSamples {
+        reason: String,
+    },
+    SamplesLost,
+    SamplingThrottled,
+    SamplingFault,
+    /// From the decoder of kernel events, or the naming of addresses.
     Worded {
         kind: &'static str,
         message: String,
@@ -131,9 +137,28 @@ impl Remark {
                 "Busy shares are summed over the processes that this user can see, and may be too low. Use sudo."
                     .into(),
             ),
+            Self::NoSamples { reason } => ("no_samples", format!("The CPU is not sampled: {reason}")),
+            Self::SamplesLost => (
+                "samples_lost",
+                format!(
+                    "The kernel dropped {count} samples before they could be read. Lower --sample-rate, or raise \
+                     `ulimit -l`, which limits the room for them."
+                ),
+            ),
+            Self::SamplingThrottled => (
+                "sampling_throttled",
+                format!(
+                    "The kernel paused sampling {count} times, so the samples stand for less time than was used. Lower \
+                     --sample-rate, or raise kernel.perf_event_max_sample_rate."
+                ),
+            ),
+            Self::SamplingFault => {
+                ("sampling_stopped", "Sampling, or the naming of its addresses, stopped early after a fault.".into())
+            }
             Self::Worded { kind, message } => (*kind, message.clone()),
         };
-        let loses_events = matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost);
+        let loses_events =
+            matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost | Self::SamplesLost);
         Note { id, kind: kind.into(), message, process: None, lost_events: loses_events.then_some(count) }
     }
 }

@@ -12,6 +12,7 @@ use crate::inject::Probe;
 use crate::journal::Journal;
 use crate::launch::{self, Child, Signals};
 use crate::output::{Names, Output};
+use crate::sampling::{Sampling, Subject};
 use crate::system::Opened;
 use crate::{Destination, Error, Exit, Options, Outcome, Progress, host};
 
@@ -42,7 +43,9 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let pid = child.pid().as_raw_pid() as u32;
     let (output, journal) = create_file(options, pid)?;
     let (path, system) = (output.path.clone(), system.map(Opened::start));
+    let sampling = Sampling::open(options, Subject::Starting(pid), &mut progress);
     let mut capture = Capture::begin(options, &mut ring, clock, journal, Some(command_row(options, pid)), system);
+    capture.add_sampling(sampling);
     // The first step switches recording on, and leaves a readable file whatever happens next.
     capture.step().map_err(|source| Error::CannotCreate { path: path.clone(), source })?;
     child.start().map_err(|source| Error::Launch { program: options.command[0].clone(), source })?;

@@ -50,8 +50,9 @@ struct Tally<'a> {
 
 pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Cpu {
     let definitions = reader.definitions();
-    let clock = definitions.metrics.values().find(|metric| metric.name == Sample::CPU_TIME).map(|metric| metric.id);
-    if clock.is_none() && reader.blocks_of::<Sample>().next().is_none() {
+    let metric = |name: &str| definitions.metrics.values().find(|metric| metric.name == name).map(|metric| metric.id);
+    let clock = metric(Sample::CPU_TIME);
+    if clock.or(metric(Sample::CYCLES)).is_none() && reader.blocks_of::<Sample>().next().is_none() {
         return Cpu::default();
     }
     let is_selected = |one: &Sample| selection.includes_start(Some(one.time)) && selection.includes_thread(one.thread);

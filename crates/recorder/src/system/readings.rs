@@ -97,11 +97,10 @@ impl Series {
         value: Option<f64>,
         journal: &mut Journal,
     ) {
-        let (Some(value), next) = (value, self.metrics.len() as u32) else { return };
+        let Some(value) = value else { return };
         let metric = *self.metrics.entry((owner, name.into())).or_insert_with(|| {
             let (name, unit, (device, process)) = (name.into(), Some(unit.into()), owner);
-            journal.writer.define(&Metric { id: next, name, unit, device: Some(device), process });
-            next
+            journal.define_metric(Metric { id: 0, name, unit, device: Some(device), process })
         });
         let integer = Some(value as i64).filter(|&whole| whole as f64 == value);
         journal.writer.push(&Counter { metric, time, integer, real: integer.is_none().then_some(value) });

@@ -21,6 +21,7 @@ use self::frames::Ranges;
 pub use self::frames::Schedule;
 use self::functions::{Defined, Functions};
 use self::processes::Processes;
+pub use self::processes::{SampledImage, SampledThread};
 use crate::clock::HostClock;
 use crate::journal::Journal;
 use crate::remark::Remark;

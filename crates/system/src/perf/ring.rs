@@ -15,6 +15,9 @@ pub struct Ring {
     data_bytes: usize,
 }
 
+// SAFETY: the mapping belongs to the process, and only its one owner touches it.
+unsafe impl Send for Ring {}
+
 impl Ring {
     /// `data_bytes` is a power of two, and at least a page.
     pub fn map(event: &File, data_bytes: usize) -> io::Result<Self> {

@@ -14,12 +14,15 @@ pub enum Target {
     Thread(u32),
     /// Whatever runs there.
     Cpu(u32),
+    /// A thread, while it is on that CPU.
+    ThreadOn(u32, u32),
 }
 
 pub fn open(mut attributes: perf_event_attr, target: Target, leader: Option<&File>) -> io::Result<File> {
     let (pid, cpu) = match target {
         Target::Thread(tid) => (tid as i32, -1),
         Target::Cpu(cpu) => (-1, cpu as i32),
+        Target::ThreadOn(tid, cpu) => (tid as i32, cpu as i32),
     };
     attributes.size = size_of::<perf_event_attr>() as u32;
     let leader = leader.map_or(-1, File::as_raw_fd);

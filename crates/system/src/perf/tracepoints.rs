@@ -96,11 +96,7 @@ impl Tracepoints {
 
     /// A ring reports a loss only with the next record that fits. Since Linux 6.0 the events can be asked.
     pub fn lost(&self) -> u64 {
-        let of_event = |mut event: &File| {
-            let mut words = [[0; 8]; 2];
-            event.read(words.as_flattened_mut()).map_or(0, |_| u64::from_ne_bytes(words[1]))
-        };
-        self.reported_lost.max(self.events().map(of_event).sum())
+        self.reported_lost.max(self.events().map(lost_by).sum())
     }
 
     fn events(&self) -> impl Iterator<Item = &File> {
@@ -125,7 +121,13 @@ fn open_event(id: u16, cpu: u32) -> io::Result<File> {
     open(PERF_FORMAT_LOST).or_else(|_| open(0))
 }
 
-fn time_offset() -> Option<i64> {
+/// 0 unless it was opened with `PERF_FORMAT_LOST`.
+pub(super) fn lost_by(mut event: &File) -> u64 {
+    let mut words = [[0; 8]; 2];
+    event.read(words.as_flattened_mut()).map_or(0, |_| u64::from_ne_bytes(words[1]))
+}
+
+pub(super) fn time_offset() -> Option<i64> {
     let offsets = std::fs::read_to_string("/proc/self/timens_offsets").ok()?;
     let mut numbers = offsets.strip_prefix("monotonic")?.split_whitespace().map(str::parse::<i64>);
     numbers.next()?.ok()?.checked_mul(1_000_000_000)?.checked_add(numbers.next()?.ok()?)
@@ -143,6 +145,6 @@ fn parse(record: &[u8], offset_ns: i64) -> Option<Traced<'_>> {
     }
 }
 
-fn field<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
+pub(super) fn field<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
     bytes.get(offset..)?.first_chunk().copied()
 }

@@ -148,8 +148,9 @@ table! {
 }
 
 impl Sample {
-    /// The name of the metric for weights in nanoseconds of CPU time. Its row also says that sampling was on.
+    /// The names of the metrics for weights in nanoseconds and in cycles. A row with either says that sampling was on.
     pub const CPU_TIME: &str = "sampled_cpu_time";
+    pub const CYCLES: &str = "sampled_cycles";
 }
 
 table! {

@@ -1,9 +1,13 @@
 //! The `processes` and `threads` tables, and what is kept for each live process.
 
+mod sampled;
+
 use gpuscope_ring::monotonic_ns;
 use gpuscope_trace::{Process, Thread};
 use rustc_hash::FxHashMap;
 
+use self::sampled::Sampled;
+pub use self::sampled::{SampledImage, SampledThread};
 use super::devices::Client;
 use super::frames::{Frames, Moment, Schedule};
 use super::objects::Objects;
@@ -41,6 +45,7 @@ pub struct Processes {
     command_exit: Option<(u64, Exit)>,
     /// By pid.
     seen: FxHashMap<u32, Seen>,
+    pub sampled: Sampled,
     rows: u32,
     threads: u32,
     /// How many images the probe has entered.
@@ -51,8 +56,18 @@ impl Processes {
     pub fn new(command: Option<Process>, journal: &mut Journal) -> Self {
         command.iter().for_each(|command| journal.writer.define(command));
         let (rows, command) = (command.is_some().into(), command.unwrap_or_default());
-        let (live, seen) = Default::default();
-        Self { live, command, command_has_joined: false, command_exit: None, seen, rows, threads: 0, joined: 0 }
+        let (live, seen, sampled) = Default::default();
+        Self {
+            live,
+            command,
+            command_has_joined: false,
+            command_exit: None,
+            seen,
+            sampled,
+            rows,
+            threads: 0,
+            joined: 0,
+        }
     }
 
     /// The row of a process that the kernel or a driver names. Of one that is not traced it keeps only the name, since
@@ -64,7 +79,7 @@ impl Processes {
         let traced =
             self.live.values().map(|member| &member.row).filter(|row| row.pid == Some(pid)).map(|row| row.id).max();
         let is_same = |seen: &&Seen| seen.until.map_or(name.is_none() || name == seen.name, |until| now < until);
-        let known = is_command.then_some(self.command.id).or(traced);
+        let known = is_command.then_some(self.command.id).or(traced).or(self.sampled.unentered(pid).map(|row| row.id));
         known.or(self.seen.get(&pid).filter(is_same).map(|seen| seen.row)).unwrap_or_else(|| {
             let (id, command) = (self.next_row(), name.clone().map(|name| vec![name]));
             journal.writer.define(&Process { id, host: Some(0), pid: Some(pid), command, ..Process::default() });
@@ -76,6 +91,12 @@ impl Processes {
     fn next_row(&mut self) -> u32 {
         self.rows += 1;
         self.rows - 1
+    }
+
+    /// A new process may have had a GPU open already, and so a row.
+    fn adopt(&mut self, pid: u32) -> u32 {
+        let seen = self.seen.remove(&pid).filter(|seen| seen.until.is_none());
+        seen.map_or_else(|| self.next_row(), |seen| seen.row)
     }
 
     pub fn get(&mut self, member: u32) -> Option<&mut Member> {
@@ -108,11 +129,10 @@ impl Processes {
         let row = if is_command && !std::mem::replace(&mut self.command_has_joined, true) {
             self.command.clone()
         } else {
-            // It may have had a GPU open before its first call.
-            let seen = self.seen.remove(&pid).filter(|seen| seen.until.is_none());
-            let id = seen.map_or_else(|| self.next_row(), |seen| seen.row);
+            let sampled = self.sampled.unentered(pid).map(|row| (row.id, row.start.unwrap_or(time)));
+            let (id, start) = sampled.unwrap_or_else(|| (self.adopt(pid), time));
             let Process { host, job, rank, .. } = self.command.clone();
-            let (pid, parent_pid, start) = (Some(pid), Some(parent_pid), Some(time));
+            let (pid, parent_pid, start) = (Some(pid), Some(parent_pid), Some(start));
             Process { id, host, pid, parent_pid, job, rank, start, ..Process::default() }
         };
         if is_command {
@@ -120,16 +140,21 @@ impl Processes {
         }
         journal.writer.define(&row);
         let id = row.id;
+        self.sampled.enter(pid, time, id);
         let (objects, client, spans) = Default::default();
         self.live.insert(member, Member { row, objects, client, frames: Frames::begin(now, schedule), spans });
         id
     }
 
     pub fn define_thread(&mut self, mut thread: Thread, journal: &mut Journal) -> u32 {
+        if let Some(sampled) = self.sampled.thread(thread.process, thread.tid) {
+            return sampled.id;
+        }
         thread.id = self.threads;
         self.threads += 1;
         journal.writer.define(&thread);
-        thread.id
+        self.sampled.remember(thread);
+        self.threads - 1
     }
 
     /// The image has ended at `end`, or is still running as the recording ends.

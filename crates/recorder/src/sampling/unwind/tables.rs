@@ -1,0 +1,71 @@
+//! A file's `.eh_frame`, which says for each instruction where its caller's registers are.
+
+use std::sync::Arc;
+
+use framehop::{ExplicitModuleSectionInfo, Unwinder as _};
+use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, RegisterRule, UnwindContext, UnwindSection};
+
+use super::machine;
+use crate::sampling::elf::Elf;
+
+/// How to get from an address to its caller.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Known,
+    /// The tables do not cover it: it is taken for a leaf, or else to have a frame pointer.
+    Guess,
+    /// It is where a signal handler returns to.
+    Signal,
+    /// It is the first function of its thread.
+    End,
+    /// It takes a register that samples do not have.
+    Impossible,
+}
+
+pub struct Tables {
+    pub unwinder: machine::Unwinder,
+    frames: Arc<[u8]>,
+    index: Option<Arc<[u8]>>,
+    bases: BaseAddresses,
+}
+
+impl Tables {
+    pub fn read(elf: &Elf) -> Option<Self> {
+        let place = |name| elf.section(name).map(|section| section.addresses.clone());
+        let [eh_frame_svma, eh_frame_hdr_svma, text_svma] = [".eh_frame", ".eh_frame_hdr", ".text"].map(place);
+        let start = |place: &Option<std::ops::Range<u64>>| place.as_ref().map_or(0, |place| place.start);
+        let bases = BaseAddresses::default().set_eh_frame(start(&eh_frame_svma)).set_text(start(&text_svma));
+        let bases = bases.set_eh_frame_hdr(start(&eh_frame_hdr_svma));
+        let (frames, index) = (Arc::<[u8]>::from(elf.data(".eh_frame")?), elf.data(".eh_frame_hdr").map(Arc::from));
+        let (eh_frame, eh_frame_hdr) = (Some(frames.clone()), index.clone());
+        let sections = ExplicitModuleSectionInfo {
+            eh_frame,
+            eh_frame_svma,
+            eh_frame_hdr,
+            eh_frame_hdr_svma,
+            text_svma,
+            ..Default::default()
+        };
+        let mut unwinder = machine::Unwinder::new();
+        unwinder.add_module(framehop::Module::new(String::new(), 0..u64::MAX, 0, sections));
+        Some(Self { unwinder, frames, index, bases })
+    }
+
+    pub fn step(&self, address: u64) -> Option<Step> {
+        let (mut frames, bases) = (EhFrame::new(&self.frames, NativeEndian), &self.bases);
+        frames.set_vendor(machine::VENDOR);
+        let index = self.index.as_ref().and_then(|index| EhFrameHdr::new(index, NativeEndian).parse(bases, 8).ok());
+        let entry = match index.as_ref().and_then(|index| index.table()) {
+            Some(table) => table.fde_for_address(&frames, bases, address, EhFrame::cie_from_offset).ok()?,
+            None => frames.fde_for_address(bases, address, EhFrame::cie_from_offset).ok()?,
+        };
+        let mut context = UnwindContext::new();
+        let row = entry.unwind_info_for_address(&frames, bases, &mut context, address).ok()?;
+        Some(match (row.register(entry.cie().return_address_register()), row.cfa()) {
+            _ if entry.is_signal_trampoline() => Step::Signal,
+            (Some(RegisterRule::Undefined), _) => Step::End,
+            (_, CfaRule::RegisterAndOffset { register, .. }) if !machine::BASES.contains(register) => Step::Impossible,
+            _ => Step::Known,
+        })
+    }
+}
