@@ -9,6 +9,7 @@ mod monitor;
 mod outputs;
 mod reading;
 mod real_programs;
+mod sampling;
 mod stat;
 mod support;
 mod survival;

@@ -2,6 +2,7 @@
 
 mod counting;
 mod rig;
+mod sampling;
 mod system;
 
 use serde_json::{Value, json};
