@@ -83,7 +83,7 @@ impl Sampling {
         Ok(Self { watcher: Watcher::start(sampler)?, rows, metric, begins_at_exec })
     }
 
-    pub fn switch(&mut self, is_on: bool) {
+    pub fn switch(&self, is_on: bool) {
         if !(is_on && self.begins_at_exec) {
             self.watcher.switch(is_on);
         }
