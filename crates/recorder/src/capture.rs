@@ -12,6 +12,7 @@ use crate::diagnose::{self, Evidence};
 use crate::journal::Journal;
 use crate::launch::Exit;
 use crate::remark::Remark;
+use crate::sampling::Sampling;
 use crate::system::System;
 use crate::transcribe::{Schedule, Transcriber};
 
@@ -36,6 +37,8 @@ pub struct Totals {
     pub commands: u64,
     /// With `--system`, how many jobs and readings.
     pub system: Option<[u64; 2]>,
+    /// If sampling was on.
+    pub samples: Option<u64>,
     pub bytes: u64,
     pub notes: Vec<Note>,
 }
@@ -48,6 +51,7 @@ pub struct Capture<'a> {
     /// Until its time is up.
     system: Option<System>,
     system_totals: Option<[u64; 2]>,
+    sampling: Option<Sampling>,
     recording: Recording,
     window: Option<Window>,
     next_flush: u64,
@@ -85,6 +89,7 @@ impl<'a> Capture<'a> {
             transcriber,
             system,
             system_totals,
+            sampling: None,
             recording,
             window,
             next_flush,
@@ -93,10 +98,17 @@ impl<'a> Capture<'a> {
         }
     }
 
+    /// Before the first step.
+    pub fn add_sampling(&mut self, opened: Option<Result<Sampling, Remark>>) {
+        self.sampling = opened.and_then(|opened| opened.map_err(|why| self.transcriber.journal.remark(why, 1)).ok());
+        self.transcriber.processes.sampled.is_on = self.sampling.is_some();
+    }
+
     /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` or `--frames` is over.
     pub fn step(&mut self) -> io::Result<Option<Duration>> {
         let words = self.drain();
         self.system.iter_mut().for_each(|system| system.drain(&mut self.transcriber));
+        self.sampling.iter_mut().for_each(|sampling| sampling.drain(&mut self.transcriber));
         let now = self.transcriber.clock.now().ns;
         if is_due(&mut self.next_roll_call, now, ROLL_CALL_NS) {
             self.retire_ended();
@@ -136,21 +148,22 @@ impl<'a> Capture<'a> {
         self.ring.set_state(State::Stopped);
         self.retire_ended();
         self.finish_system();
+        self.switch_sampling(false);
         let end = monotonic_ns();
         self.drain();
         self.retire(self.ring.processes(), None);
         self.close_window(end);
+        let samples = self.sampling.take().map(|sampling| sampling.finish(&mut self.transcriber));
         self.snapshot_clocks();
         let Transcriber { mut journal, mut processes, devices, schedule, calls_entered: calls, .. } = self.transcriber;
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
         journal.remark(Remark::UnderCallgrind, self.options.callgrind.into());
+        let has_other_source = self.options.system || self.options.sampling.is_some();
         if calls == 0 && processes.joined > 0 && schedule.frames.is_some() {
             journal.remark(Remark::FramesNotReached { presented: schedule.presented }, 1);
-        } else if calls == 0
-            && !self.options.command.is_empty()
-            && (!self.options.apis.is_empty() || !self.options.system)
+        } else if calls == 0 && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !has_other_source)
         {
             let reasons = diagnose::reasons(&Evidence {
                 program: &self.options.command[0],
@@ -163,7 +176,14 @@ impl<'a> Capture<'a> {
         }
         journal.writer.define(&Recording { end: Some(end), ..self.recording });
         let notes = journal.notes();
-        Ok(Totals { calls, commands: devices.commands, system: self.system_totals, bytes: journal.finish()?, notes })
+        Ok(Totals {
+            calls,
+            commands: devices.commands,
+            system: self.system_totals,
+            samples,
+            bytes: journal.finish()?,
+            notes,
+        })
     }
 
     fn drain(&mut self) -> usize {
@@ -197,16 +217,22 @@ impl<'a> Capture<'a> {
             schedule.times.start = if options.delay.is_zero() { self.recording.start } else { now };
             self.ring.set_state(State::Recording);
             self.system.iter_mut().for_each(|system| system.switch_on(&mut self.transcriber));
+            self.switch_sampling(true);
         } else if schedule.times.end == u64::MAX
             && (schedule.is_over() || options.duration.is_some_and(|span| has_lasted(schedule.times.start, span)))
         {
             self.ring.set_state(State::Paused);
+            self.switch_sampling(false);
             self.finish_system();
             self.close_window(monotonic_ns());
         }
         if let (None, Some(span)) = (&self.window, self.transcriber.schedule.window()) {
             self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start: span.start, end: None }));
         }
+    }
+
+    fn switch_sampling(&self, is_on: bool) {
+        self.sampling.iter().for_each(|sampling| sampling.switch(is_on));
     }
 
     fn finish_system(&mut self) {
