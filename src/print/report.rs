@@ -47,7 +47,8 @@ fn list(out: &mut impl Write, items: Vec<String>, noun: &str, limit: Option<usiz
 }
 
 fn is_of_system_alone(report: &Report) -> bool {
-    report.calls.is_empty() && !(report.jobs.is_empty() && report.counters.is_empty())
+    let has_no_gpu = report.notes.iter().any(|note| note.kind == "no_gpu");
+    report.calls.is_empty() && (has_no_gpu || !report.jobs.is_empty() || !report.counters.is_empty())
 }
 
 fn overview(report: &Report, filter: Filter) -> String {

@@ -32,7 +32,7 @@ fn a_command_that_cannot_run_is_named_and_leaves_no_file() {
 #[test]
 fn wrong_usage_has_its_own_exit_codes() {
     let sandbox = Sandbox::new();
-    sandbox.gpuscope(&["record"]).failed(125, "<COMMAND>");
+    sandbox.gpuscope(&["record"]).failed(125, "<COMMAND|");
     sandbox.gpuscope(&["record", "--api", "metal", "true"]).failed(125, "opencl");
     sandbox.gpuscope(&["record", "--delay", "5", "true"]).failed(125, "a number and a unit");
     sandbox.gpuscope(&["record", "--duration", "0s", "true"]).failed(125, "more than zero");
@@ -144,7 +144,7 @@ fn a_program_without_gpu_calls_is_reported_with_the_likely_reasons() {
     fs::write(sandbox.path("static.c"), "int main(void) { return 0; }").unwrap();
     sandbox.run(&["cc", "-static", "-Wall", "-Werror", "static.c", "-o", "static"]).succeeded();
     for (command, reason) in [
-        (&["true"][..], "does not use OpenCL"),
+        (&["true"][..], "uses none of the APIs"),
         (&["./static"], "statically linked"),
         (&[program("family"), "plain"], "no OpenCL driver is installed"),
     ] {

@@ -1,11 +1,12 @@
 /* A stand-in for libnvidia-ml.so.1, compiled against NVIDIA's nvml.h. With -DOLD it has only the oldest names.
  * NVML_FIGURES gives utilisation, used bytes, total bytes, milliwatts and degrees. NVML_QUIRK is one of: mig, lost,
- * unsupported, long_items, crowded, desktop, mismatch. Starting and stopping are noted in the file nvml.log. */
+ * unsupported, long_items, crowded, desktop, mismatch, energy. Starting and stopping are noted in the file nvml.log. */
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define GPU ((nvmlDevice_t)100)
 #define INSTANCE(device) ((size_t)(device) - 200)
@@ -45,6 +46,12 @@ static nvmlReturn_t list(unsigned int *room, void *items, size_t item_bytes, uns
 nvmlReturn_t nvmlShutdown(void) { return note("shutdown"); }
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t d, char *name, unsigned int room) { return snprintf(name, room, "Stand-in"), NVML_SUCCESS; }
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t d, unsigned int *out) { return OPTIONAL(out, milliwatts); }
+/* At 50 W. */
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t d, unsigned long long *out) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return is("energy") ? ANSWER(out, now.tv_sec * 50000ull + now.tv_nsec / 20000) : NVML_ERROR_NOT_SUPPORTED;
+}
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t d, unsigned int *out) { return OPTIONAL(out, 700000); }
 nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t d, unsigned int *out) { return OPTIONAL(out, 30); }
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t d, nvmlClockType_t type, unsigned int *out) {

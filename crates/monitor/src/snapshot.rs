@@ -29,6 +29,9 @@ pub struct Device {
     pub driver: String,
     pub name: Option<String>,
     pub state: State,
+    /// Between its own two readings, which come some way into each sample.
+    #[serde(skip)]
+    pub interval_ns: u64,
     /// It is idle, and its sensors are left alone so that it can fall asleep.
     pub resting: bool,
     pub busy_percent: Option<f64>,

@@ -39,6 +39,17 @@ fn heavy_stat_tells_the_commands_time_from_the_devices() {
 
 #[test]
 #[ignore = "needs scripts/rig"]
+fn heavy_the_text_says_whose_each_figure_is() {
+    let text = Guest::lock(Kernel::Old).sh(&format!("gpuscope stat {HALF_BUSY} 2>&1")).succeeded();
+    println!("{text}");
+    let (own, whole) = text.split_once("Whole devices, whoever used them:").unwrap();
+    let has = |part: &str, words: &[&str]| part.lines().any(|line| words.iter().all(|word| line.contains(word)));
+    assert!(has(own, &["500.000 ms", "gpu-time/render", "(lower bound)"]) && has(own, &["48.0 MiB", "gpu-memory"]));
+    assert!(has(whole, &[" MHz ", "gpu-clock", "0000:00:02.0"]) && has(whole, &[" J ", " W ", "gpu-energy"]));
+}
+
+#[test]
+#[ignore = "needs scripts/rig"]
 fn heavy_a_client_that_closes_at_once_gives_a_lower_bound() {
     let tally = stat(&Guest::lock(Kernel::Old), "", "gpu-jobs --count 10 --ms 50");
     let time = named(rows(&tally, "events"), "gpu-time/render");

@@ -150,3 +150,34 @@ fn figures_of_real_cards_come_through_in_their_units() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs nvml.h; scripts/test runs it"]
+fn stat_takes_the_energy_counter_where_there_is_one() {
+    for (quirk, watts, accuracy) in [("energy", 50.0, "exact"), ("", 123.456, "estimate")] {
+        let ran = machine("NEW", quirk).gpuscope(&["stat", "--json", "-e", "gpu-energy,gpu-busy", "sleep", "1"]);
+        let events = serde_json::from_str::<Value>(&ran.stderr).unwrap()["events"].clone();
+        let [joules, busy_ns] = [0, 1].map(|index| events[index]["value"].as_f64().unwrap());
+        assert!(
+            (joules / (busy_ns / 0.4e9) / watts - 1.0).abs() < 0.05 && events[0]["accuracy"] == accuracy,
+            "{events:#}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs nvml.h; scripts/test runs it"]
+fn counters_share_the_timeline_of_the_calls() {
+    let sandbox = machine("NEW", "");
+    let script = format!("sleep 0.5; {} plain; sleep 0.5", program("family"));
+    sandbox.gpuscope(&["record", "--system", "-o", FILE, "sh", "-c", &script]).succeeded();
+    let report = sandbox.report();
+    assert_eq!(figures(named(rows(&report, "counters"), "power_watts"), "device pid mean"), json!([ID, null, 123.456]));
+    let [calls, readings] = ["call", "counter"]
+        .map(|kind| sandbox.dump(kind))
+        .map(|lines| [&lines[0], &lines[lines.len() - 1]].map(|line| number(&line["start_ns"])));
+    assert!(
+        [readings[0], calls[0], calls[1], readings[1], number(&report["elapsed_ns"])].is_sorted(),
+        "{calls:?} {readings:?}"
+    );
+}

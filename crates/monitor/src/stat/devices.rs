@@ -39,7 +39,7 @@ pub struct Meters(BTreeMap<String, Meter>);
 impl Meters {
     pub fn add(&mut self, snapshot: &Snapshot) {
         for device in &snapshot.devices {
-            self.0.entry(device.id.clone()).or_default().add(device, snapshot.interval_ns);
+            self.0.entry(device.id.clone()).or_default().add(device);
         }
     }
 
@@ -65,14 +65,14 @@ impl Meters {
 }
 
 impl Meter {
-    fn add(&mut self, device: &Device, ns: u64) {
-        let sums = &mut self.sums;
+    fn add(&mut self, device: &Device) {
+        let (sums, ns) = (&mut self.sums, device.interval_ns);
         sums.ns += ns;
         match (device.state, device.busy_source, device.busy_percent) {
             (State::Asleep, ..) => sums.busy.add(Some(0.0), ns, true),
             // Only the command's own clients were looked at.
             (_, Some("fdinfo" | "fdinfo_partial"), _) => {}
-            (_, source, percent) => sums.busy.add(percent.map(|p| p / 100.0 * ns as f64), ns, source != Some("pmu")),
+            (_, _, percent) => sums.busy.add(percent.map(|p| p / 100.0 * ns as f64), ns, true),
         }
         sums.is_powered_on_time |= device.busy_source == Some(POWERED_ON);
         sums.cycles.add(device.clock_hz.map(|hz| hz as f64 * ns as f64), ns, true);

@@ -70,11 +70,14 @@ impl Watcher {
         let has_gone = state.running.as_ref().is_some_and(Running::has_ended);
         let accuracy = if has_gone { Accuracy::LowerBound } else { Accuracy::Exact };
         let time = |own: Own, ns: u64, accuracy| (own, own.figure(None).with(Some(ns as f64), 1.0, accuracy));
+        // The kernel only samples the two parts, so they give the proportion and no more.
+        let (total, user, system) = (now.total - before.total, now.user - before.user, now.system - before.system);
+        let system = (u128::from(total) * u128::from(system) / u128::from(user + system).max(1)) as u64;
         let mut figures = vec![
             time(Own::Duration, elapsed.as_nanos() as u64, Accuracy::Exact),
-            time(CpuTime, now.total - before.total, accuracy),
-            time(UserTime, now.user - before.user, accuracy),
-            time(SystemTime, now.system - before.system, accuracy),
+            time(CpuTime, total, accuracy),
+            time(UserTime, total - system, accuracy),
+            time(SystemTime, system, accuracy),
         ];
         let Some(gpus) = &mut state.gpus else { return (figures, Vec::new()) };
         figures.extend(gpus.ledger.take().into_iter().chain(gpus.meters.take()));

@@ -35,7 +35,7 @@ pub struct Tracker {
     engines: BTreeSet<String>,
     /// The processes that have it open.
     holders: BTreeSet<u32>,
-    has_sampled: bool,
+    read_at: Option<Instant>,
 }
 
 impl Tracker {
@@ -69,7 +69,9 @@ impl Tracker {
         let processes = accounts.into_processes();
 
         let (is_lost, is_held) = (reading.is_lost, reading.is_held);
-        let mut figures = Device { resting, ..self.figures(device, reading, read_at) };
+        let interval = self.read_at.replace(read_at).map(|before| read_at - before);
+        let interval_ns = interval.unwrap_or_default().as_nanos() as u64;
+        let mut figures = Device { resting, interval_ns, ..self.figures(device, reading, read_at) };
         let sees_all = context.processes.is_complete() && !is_unread && mali::switched_off(device).is_none();
         if figures.engines.is_empty() {
             figures.engines = self.with_idle_engines(from_clients, sees_all);
@@ -92,7 +94,7 @@ impl Tracker {
             figures.notes.push(format!("It is in use by {users}, for which its driver gives no figures."));
         }
         // The first sample has no rates, so it cannot tell an idle device.
-        if std::mem::replace(&mut self.has_sampled, true) && device.is_kept_awake_by_polling() {
+        if interval.is_some() && device.is_kept_awake_by_polling() {
             let is_idle =
                 figures.busy_percent.into_iter().chain(busiest(&figures.engines)).all(|percent| percent == 0.0);
             if !self.holders.is_subset(&holders) {
