@@ -27,7 +27,8 @@ pub fn write(out: &mut impl Write, comparison: &Comparison, filter: &Filter, lim
     let rows = comparison.calls.iter().map(|call| row(call.name.clone(), &call.growth)).collect();
     Table { title: "CALL", headings, text_columns: 1, rows }.write(out, limit)?;
     let rows = comparison.gpu_work.iter().map(|work| row(work_name(work.kind, work.name.as_deref()), &work.growth));
-    Table { title: "GPU WORK", headings, text_columns: 1, rows: rows.collect() }.write(out, limit)
+    Table { title: "GPU WORK", headings, text_columns: 1, rows: rows.collect() }.write(out, limit)?;
+    if comparison.is_of_all() { Ok(()) } else { writeln!(out, "\nOver all {}:", plural(comparison.count, "instance")) }
 }
 
 fn headline(comparison: &Comparison, filter: &Filter) -> String {
@@ -44,7 +45,8 @@ fn headline(comparison: &Comparison, filter: &Filter) -> String {
         Against::NearbyFrames => "the median frame around it",
         Against::MedianInstance => "the median instance",
     };
-    format!("{subject}: {} on {baseline} ({}).", growth(growth_ns), time(median_ns))
+    let (difference, way) = (time(growth_ns.unsigned_abs()), if growth_ns < 0 { "less" } else { "more" });
+    format!("{subject}: {difference} {way} than {baseline} ({}).", time(median_ns))
 }
 
 fn row(name: String, figures: &Growth) -> Vec<String> {

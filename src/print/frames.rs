@@ -13,6 +13,8 @@ use super::units::{UNKNOWN, count, growth, or_unknown, time};
 use super::{DEFAULT_COLUMNS, columns, is_locale_utf8, system, verdict, wrap};
 
 const NARROWEST_EVIDENCE: usize = 24;
+/// The least ratio of the highest bar to the lowest.
+const FLATTEST: u64 = 4;
 
 pub fn span(frames: &RangeInclusive<u64>) -> String {
     match (frames.start(), *frames.end()) {
@@ -51,16 +53,18 @@ fn sparkline(out: &mut impl Write, frames: &FrameTotals, has_others: bool) -> io
     }
     let bars: Vec<_> = if is_locale_utf8() { "▁▂▃▄▅▆▇█" } else { "_.-=+*%#" }.chars().collect();
     let each = frames.durations.len().div_ceil(columns().min(DEFAULT_COLUMNS));
-    let bar = |cell: &[u64]| {
-        let worst = cell.iter().copied().max().unwrap_or(0);
-        bars[((worst as f64 / max as f64 * bars.len() as f64).ceil() as usize).clamp(1, bars.len()) - 1]
-    };
-    writeln!(out, "{}", String::from_iter(frames.durations.chunks(each).map(bar)))?;
+    let cells: Vec<_> = frames.durations.chunks(each).filter_map(|cell| cell.iter().copied().max()).collect();
+    let least = cells.iter().copied().min().unwrap_or(0).max(1);
+    // By ratio, or one loading screen would flatten all else. A steady run's jitter is not blown up to fill the scale.
+    let top = max.max(least.saturating_mul(FLATTEST));
+    let height = |ns: u64| (ns as f64 / least as f64).ln();
+    let bar = |ns| bars[((height(ns) / height(top) * bars.len() as f64) as usize).min(bars.len() - 1)];
+    writeln!(out, "{}", String::from_iter(cells.into_iter().map(bar)))?;
     let parts = [
         Some(span(&(first..=last)) + &of(frames.pid.filter(|_| has_others))),
-        (each > 1).then(|| format!("the worst of each {}", count(each as u64))),
-        Some(format!("up to {}", time(max))),
-        frames.startup_ns.map(|ns| format!("after {} of start-up", time(ns))),
+        (each > 1).then(|| format!("worst of each {}", count(each as u64))),
+        Some(format!("log scale {} to {}", time(least), time(top))),
+        frames.startup_ns.map(|ns| format!("start-up {}", time(ns))),
     ];
     let ending = if frames.hitches.is_empty() { "; no hitches" } else { "" };
     writeln!(out, "{}", wrap(&(Vec::from_iter(parts.into_iter().flatten()).join(", ") + ending), "  "))

@@ -34,7 +34,7 @@ pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Opti
     };
     // Frames bring more tables, so the later ones give up rows, and then the leading ones.
     let mut text = Vec::new();
-    for [leading, later] in [[top, top], [top, 3], [3, 3], [3, 2], [2, 2]] {
+    for [leading, later] in [[top, top], [top, 3], [3, 3], [3, 2], [2, 2], [2, 1]] {
         text.clear();
         tables(&mut text, report, filter, [leading, later, later].map(Some))?;
         if text.iter().filter(|&&byte| byte == b'\n').count() <= SCREEN_OF_TABLES {
@@ -87,8 +87,10 @@ fn overview(report: &Report, filter: &Filter) -> String {
     let movements = report.transfers.iter().map(|t| &t.movement).chain(report.other_work.iter().map(|w| &w.movement));
     let commands = movements.map(|movement| movement.count).chain(report.kernels.iter().map(|kernel| kernel.count));
     let draws = report.gpu_work.iter().filter(|work| work.kind == "draw").map(|work| work.count);
-    let (commands, is_graphics) =
-        (commands.chain(draws).sum(), !report.frames.is_empty() || !report.gpu_work.is_empty());
+    let (commands, is_graphics) = (
+        commands.chain(draws).sum(),
+        !(report.frames.is_empty() && report.gpu_work.is_empty() && report.ranges.is_empty()),
+    );
     // The first process is the command's own, and after `exec` a later row has its pid and its fate.
     let pid = report.processes.first().and_then(|process| process.pid);
     let fate = report.processes.iter().rev().filter(|process| process.pid == pid).find_map(fate);

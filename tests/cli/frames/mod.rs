@@ -82,8 +82,13 @@ fn hitches_stand_out_from_their_own_scene() {
 fn each_cell_of_the_sparkline_shows_its_worst_frame() {
     let sandbox = record(|game| game.frames((0..=1000).map(|index| if index == 505 { 80_000 } else { 10_000 })));
     let line = |low: &str, high: &str| format!("\n{}{high}{}\n", low.repeat(50), low.repeat(49));
-    assert_says(&text(&sandbox, &[]), &[&line("_", "#"), "frames 1-1000, the worst of each 10, up to 80.0 ms"]);
+    assert_says(
+        &text(&sandbox, &[]),
+        &[&line("_", "#"), "frames 1-1000, worst of each 10, log scale 10.0 ms to 80.0 ms"],
+    );
     assert_says(&text(&sandbox.with("LANG", "C.UTF-8"), &[]), &[&line("▁", "█")]);
+    let steady = record(|game| game.frames((0..=100).map(|index| 10_000 + index % 7 * 100)));
+    assert_says(&text(&steady, &[]), &[&line("_", "_")]);
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn samples_name_the_function_that_grew_not_the_largest() {
         (json!(["stall", 20.0, 0.0, 20 * MS]), &json!("update"))
     );
     let said =
-        ["Frame 41, at 1.48 s, took 56.0 ms: +20.0 ms", "Verdict: cpu: stall +20.0 ms", "MEDIAN\nstall +20.0 ms"];
+        ["Frame 41, at 1.48 s, took 56.0 ms: 20.0 ms more", "Verdict: cpu: stall +20.0 ms", "MEDIAN\nstall +20.0 ms"];
     assert_says(&text(&sandbox, &["--frames", "41"]), &said);
 }
 

@@ -82,12 +82,13 @@ impl Calls {
         self.0.iter().filter(|call| is_wanted(call.1)).map(|call| call.2).sum()
     }
 
-    /// The wanted class that grew most, and the function that grew most in it.
+    /// The wanted class that grew most, and the function that grew most in it. Those without a class stand alone.
     fn worst(&self, is_wanted: impl Fn(Class) -> bool) -> Option<(u32, Class, f64)> {
         let mut by_class = BTreeMap::<Class, f64>::new();
-        self.0.iter().filter(|call| is_wanted(call.1)).for_each(|call| *by_class.entry(call.1).or_default() += call.2);
-        let (class, _) = by_class.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-        self.0.iter().filter(|call| call.1 == class).max_by(|a, b| a.2.total_cmp(&b.2)).copied()
+        self.0.iter().for_each(|&(_, class, ns)| *by_class.entry(class).or_default() += ns);
+        let rank =
+            |&(_, class, ns): &(u32, Class, f64)| [if class == Class::OTHER { ns } else { by_class[&class] }, ns];
+        self.0.iter().copied().filter(|call| is_wanted(call.1)).max_by_key(|call| rank(call).map(whole))
     }
 }
 
