@@ -16,7 +16,13 @@ pub fn write(out: &mut impl Write, comparison: &Comparison, filter: &Filter, lim
         let line = format!("Verdict: {}: {}", verdict::name(verdict), verdict::evidence(verdict, evidence, usize::MAX));
         writeln!(out, "{}", bold(&wrap(&line, "  ")))?;
     }
-    let functions = comparison.functions.iter().map(|function| {
+    // Every caller grows with its callee, and those from `_start` down would fill the table.
+    let blamed = comparison.evidence.iter().flat_map(|one| [&one.culprit.function, &one.culprit.caller]).flatten();
+    let functions = comparison.functions.iter().filter(|function| {
+        let has_samples = function.growth.count + function.growth.median_count > 0.0;
+        has_samples || limit.is_none() || blamed.clone().any(|name| *name == function.name)
+    });
+    let functions = functions.map(|function| {
         let mut row = row(function.name.clone(), &function.growth);
         row.insert(2, grown(&function.with_callees));
         row

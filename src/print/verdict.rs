@@ -36,12 +36,13 @@ fn words(verdict: Verdict, evidence: &Evidence, widest_name: usize) -> String {
         ns => grew(name, ns),
     };
     match (verdict, evidence.cause) {
-        (Verdict::Cpu, Some(Cause::NotRunning)) => format!("not running {outside}: asleep, blocked or in kernel"),
-        (Verdict::Cpu, _) => match (&evidence.culprit.caller, &evidence.culprit.function) {
-            (Some(caller), Some(function)) => {
-                format!("{}, in {}", code(caller), short(function))
+        (Verdict::Cpu, cause) => match (&evidence.culprit.caller, &evidence.culprit.function, cause) {
+            (caller, Some(function), Some(Cause::NotRunning)) => {
+                format!("{}, but mostly not running", code(caller.as_ref().unwrap_or(function)))
             }
-            (None, Some(function)) => code(function),
+            (_, None, Some(Cause::NotRunning)) => format!("not running {outside}: asleep, blocked or in kernel"),
+            (Some(caller), Some(function), _) => format!("{}, in {}", code(caller), short(function)),
+            (None, Some(function), _) => code(function),
             _ => format!("outside calls {outside}"),
         },
         (Verdict::Gpu, _) => format!("{}, {}", gpu(), call()),

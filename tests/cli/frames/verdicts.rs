@@ -76,6 +76,9 @@ fn a_thread_that_slept_is_not_said_to_have_run() {
     });
     assert_eq!(judged(&sandbox, "cause samples function"), json!(["cpu", ["not_running", 0, null]]));
     assert_says(&text(&sandbox, &[]), &["not running"]);
+    let preempted = sampled(|game| game.run("stall", 5000).sleep(15_000).usual());
+    assert_eq!(judged(&preempted, "cause function function_ns"), json!(["cpu", ["not_running", "stall", 5 * MS]]));
+    assert_says(&text(&preempted, &[]), &["stall +5.00 ms, but mostly not running"]);
 }
 
 #[test]

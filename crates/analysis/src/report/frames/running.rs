@@ -3,8 +3,8 @@
 use gpuscope_trace::{Reader, Sample};
 use rustc_hash::FxHashMap;
 
-/// With fewer samples due than this, none may come by chance.
-const TELLING_SAMPLES: f64 = 3.0;
+/// Fewer samples than this may come, or fail to, by chance.
+pub const TELLING_SAMPLES: f64 = 3.0;
 /// Samples by cycles thin out when the CPU's clock drops. This allows for half of its best speed.
 const SLOWDOWN: u64 = 2;
 

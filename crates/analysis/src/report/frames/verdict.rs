@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::functions::{self, Culprit};
 use super::host::WAITS;
 use super::profile::{Pair, Profile};
-use super::running::Periods;
+use super::running::{Periods, TELLING_SAMPLES};
 use crate::Names;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -151,13 +151,14 @@ impl Judge<'_> {
     }
 
     fn blame_code(&self, pair: Pair, outside: f64, samples: f64, evidence: &mut Evidence) {
-        if self.periods.show_rest(self.process, samples, outside) {
-            evidence.cause = Some(Cause::NotRunning);
-        } else {
+        let has_rested = self.periods.show_rest(self.process, samples, outside);
+        // On a crowded machine a busy function is mostly preempted, and still to be named.
+        if !has_rested || samples >= TELLING_SAMPLES {
             let program = self.names.definitions.processes.get(&self.process).and_then(Names::program);
             evidence.culprit = functions::culprit(pair, &self.names.stacks, program.as_deref());
-            evidence.cause = evidence.culprit.function.as_ref().map(|_| Cause::Running);
         }
+        let running = evidence.culprit.function.as_ref().map(|_| Cause::Running);
+        evidence.cause = if has_rested { Some(Cause::NotRunning) } else { running };
     }
 }
 
