@@ -98,7 +98,7 @@ struct Session<'a> {
 impl Session<'_> {
     fn attach(&mut self, process: &Running) -> Result<()> {
         let run = Run::begin(self.plan, Subject::Running(process))?;
-        let tally = self.follow(run, |session, pause| {
+        let tally = self.follow(run, |session, _, pause| {
             session.stop |= session.signals.wait(pause.min(stat::POLL)).is_some_and(|signal| signal.asks_to_stop());
             session.stop || session.output.has_failed() || process.has_ended()
         });
@@ -115,12 +115,12 @@ impl Session<'_> {
             let mut child = Child::fork(command, &[], &self.signals).context("cannot start a process")?;
             let run = Run::begin(self.plan, Subject::Starting(child.pid().as_raw_pid() as u32))?;
             child.start().map_err(|source| gpuscope_recorder::Error::Launch { program: command[0].clone(), source })?;
-            tallies.push(self.follow(run, |session, pause| {
+            tallies.push(self.follow(run, |session, run, pause| {
                 if let Some(signal) = session.signals.wait(pause) {
                     signal.pass_to(child.pid());
                     session.stop |= signal.asks_to_stop();
                 }
-                child.reap();
+                child.reap(|pid| run.has_reaped(pid));
                 child.exit.is_some()
             }));
             failures.extend(child.exit.map(Exit::status).filter(|&status| status != 0));
@@ -135,12 +135,13 @@ impl Session<'_> {
     }
 
     /// Prints each whole interval, and returns the rest. `wait` takes the longest pause, and says whether it is over.
-    fn follow(&mut self, mut run: Run, mut wait: impl FnMut(&mut Self, Duration) -> bool) -> Tally {
+    fn follow(&mut self, mut run: Run, mut wait: impl FnMut(&mut Self, &mut Run, Duration) -> bool) -> Tally {
         let interval = self.arguments.interval;
         let mut due = interval.and_then(|interval| Instant::now().checked_add(interval));
         loop {
             let left = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
-            if wait(self, run.poll().min(left)) {
+            let pause = run.poll().min(left);
+            if wait(self, &mut run, pause) {
                 return run.take();
             }
             if let Some((at, interval)) = due.zip(interval).filter(|(at, _)| *at <= Instant::now()) {

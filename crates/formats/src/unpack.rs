@@ -1,10 +1,11 @@
 //! Takes a trace out of gzip, zstd or zip. It goes to a temporary file, since formats are not read in order.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 
 use flate2::CrcReader;
-use flate2::read::{DeflateDecoder, MultiGzDecoder};
+use flate2::bufread::GzDecoder;
+use flate2::read::DeflateDecoder;
 use gpuscope_ktrace::ByteOrder;
 
 use crate::{At, Ending, ImportError, format_of, start};
@@ -16,13 +17,31 @@ const ZIP_TAIL_BYTES: u64 = 1 << 20;
 pub fn unpack(file: &File) -> Result<Option<(File, Ending)>, ImportError> {
     let whole = || At::new(file, 0);
     match start(whole())[..] {
-        [0x1f, 0x8b, ..] => copy("gzip", MultiGzDecoder::new(whole())),
+        [0x1f, 0x8b, ..] => copy("gzip", Gzip(Some(GzDecoder::new(BufReader::new(whole()))))),
         // The second is a skippable frame, with which pzstd begins.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             copy("zstd", zstd::Decoder::new(whole())?)
         }
         [b'P', b'K', 3, 4, ..] => unzip(file),
         _ => Ok(None),
+    }
+}
+
+/// Every member of a file, up to the zeros that a tape or `dd` may have padded it with.
+struct Gzip<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            match member.read(buffer)? {
+                0 if !buffer.is_empty() => {
+                    let has_more = member.get_mut().fill_buf()?.first().is_some_and(|&byte| byte != 0);
+                    self.0 = self.0.take().filter(|_| has_more).map(|member| GzDecoder::new(member.into_inner()));
+                }
+                count => return Ok(count),
+            }
+        }
+        Ok(0)
     }
 }
 

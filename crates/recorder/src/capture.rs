@@ -145,6 +145,7 @@ impl<'a> Capture<'a> {
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
+        journal.remark(Remark::EndedInDelay, (self.options.command.is_empty() && schedule.window().is_none()).into());
         journal.remark(Remark::UnderCallgrind, self.options.callgrind.into());
         if calls == 0 && processes.joined > 0 && schedule.frames.is_some() {
             journal.remark(Remark::FramesNotReached { presented: schedule.presented }, 1);

@@ -48,6 +48,7 @@ pub enum Remark {
         presented: u64,
     },
     UnderCallgrind,
+    EndedInDelay,
     HiddenProcesses,
     /// From the decoder of kernel events.
     Worded {
@@ -147,6 +148,9 @@ impl Remark {
                 "under_callgrind",
                 "The program ran under callgrind, many times slower than usual, so its times mean little.".into(),
             ),
+            Self::EndedInDelay => {
+                ("nothing_traced", "It ended before --delay was over, so nothing was recorded.".into())
+            }
             Self::Worded { kind, message } => (*kind, message.clone()),
         };
         let loses_events = matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost);

@@ -184,6 +184,6 @@ impl Family<'_> {
             (Some(signal), Some(_)) => self.interrupted |= signal.asks_to_stop(),
             (None, _) => {}
         }
-        self.child.reap();
+        self.child.reap(drop);
     }
 }

@@ -128,6 +128,9 @@ fn heavy_a_refusal_names_a_fix_that_works() {
         refusal.failed(125, "cannot count i915/rcs0-busy/: permission denied, since kernel.perf_event_paranoid is 2");
         let tally = serde_json::from_str(&count("./gpuscope", "task-clock,i915/rcs0-busy/,gpu-time").stderr).unwrap();
         assert_values(&tally, &[("i915/rcs0-busy/", 50e6)]);
+        guest.sh("cp /bin/busybox sh; chmod 711 sh").succeeded();
+        let unreadable = "as-user gpuscope stat --json -e task-clock ./sh -c 'for n in $(seq 30000); do :; done' 2>&1";
+        assert_eq!(notes(&json_of(guest, unreadable)), ["events_detached"]);
         guest.sh("as-user gpuscope stat -e task-clock -p 1").failed(125, "another user's");
     });
 }

@@ -61,6 +61,29 @@ fn cpu_time_is_that_of_the_whole_tree() {
 }
 
 #[test]
+fn processes_that_were_there_before_a_run_are_no_part_of_it() {
+    let sandbox = Sandbox::new();
+    // One ends during the run, and so is waited for by gpuscope.
+    let command = "until [ -e done ]; do sleep 0.1; done; sleep 0.1";
+    let script = format!("({} 0 1 300; touch done) & exec {GPUSCOPE} stat --json sh -c '{command}'", faults());
+    let tally = serde_json::from_str(&sandbox.run(&["sh", "-c", &script]).stderr).unwrap();
+    assert_between(value(&tally, "cpu-time"), 1.0, 100e6);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn children_that_nobody_waits_for_give_a_lower_bound() {
+    let script = "import os, signal, sys, time
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:])
+try: os.wait()
+except ChildProcessError: pass";
+    let tally = stat(&Sandbox::new(), &["/usr/bin/python3", "-c", script, faults(), "0", "1", "600"]);
+    assert_between(value(&tally, "cpu-time"), 400e6, 700e6);
+    assert_eq!(event(&tally, "cpu-time")["accuracy"], "lower_bound");
+}
+
+#[test]
 fn intervals_hold_differences() {
     let lines = stat_lines(&Sandbox::new(), &["-I", "50", faults(), "0", "1", "300"]);
     assert!(lines.len() > 2);

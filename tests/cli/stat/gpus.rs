@@ -66,3 +66,15 @@ fn energy_is_a_counters_difference_or_else_power_over_time() {
     assert_between(joules / 40.0 / (busy_ns / 0.25e9), 0.999, 1.001);
     assert_between(busy_ns / 0.25 / tally["elapsed_ns"].as_f64().unwrap(), 0.99, 1.5);
 }
+
+#[test]
+fn a_gpu_that_slept_and_then_gave_no_load_was_not_idle_throughout() {
+    let tree = Sandbox::new();
+    let status = format!("{}/power/runtime_status", tree.card(0, "xe", "0000:03:00.0"));
+    tree.write(&status, "suspended");
+    let busy = |script: &str| {
+        column(rows(&stat(&tree, &["--root", ".", "-e", "gpu-busy,gpu-time", "sh", "-c", script]), "events"), "value")
+    };
+    assert_eq!(busy("sleep 0.2"), json!([0, null]));
+    assert_eq!(busy(&format!("sleep 0.3; echo active >{status}")), json!([null, null]));
+}

@@ -4,9 +4,13 @@ use std::io;
 
 use gpuscope_system::perf::{self, BadEvent, Count, Counter, Event, Need, Rights, Tasks};
 use gpuscope_system::processes::Running;
+use rustix::io::Errno;
 
 use super::plan::{Item, Plan, figure_of};
-use super::{Accuracy, Figure, Note};
+use super::{Accuracy, Figure, Note, Scope};
+
+/// What a process can use before its `exec` and after its events have been closed.
+const START_AND_EXIT_NS: u64 = 20_000_000;
 
 pub struct Counted {
     figure: Figure,
@@ -50,7 +54,9 @@ pub fn open(plan: &Plan, tasks: Tasks, running: Option<&Running>) -> Result<Vec<
             Err(_) if !event.is_whole_device() && running.is_some_and(Running::is_foreign) => {
                 return Err(bad("that process is another user's; use sudo".into()));
             }
-            Err(error) if Rights::is_refusal(&error) => return Err(bad(rights.explain(need, &error))),
+            Err(error) if Rights::is_refusal(&error) || Errno::from_io_error(&error) == Some(Errno::MFILE) => {
+                return Err(bad(rights.explain(need, &error)));
+            }
             Err(error) => Err(rights.explain(need, &error)),
         };
         all.push(Counted { figure, unit: event.unit, counter, previous: Count::default(), reads: 0 });
@@ -89,11 +95,18 @@ impl Counted {
         self.figure.clone().with(value, count.coverage(), if is_exact { Accuracy::Exact } else { Accuracy::Estimate })
     }
 
-    pub fn note(&self, figure: &Figure) -> Option<Note> {
+    /// Says what is wrong with its figure, if anything. `cpu_ns` is how long the tasks have run in all.
+    pub fn qualify(&self, figure: &mut Figure, cpu_ns: u64) -> Option<Note> {
         let (kind, message) = match &self.counter {
             Err(reason) => ("unsupported", format!("{} was not counted: {reason}.", figure.name)),
             Ok(_) if figure.value.is_none() => {
                 ("not_counted", format!("{} never got a counter. Ask for fewer events at once.", figure.name))
+            }
+            Ok(_) if figure.scope == Scope::Process && self.previous.enabled_ns * 2 + START_AND_EXIT_NS < cpu_ns => {
+                figure.accuracy = Accuracy::LowerBound;
+                let message = "perf events missed most of its CPU time. The kernel ends them when a setuid or unreadable \
+                               program starts; use sudo.";
+                ("events_detached", message.into())
             }
             Ok(_) if figure.user_space_only => {
                 let fix = Rights::ours().fix(Need::OwnProcesses);

@@ -21,6 +21,9 @@ struct Integral {
 struct Sums {
     ns: u64,
     busy: Integral,
+    /// Asleep it is not busy, but that alone must not stand for a time in which it was also awake.
+    was_awake: bool,
+    has_load: bool,
     is_powered_on_time: bool,
     cycles: Integral,
     energy: Integral,
@@ -46,7 +49,9 @@ impl Meters {
     pub fn take(&mut self) -> Vec<(Own, Figure)> {
         let mut figures = Vec::new();
         for (device, meter) in &mut self.0 {
-            let Sums { ns, busy, is_powered_on_time, cycles, energy } = std::mem::take(&mut meter.sums);
+            let Sums { ns, busy, was_awake, has_load, is_powered_on_time, cycles, energy } =
+                std::mem::take(&mut meter.sums);
+            let busy = if was_awake && !has_load { Integral::default() } else { busy };
             let mean = Integral { sum: cycles.sum / cycles.ns as f64, ..cycles };
             for (own, integral) in [(Own::GpuBusy, busy), (Own::GpuClock, mean), (Own::GpuEnergy, energy)] {
                 let accuracy = match integral {
@@ -68,12 +73,13 @@ impl Meter {
     fn add(&mut self, device: &Device) {
         let (sums, ns) = (&mut self.sums, device.interval_ns);
         sums.ns += ns;
-        match (device.state, device.busy_source, device.busy_percent) {
-            (State::Asleep, ..) => sums.busy.add(Some(0.0), ns, true),
-            // Only the command's own clients were looked at.
-            (_, Some("fdinfo" | "fdinfo_partial"), _) => {}
-            (_, _, percent) => sums.busy.add(percent.map(|p| p / 100.0 * ns as f64), ns, true),
-        }
+        // Of fdinfo, only the command's own clients were looked at.
+        let load =
+            device.busy_percent.filter(|_| device.busy_source.is_some_and(|source| !source.starts_with("fdinfo")));
+        let percent = load.or((device.state == State::Asleep).then_some(0.0));
+        sums.busy.add(percent.map(|percent| percent / 100.0 * ns as f64), ns, true);
+        sums.was_awake |= device.state != State::Asleep;
+        sums.has_load |= load.is_some() && ns > 0;
         sums.is_powered_on_time |= device.busy_source == Some(POWERED_ON);
         sums.cycles.add(device.clock_hz.map(|hz| hz as f64 * ns as f64), ns, true);
         let counter = device.sensors.iter().find(|sensor| sensor.quantity == Quantity::Energy);

@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 
 use gpuscope_system::perf::Tasks;
 pub use gpuscope_system::perf::{BadEvent, Selector, parse_list};
-use gpuscope_system::processes::Family;
 pub use gpuscope_system::processes::Running;
+use gpuscope_system::processes::{CpuTime, Family};
 
 use self::counters::Counted;
 pub use self::figure::{Accuracy, Figure, Note, Scope, Spread, Tally, Unit};
@@ -40,6 +40,9 @@ pub struct Run<'a> {
     /// One for each event of the plan.
     counters: Vec<Counted>,
     watcher: Watcher,
+    /// The children that have been waited for since the last tally, and the time of all up to the latest.
+    reaped: Vec<(u32, CpuTime)>,
+    children_time: CpuTime,
     began: Instant,
     taken_at: Instant,
 }
@@ -47,7 +50,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn begin(plan: &'a Plan, subject: Subject) -> Result<Self, BadEvent> {
         let (mut family, running) = match subject {
-            Subject::Starting(_) => (Family::ours(&plan.root), None),
+            Subject::Starting(pid) => (Family::ours(&plan.root, pid), None),
             Subject::Running(process) => (Family::of(process), Some(process)),
         };
         let threads = if running.is_some() && family.has_our_pids { family.threads() } else { Vec::new() };
@@ -55,8 +58,14 @@ impl<'a> Run<'a> {
         let mut counters = counters::open(plan, tasks, running)?;
         let watcher = Watcher::start(plan, family, running.cloned());
         counters.iter_mut().for_each(|counter| _ = counter.take());
-        let began = Instant::now();
-        Ok(Self { plan, counters, watcher, began, taken_at: began })
+        let (children_time, began) = (CpuTime::of_our_children(), Instant::now());
+        Ok(Self { plan, counters, watcher, reaped: Vec::new(), children_time, began, taken_at: began })
+    }
+
+    /// Call it right after waiting for any child.
+    pub fn has_reaped(&mut self, pid: u32) {
+        let now = CpuTime::of_our_children();
+        self.reaped.push((pid, now - std::mem::replace(&mut self.children_time, now)));
     }
 
     /// Returns how long it can be left alone.
@@ -69,15 +78,20 @@ impl<'a> Run<'a> {
     pub fn take(&mut self) -> Tally {
         let now = Instant::now();
         let elapsed = now - std::mem::replace(&mut self.taken_at, now);
-        let counted: Vec<_> = self.counters.iter_mut().map(Counted::take).collect();
-        let (own, mut notes) = self.watcher.take(elapsed);
-        notes.extend(self.counters.iter().zip(&counted).filter_map(|(counter, figure)| counter.note(figure)));
+        let mut counted: Vec<_> = self.counters.iter_mut().map(Counted::take).collect();
+        let (own, mut notes) = self.watcher.take(elapsed, &std::mem::take(&mut self.reaped));
+        let cpu_ns = self.watcher.cpu_total();
+        notes.extend(
+            self.counters.iter().zip(&mut counted).filter_map(|(counter, figure)| counter.qualify(figure, cpu_ns)),
+        );
         notes.dedup();
         let mut counted = counted.into_iter();
         let figures = |item: &Item| match item {
             Item::Event { .. } => counted.next().into_iter().collect(),
             Item::Own(wanted) => {
-                own.iter().filter(|(own, _)| own == wanted).map(|(_, figure)| figure.clone()).collect::<Vec<_>>()
+                let found: Vec<_> =
+                    own.iter().filter(|(own, _)| own == wanted).map(|(_, figure)| figure.clone()).collect();
+                if found.is_empty() && self.plan.is_explicit { vec![wanted.figure(None)] } else { found }
             }
         };
         let events = self.plan.items.iter().flat_map(figures).collect();

@@ -48,6 +48,8 @@ pub enum Item {
 pub struct Plan {
     pub(super) root: Node,
     pub(super) items: Vec<Item>,
+    /// The user has named them, so each gets a row.
+    pub(super) is_explicit: bool,
 }
 
 impl Plan {
@@ -66,7 +68,7 @@ impl Plan {
                 items.push(Item::Event { event, device, joins_group: selector.joins_group });
             }
         }
-        Ok(Self { root: root.clone(), items })
+        Ok(Self { root: root.clone(), items, is_explicit: !selectors.is_empty() })
     }
 
     pub(super) fn wants_any(&self, wanted: &[Own]) -> bool {

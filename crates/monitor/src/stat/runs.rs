@@ -1,11 +1,11 @@
 //! The mean and spread of repeated runs.
 
-use super::{Figure, Spread, Tally, Unit};
+use super::{Accuracy, Figure, Note, Spread, Tally, Unit};
 
 /// `None` if there are no runs.
 pub fn average(runs: &[Tally]) -> Option<Tally> {
     let (elapsed, elapsed_spread) = summary(runs.iter().map(|run| run.elapsed_ns as f64).collect())?;
-    let (mut alike, mut notes) = (Vec::<Vec<&Figure>>::new(), Vec::new());
+    let (mut alike, mut notes) = (Vec::<Vec<&Figure>>::new(), Vec::<Note>::new());
     for run in runs {
         // A run can lack a figure, and can have one twice.
         let mut used = Vec::new();
@@ -19,12 +19,19 @@ pub fn average(runs: &[Tally]) -> Option<Tally> {
         }
         notes.extend(run.notes.iter().filter(|note| !notes.contains(*note)).cloned().collect::<Vec<_>>());
     }
-    let (elapsed_ns, events) = (elapsed.round() as u64, alike.iter().map(|figures| mean(figures)).collect());
+    notes.retain(|note| note.kind != "no_clients" || runs.iter().all(|run| run.notes.contains(note)));
+    let (elapsed_ns, events) =
+        (elapsed.round() as u64, alike.iter().map(|figures| mean(figures, runs.len())).collect());
     Some(Tally { schema: 1, time_ns: elapsed_ns, elapsed_ns, elapsed_spread, runs: runs.len(), events, notes })
 }
 
-fn mean(figures: &[&Figure]) -> Figure {
-    let (value, spread) = summary(figures.iter().filter_map(|figure| figure.value).collect()).unzip();
+fn mean(figures: &[&Figure], runs: usize) -> Figure {
+    let mut values: Vec<_> = figures.iter().filter_map(|figure| figure.value).collect();
+    // Of a run in which nothing was seen, 0 is the lower bound.
+    if !values.is_empty() && figures.iter().all(|figure| figure.accuracy == Accuracy::LowerBound) {
+        values.resize(runs, 0.0);
+    }
+    let (value, spread) = summary(values).unzip();
     let running = summary(figures.iter().filter_map(|figure| figure.running_percent).collect());
     let accuracy = figures.iter().map(|figure| figure.accuracy).max().unwrap_or_default();
     let rounded = figures[0].clone().with(value, running.map_or(0.0, |(percent, _)| percent / 100.0), accuracy);
@@ -49,6 +56,13 @@ mod tests {
         let figure = |&(name, value): &(&str, _)| Figure { name: name.into(), value, ..Figure::default() };
         let events = values.iter().map(figure).collect();
         Tally { schema: 1, time_ns: 0, elapsed_ns, elapsed_spread: None, runs: 1, events, notes: Vec::new() }
+    }
+
+    #[test]
+    fn the_mean_of_lower_bounds_is_over_all_runs() {
+        let mut runs = [run(1, &[("a", Some(100.0))]), run(1, &[]), run(1, &[]), run(1, &[])];
+        runs[0].events[0].accuracy = Accuracy::LowerBound;
+        assert_eq!(average(&runs).unwrap().events[0].value, Some(25.0));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use gpuscope_system::Extras;
-use gpuscope_system::processes::{CpuTime, Family, Running};
+use gpuscope_system::processes::{CpuMeter, CpuTime, Family, Running};
 
 use super::clients::Ledger;
 use super::devices::Meters;
@@ -20,7 +20,7 @@ struct State {
     family: Family,
     /// With `-p`. Nobody tells us its time once it has ended.
     running: Option<Running>,
-    cpu_time: CpuTime,
+    cpu: CpuMeter,
     cpu_time_taken: CpuTime,
     gpus: Option<Gpus>,
 }
@@ -47,11 +47,9 @@ impl Watcher {
             meters: Meters::default(),
             hidden: 0,
         });
-        let is_needed = gpus.is_some() || running.is_some() && plan.wants_any(&[CpuTime, UserTime, SystemTime]);
-        let mut state =
-            State { family, running, cpu_time: CpuTime::default(), cpu_time_taken: CpuTime::default(), gpus };
+        let is_needed = gpus.is_some() || plan.wants_any(&[CpuTime, UserTime, SystemTime]);
+        let mut state = State { family, running, cpu: CpuMeter::default(), cpu_time_taken: CpuTime::default(), gpus };
         state.look_at_everything();
-        state.cpu_time_taken = state.cpu_time;
         let state = Arc::new(Mutex::new(state));
         let (shared, (sender, stop)) = (state.clone(), mpsc::channel());
         // Without a thread there are still the looks at the beginning and the end.
@@ -63,15 +61,21 @@ impl Watcher {
         }
     }
 
-    pub fn take(&mut self, elapsed: Duration) -> (Vec<(Own, Figure)>, Vec<Note>) {
+    /// The family's nanoseconds so far, as of the latest look.
+    pub fn cpu_total(&self) -> u64 {
+        lock(&self.state).cpu.time.total
+    }
+
+    /// `reaped` are the children that this process has waited for, with their times.
+    pub fn take(&mut self, elapsed: Duration, reaped: &[(u32, CpuTime)]) -> (Vec<(Own, Figure)>, Vec<Note>) {
         let state = &mut *lock(&self.state);
+        reaped.iter().for_each(|&(pid, time)| state.cpu.collect(&state.family, pid, time));
         state.look_at_everything();
-        let (now, before) = (state.cpu_time, std::mem::replace(&mut state.cpu_time_taken, state.cpu_time));
+        let CpuTime { total, user, system } =
+            state.cpu.time - std::mem::replace(&mut state.cpu_time_taken, state.cpu.time);
         let has_gone = state.running.as_ref().is_some_and(Running::has_ended);
-        let accuracy = if has_gone { Accuracy::LowerBound } else { Accuracy::Exact };
+        let accuracy = if has_gone || state.cpu.has_lost_some { Accuracy::LowerBound } else { Accuracy::Exact };
         let time = |own: Own, ns: u64, accuracy| (own, own.figure(None).with(Some(ns as f64), 1.0, accuracy));
-        // The kernel only samples the two parts, so they give the proportion and no more.
-        let (total, user, system) = (now.total - before.total, now.user - before.user, now.system - before.system);
         let system = (u128::from(total) * u128::from(system) / u128::from(user + system).max(1)) as u64;
         let mut figures = vec![
             time(Own::Duration, elapsed.as_nanos() as u64, Accuracy::Exact),
@@ -107,7 +111,7 @@ fn watch(state: &Mutex<State>, stop: &mpsc::Receiver<()>) {
         if clients.time_left().is_zero() {
             clients.run(|| {
                 state.look_at_clients();
-                state.running.is_some().then(|| state.look_at_cpu());
+                state.cpu.look(&mut state.family);
             });
         } else {
             devices.run(|| state.look_at_devices());
@@ -119,16 +123,7 @@ impl State {
     fn look_at_everything(&mut self) {
         self.look_at_devices();
         self.look_at_clients();
-        self.look_at_cpu();
-    }
-
-    fn look_at_cpu(&mut self) {
-        let (now, highest) = (self.family.cpu_time(), &mut self.cpu_time);
-        *highest = CpuTime {
-            total: now.total.max(highest.total),
-            user: now.user.max(highest.user),
-            system: now.system.max(highest.system),
-        };
+        self.cpu.look(&mut self.family);
     }
 
     fn look_at_clients(&mut self) {

@@ -82,10 +82,12 @@ impl Child {
         }
     }
 
-    /// Collects every child that has ended.
-    pub fn reap(&mut self) {
+    /// Collects every child that has ended, and tells of each one's pid.
+    pub fn reap(&mut self, mut tell: impl FnMut(u32)) {
         loop {
-            match wait(WaitOptions::NOHANG) {
+            let ended = wait(WaitOptions::NOHANG);
+            ended.iter().flatten().for_each(|(pid, _)| tell(pid.as_raw_pid() as u32));
+            match ended {
                 Ok(Some((pid, status))) if pid == self.pid && self.exit.is_none() => {
                     let code = status.exit_status().map(|code| Exit::Code(code as u8));
                     self.exit = code.or(status.terminating_signal().map(|signal| Exit::Signal(signal as u8)));

@@ -36,6 +36,16 @@ const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "bra
 const OPERATIONS: [[&str; 2]; 3] =
     [["loads", "load-misses"], ["stores", "store-misses"], ["prefetches", "prefetch-misses"]];
 
+/// Arm's names for those that its PMUs count as they are.
+pub const ON_ARM: [(u64, &str); 6] = [
+    (0, "cpu_cycles"),
+    (1, "inst_retired"),
+    (2, "l1d_cache"),
+    (3, "l1d_cache_refill"),
+    (5, "br_mis_pred"),
+    (6, "bus_cycles"),
+];
+
 fn all() -> impl Iterator<Item = (String, u32, u64)> {
     let numbered = |names: &'static [&str], kind| (0..).zip(names).map(move |(n, &names)| (names.into(), kind, n));
     let of_cache = |(cache, name): (u64, &'static str)| {

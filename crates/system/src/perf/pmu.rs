@@ -23,6 +23,10 @@ impl Pmu {
         root.at(FOLDER).children().into_iter().map(|folder| Self { folder }).collect()
     }
 
+    fn here(name: &str) -> Self {
+        Self { folder: Node::root("/").at(FOLDER).join(name) }
+    }
+
     pub fn name(&self) -> &str {
         self.folder.name()
     }
@@ -64,7 +68,7 @@ impl Pmu {
 
     /// Most types are handed out at boot, so those of another machine's tree would open some other counter here.
     pub fn is_of_this_kernel(&self) -> bool {
-        let here = Self { folder: Node::root("/").at(FOLDER).join(self.name()) };
+        let here = Self::here(self.name());
         !self.folder.is_saved()
             && self
                 .kind()
@@ -83,6 +87,10 @@ impl Pmu {
     pub fn event(&self, terms: &str) -> Result<Event, String> {
         let pmu = self.name();
         let kind = self.kind().ok_or_else(|| format!("the PMU {pmu} has no type"))?;
+        // Their configs are pointers, and they patch other processes' code. That is not for a gpuscope with CAP_PERFMON.
+        if ["kprobe", "uprobe"].iter().any(|probes| Self::here(probes).kind() == Some(kind)) {
+            return Err("probes are not supported; make one a tracepoint with perf probe".into());
+        }
         let mask = self.attribute("cpumask");
         let cpus = mask.map(|list| numbers(&list, MAX_CPUS).ok_or_else(|| format!("the cpumask of {pmu} is {list}")));
         let mut cpus = cpus.transpose()?;

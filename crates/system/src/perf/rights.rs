@@ -43,6 +43,9 @@ impl Rights {
         // Our own capabilities say nothing about the owner of a saved tree.
         let status = std::fs::read_to_string("/proc/self/status").ok().filter(|_| root.is_local()).unwrap_or_default();
         let bits = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("CapEff:")?.trim(), 16).ok());
+        // perf heeds only those of the first user namespace, which maps every id.
+        let map = std::fs::read_to_string("/proc/self/uid_map").ok();
+        let bits = bits.filter(|_| map.is_none_or(|map| map.split_whitespace().eq(["0", "0", "4294967295"])));
         let has = |capability: u32| bits.is_some_and(|bits| bits >> capability & 1 == 1);
         let level = root.at("proc/sys/kernel/perf_event_paranoid").number();
         Self { level, has_admin: has(CAP_SYS_ADMIN), has_perfmon: has(CAP_PERFMON) }

@@ -4,7 +4,7 @@
 const MODIFIERS: &str = "ukhGHIpPW";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Modifiers(String);
+pub(super) struct Modifiers(pub String);
 
 impl Modifiers {
     fn parse(letters: &str) -> Option<Self> {
@@ -69,6 +69,7 @@ fn split(list: &str) -> Result<Vec<&str>, String> {
     };
     let items: Vec<_> = list.split(&mut is_separator).map(str::trim).collect();
     match (in_terms, depth) {
+        (true, _) if list.contains("gpu-time/") => Err("give gpu-time, which has a row for each engine".into()),
         (true, _) => Err("a closing slash is missing; a PMU's event is written as in i915/rcs0-busy/".into()),
         (_, 0) if items.contains(&"") => Err("an event's name is missing".into()),
         (_, 0) => Ok(items),

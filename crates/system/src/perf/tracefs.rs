@@ -55,6 +55,10 @@ impl Tracefs {
         self.events.join(system).exists()
     }
 
+    pub fn systems(&self) -> Vec<String> {
+        self.events("")
+    }
+
     pub fn events(&self, system: &str) -> Vec<String> {
         let children = self.events.join(system).children();
         let mut names: Vec<_> =

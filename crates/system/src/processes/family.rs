@@ -1,23 +1,14 @@
 //! A process and its descendants, as they come and go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::time::{Duration, Instant};
 
-use super::cpu_clock;
 use super::describe::Stat;
 use crate::Node;
 
 /// A sandbox may show a newest pid that never changes.
 const RELIST: Duration = Duration::from_millis(500);
-
-/// In nanoseconds. The kernel splits the total by sampling, and for a living process tells the parts only in ticks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct CpuTime {
-    pub total: u64,
-    pub user: u64,
-    pub system: u64,
-}
 
 /// One process, which is not mistaken for a later one with its pid.
 #[derive(Debug, Clone)]
@@ -81,21 +72,41 @@ pub struct Family {
     head: u32,
     /// For every process, how many generations below the head it is, if at all.
     depths: BTreeMap<u32, Option<u32>>,
+    /// Descendants of this process that were there before the command, with theirs.
+    disowned: BTreeSet<u32>,
     listed: Option<(Option<String>, Instant)>,
 }
 
 impl Family {
     pub fn of(head: &Running) -> Self {
         let has_our_pids = own_pid(&head.proc) == Some(std::process::id());
-        let depths = BTreeMap::new();
-        Self { proc: head.proc.clone(), has_our_pids, is_ours: false, head: head.pid, depths, listed: None }
+        let (depths, disowned) = Default::default();
+        Self { proc: head.proc.clone(), has_our_pids, is_ours: false, head: head.pid, depths, disowned, listed: None }
     }
 
-    /// This process and whatever it starts. Orphans stay in the family only if it adopts them.
-    pub fn ours(root: &Node) -> Self {
+    /// This process, its newest child, and whatever that starts. Orphans stay in the family only if it adopts them.
+    pub fn ours(root: &Node, child: u32) -> Self {
         let seen_by_root = own_pid(&root.at("proc")).map(|pid| (root.at("proc"), pid));
         let (proc, pid) = seen_by_root.unwrap_or_else(|| (Node::root("/").at("proc"), std::process::id()));
-        Self { is_ours: true, ..Self::of(&Running { proc, pid, started: None }) }
+        let mut family = Self { is_ours: true, ..Self::of(&Running { proc, pid, started: None }) };
+        let others = family.members().into_iter().filter(|&member| member != pid);
+        let newest = || others.clone().max_by_key(|&pid| (Stat::read(&family.folder_of(pid)).started(), pid));
+        let child = if family.has_our_pids { Some(child) } else { newest() };
+        family.disowned = others.filter(|&other| Some(other) != child).collect();
+        family.depths.extend(family.disowned.iter().map(|&pid| (pid, None)));
+        family
+    }
+
+    pub(super) fn has_disowned(&self, pid: u32) -> bool {
+        self.has_our_pids && self.disowned.contains(&pid)
+    }
+
+    pub(super) fn is_this_process(&self, pid: u32) -> bool {
+        self.is_ours && pid == self.head
+    }
+
+    pub(super) fn folder_of(&self, pid: u32) -> Node {
+        self.proc.join(pid.to_string())
     }
 
     /// Parents come before their children.
@@ -118,26 +129,6 @@ impl Family {
         tasks.filter_map(|task| task.name().parse().ok()).collect()
     }
 
-    /// Of the living and of those that they have waited for. A child that is collected meanwhile is missed, and since
-    /// parents are read first, never counted twice.
-    pub fn cpu_time(&mut self) -> CpuTime {
-        let tick = 1_000_000_000 / rustix::param::clock_ticks_per_second();
-        let mut sum = CpuTime::default();
-        for pid in self.members() {
-            let ([user, system], total) = if self.is_ours && pid == self.head {
-                (cpu_clock::of_our_children(), None)
-            } else {
-                let [user, system, their_user, their_system] =
-                    Stat::read(&self.proc.join(pid.to_string())).cpu_ticks().map(|ticks| ticks.saturating_mul(tick));
-                let exact = self.has_our_pids.then(|| cpu_clock::of_process(pid)).flatten();
-                ([user + their_user, system + their_system], exact.map(|own| own + their_user + their_system))
-            };
-            sum.total += total.unwrap_or(user + system);
-            (sum.user, sum.system) = (sum.user + user, sum.system + system);
-        }
-        sum
-    }
-
     fn list(&mut self) {
         let before = std::mem::take(&mut self.depths);
         let mut parents = BTreeMap::new();
@@ -149,11 +140,14 @@ impl Family {
         }
         for &pid in parents.keys() {
             let line = std::iter::successors(Some(pid), |pid| *parents.get(pid)?).take(parents.len() + 1);
-            let depth = (0..).zip(line).find_map(|(steps, ancestor)| match ancestor == self.head {
-                true => Some(steps),
-                false => Some((*before.get(&ancestor)?)? + steps),
-            });
-            self.depths.insert(pid, depth);
+            let (steps, ancestor) =
+                (0..).zip(line).find(|(_, pid)| *pid == self.head || before.contains_key(pid)).unzip();
+            let base = ancestor.and_then(|pid| if pid == self.head { Some(0) } else { before[&pid] });
+            self.depths.insert(pid, base.zip(steps).map(|(base, steps)| base + steps));
+            match ancestor.is_some_and(|ancestor| self.disowned.contains(&ancestor)) {
+                true => self.disowned.insert(pid),
+                false => self.disowned.remove(&pid),
+            };
         }
     }
 }

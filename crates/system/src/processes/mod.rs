@@ -4,6 +4,7 @@
 
 #[allow(unsafe_code)]
 mod cpu_clock;
+mod cpu_time;
 mod describe;
 mod family;
 
@@ -16,8 +17,9 @@ use std::{fs, io};
 
 use rustix::fs::{major, minor};
 
+pub use self::cpu_time::{CpuMeter, CpuTime};
 pub use self::describe::Identity;
-pub use self::family::{CpuTime, Family, NotRunning, Running};
+pub use self::family::{Family, NotRunning, Running};
 use crate::Node;
 
 const DRM_MAJOR: u32 = 226;

@@ -1,6 +1,8 @@
 //! Finds the events that a selector names on this machine.
 
-use perf_event_open_sys::bindings::{PERF_PMU_TYPE_SHIFT, PERF_TYPE_RAW, PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT};
+use perf_event_open_sys::bindings::{
+    PERF_PMU_TYPE_SHIFT, PERF_TYPE_HARDWARE, PERF_TYPE_RAW, PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT,
+};
 
 use super::event::{Event, Part};
 use super::pmu::{Pmu, online_cpus};
@@ -34,7 +36,7 @@ impl Catalog {
         let events = match &selector.form {
             Form::Name(name) => self.by_name(name, &selector.text),
             Form::OnPmu(pmu, terms) => self.on_family(pmu, terms, &selector.text),
-            Form::Tracepoint(system, name) => self.tracepoints(system, name),
+            Form::Tracepoint(system, name) => self.tracepoints(system, name, &selector.modifiers.0),
         };
         let modified = |event| Event { modifiers: selector.modifiers.clone(), ..event };
         let events = events.map_err(|problem| BadEvent { event: selector.text.clone(), problem })?;
@@ -45,7 +47,7 @@ impl Catalog {
     pub fn all(&self) -> Vec<Event> {
         let generic = generic::names().filter_map(|name| Some(self.on_every_kind_of_core(generic::find(&name)?)));
         let of_pmus = self.pmus.iter().flat_map(|pmu| pmu.event_names().into_iter().flat_map(|name| pmu.event(&name)));
-        let tracepoints = GPU_SYSTEMS.iter().flat_map(|system| self.tracepoints(system, "*")).flatten();
+        let tracepoints = GPU_SYSTEMS.iter().flat_map(|system| self.tracepoints(system, "*", "")).flatten();
         generic.chain(of_pmus).chain(tracepoints).collect()
     }
 
@@ -82,33 +84,45 @@ impl Catalog {
 
     /// Opened plainly, a hardware event counts only while its task is on the first kind of core.
     fn on_every_kind_of_core(&self, mut event: Event) -> Event {
-        let kinds: Vec<_> = self.pmus.iter().filter(|pmu| pmu.is_of_some_cores()).filter_map(Pmu::kind).collect();
-        let plain = event.parts[0].clone();
-        if kinds.len() > 1 && plain.kind != PERF_TYPE_SOFTWARE {
-            let on = |kind: u32| match plain.kind {
+        let (cores, plain) = (self.pmus.iter().filter(|pmu| pmu.is_of_some_cores()), event.parts[0].clone());
+        let on = |pmu: &Pmu| {
+            // Older Arm kernels take no PMU's type within the number, but each PMU lists its own events.
+            let alias = generic::ON_ARM
+                .iter()
+                .find(|(number, _)| (plain.kind, plain.config[0]) == (PERF_TYPE_HARDWARE, *number));
+            let own = alias.and_then(|(_, name)| pmu.event(name).ok()?.parts.pop());
+            let (kind, typed) =
+                pmu.kind().map(|kind| (kind, plain.config[0] | u64::from(kind) << PERF_PMU_TYPE_SHIFT))?;
+            own.or(Some(match plain.kind {
                 PERF_TYPE_RAW => Part { kind, ..plain.clone() },
-                _ => Part {
-                    config: [plain.config[0] | u64::from(kind) << PERF_PMU_TYPE_SHIFT, 0, 0, 0],
-                    ..plain.clone()
-                },
-            };
-            event.parts = kinds.into_iter().map(on).collect();
+                _ => Part { config: [typed, 0, 0, 0], ..plain.clone() },
+            }))
+        };
+        if cores.clone().count() > 1 && plain.kind != PERF_TYPE_SOFTWARE {
+            event.parts = cores.map(on).collect::<Option<_>>().unwrap_or(event.parts);
         }
         event
     }
 
-    fn tracepoints(&self, system: &str, pattern: &str) -> Result<Vec<Event>, String> {
-        if generic::find(system).is_some() {
+    fn tracepoints(&self, systems: &str, pattern: &str, modifiers: &str) -> Result<Vec<Event>, String> {
+        if generic::find(systems).is_some() {
             return Err(format!("{pattern} is no modifier; u and k choose user space and the kernel"));
+        } else if systems == "mem" {
+            return Err("breakpoints are not supported".into());
         }
         let tracefs = Tracefs::find(&self.root).map_err(|error| format!("{error}. {}", error.fix()))?;
-        let event = |name: String| {
-            let cpus = GPU_SYSTEMS.contains(&system).then(online_cpus);
-            let part = Part { kind: PERF_TYPE_TRACEPOINT, config: [tracefs.id(system, &name)?, 0, 0, 0], cpus };
-            Some(Event { is_kernel_only: true, ..Event::new(&format!("{system}:{name}"), part) })
-        };
-        let events: Vec<_> =
-            tracefs.events(system).into_iter().filter(|n| matches(pattern, n)).filter_map(event).collect();
+        let mut events = Vec::new();
+        for system in tracefs.systems().into_iter().filter(|system| matches(systems, system)) {
+            for name in tracefs.events(&system).into_iter().filter(|name| matches(pattern, name)) {
+                let Some(id) = tracefs.id(&system, &name) else { continue };
+                let cpus = GPU_SYSTEMS.contains(&&*system).then(online_cpus);
+                let (name, part) = (
+                    format!("{system}:{name}:{modifiers}"),
+                    Part { kind: PERF_TYPE_TRACEPOINT, config: [id, 0, 0, 0], cpus },
+                );
+                events.push(Event { is_kernel_only: true, ..Event::new(name.trim_end_matches(':'), part) });
+            }
+        }
         if events.is_empty() {
             Err("this kernel has no such tracepoint, or its module is not loaded".into())
         } else {

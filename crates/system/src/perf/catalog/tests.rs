@@ -81,6 +81,17 @@ fn a_hardware_event_is_opened_on_each_kind_of_core() {
 }
 
 #[test]
+fn big_and_little_arm_cores_count_their_own_events() {
+    let files = |kind| format!("type={kind} cpus=0 format/event=config:0-15 events/inst_retired=event=0x0008");
+    let (_root, catalog) = machine(&[("armv8_cortex_a53", &files(4_000_001)), ("armv8_cortex_a72", &files(4_000_002))]);
+    let parts = resolve(&catalog, "instructions").unwrap().remove(0).parts;
+    assert_eq!(
+        parts.iter().map(|part| (part.kind, part.config[0])).collect::<Vec<_>>(),
+        [(4_000_001, 8), (4_000_002, 8)]
+    );
+}
+
+#[test]
 fn mistakes_are_named() {
     let (_root, catalog) = machine(&[
         ("xe_0000_00_02.0", XE),
