@@ -98,7 +98,8 @@ fn trace_cmd_reads_our_files_as_we_do() {
 fn a_packed_file_is_unpacked() {
     let sandbox = holding(&plain().bytes());
     let gzip = sandbox.command(&["gzip", "-c", FILE]).output().unwrap().stdout;
-    for packed in [&gzip, &zstd::encode_all(&plain().bytes()[..], 1).unwrap()] {
+    let padded = [&gzip[..], &[0; 512]].concat();
+    for packed in [&gzip, &padded, &zstd::encode_all(&plain().bytes()[..], 1).unwrap()] {
         assert_eq!(jobs(&holding(packed)), expected(1));
     }
     let cut = holding(&gzip[..gzip.len() - 4]);
