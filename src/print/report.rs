@@ -173,7 +173,10 @@ fn failures(report: &Report) -> Table<'static> {
 
 fn processes(report: &Report) -> Table<'static> {
     let mut processes: Vec<_> = report.processes.iter().filter(|process| !process.bystander).collect();
-    processes.sort_by_key(|process| process.exit_code == Some(0));
+    // Samples bring every helper process, and tell nothing of how it ended.
+    let is_plain =
+        |process: &Process| process.exit_code == Some(0) || (report.cpu.samples.is_some() && fate(process).is_none());
+    processes.sort_by_key(|process| is_plain(process));
     let rows = processes.into_iter().map(|process| {
         let pid = or_unknown(process.pid, |pid| pid.to_string());
         vec![command_line(&process.command), pid, fate(process).unwrap_or(UNKNOWN.into())]

@@ -10,7 +10,8 @@ fn heavy_a_user_samples_as_much_as_the_level_allows() {
         let record = |level: i32| {
             let ran = guest.sh(&format!(
                 "sysctl -qw kernel.perf_event_paranoid={level}; chmod 755 busy
-                 as-user gpuscope record -o {level}.scope --api none --sample-cpu -- ./busy planted time
+                 as-user gpuscope record -o {level}.scope --api none --sample-cpu -- \
+                    sh -c './busy planted; dd if=/dev/zero of=/dev/null bs=64k count=3000'
                  gpuscope report --json {level}.scope"
             ));
             (ran.stderr.clone(), serde_json::from_str::<Value>(&ran.succeeded()).unwrap())

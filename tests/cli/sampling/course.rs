@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use gpuscope_analysis::stacks::Stacks;
 use gpuscope_trace::{Call, Reader, Sample};
 
 use super::*;
@@ -62,11 +63,16 @@ fn stacks_pass_through_the_probe() {
     let sandbox = Sandbox::new();
     let command = format!("echo call 3000000 exit 0 | {}", program("obedient"));
     sandbox.run(&[&RECORD[..], &["--", "sh", "-c", &command]].concat()).succeeded();
-    let is_probe = |frame: &Value| frame["module"].as_str().is_some_and(|path| path.contains("/gpuscope/"));
-    let mut samples = sandbox.dump("sample");
-    samples.retain(|sample| rows(sample, "stack").iter().any(is_probe));
-    let whole = samples.iter().filter(|sample| names_in(sample).contains(&"main")).count();
-    assert!(whole > 0 && whole * 2 > samples.len(), "{whole} of {}", samples.len());
+    // `dump` would print millions of calls too.
+    let reader = open(&sandbox);
+    let stacks = Stacks::new(reader.definitions());
+    let samples = reader.blocks_of::<Sample>().flat_map(|block| reader.rows::<Sample>(block));
+    let is_probe = |function| stacks.module(function).is_some_and(|path| path.contains("libgpuscope-probe"));
+    let in_probe: Vec<_> =
+        samples.filter_map(|one| one.stack).filter(|&id| stacks.functions(id).any(is_probe)).collect();
+    let whole = in_probe.iter().filter(|&&id| stacks.functions(id).any(|f| stacks.name(f) == "main")).count();
+    // The driver's compiler can be deeper than the copy of the stack.
+    assert!(whole * 2 > in_probe.len(), "{whole} of {}", in_probe.len());
 }
 
 #[test]

@@ -98,9 +98,9 @@ fn shares_and_counts_agree_with_arithmetic() {
 #[ignore = "needs perf"]
 fn shares_agree_with_perf_record_in_the_same_run() {
     let sandbox = Sandbox::new();
-    let perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "1000", "--"];
+    let perf = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "1000", "--"];
     sandbox.run(&[&perf[..], &words(&[], &[busy(), "parts"])].concat()).succeeded();
-    let symbols = sandbox.run(&["perf", "script", "-F", "ip,sym"]).succeeded();
+    let symbols = sandbox.run(&["perf", "script", "-i", "perf.data", "-F", "ip,sym"]).succeeded();
     let [one, three] = ["one_part", "three_parts"].map(|name| symbols.matches(name).count() as f64);
     assert_near(share_of_three_parts(&sandbox.report()), three / (one + three), 0.03);
 }

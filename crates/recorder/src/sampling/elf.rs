@@ -19,6 +19,7 @@ pub struct Elf {
     /// As it was opened.
     pub status: Metadata,
     pub build_id: Option<Vec<u8>>,
+    pub entry: u64,
     /// Each executable segment's place in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
     pub sections: Vec<Section>,
@@ -66,7 +67,8 @@ impl Elf {
         });
         let (build_id, segments, sections) =
             (build_id.map(|id| id.desc().into()), segments.collect(), sections.collect());
-        Some(Self { file: cache.into_inner(), status, build_id, segments, sections })
+        let entry = header.e_entry(ENDIAN);
+        Some(Self { file: cache.into_inner(), status, build_id, entry, segments, sections })
     }
 
     /// It can be overwritten while it is open.

@@ -137,7 +137,8 @@ fn open(mapping: &Mapping, pid: u32, root: &Path, time: Option<u64>) -> Option<E
             let status = &elf.status;
             let changed =
                 SystemTime::UNIX_EPOCH + Duration::new(status.ctime().max(0) as u64, status.ctime_nsec() as u32);
-            status.ino() == *inode && time.is_none_or(|time| changed <= wall_time(time))
+            // An overlay may put its layer's number in the high bits.
+            status.ino() as u32 == *inode as u32 && time.is_none_or(|time| changed <= wall_time(time))
         }
     };
     let (path, std::ops::Range { start, end }) = (plain(mapping.path), &mapping.addresses);

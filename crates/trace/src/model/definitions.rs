@@ -190,7 +190,7 @@ table! {
 }
 
 table! {
-    /// What a series of `counters` or `kernel_lines` measures.
+    /// What a series of `counters`, `samples` or `kernel_lines` measures.
     Metric = 32, "metrics" {
         1 Delta id: u32,
         2 Bytes name: String,

@@ -105,6 +105,6 @@ impl Unwinder {
         if self.steps.len() >= KEPT_STEPS {
             self.steps.clear();
         }
-        *self.steps.entry((module, address)).or_insert_with(|| tables.step(address).unwrap_or(Step::Guess))
+        *self.steps.entry((module, address)).or_insert_with(|| tables.step(address))
     }
 }

@@ -8,6 +8,9 @@ use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, RegisterR
 use super::machine;
 use crate::sampling::elf::Elf;
 
+/// The dynamic loader starts with about this much code that has no tables.
+const ENTRY_BYTES: u64 = 96;
+
 /// How to get from an address to its caller.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
@@ -27,6 +30,7 @@ pub struct Tables {
     frames: Arc<[u8]>,
     index: Option<Arc<[u8]>>,
     bases: BaseAddresses,
+    entry: u64,
 }
 
 impl Tables {
@@ -48,10 +52,15 @@ impl Tables {
         };
         let mut unwinder = machine::Unwinder::new();
         unwinder.add_module(framehop::Module::new(String::new(), 0..u64::MAX, 0, sections));
-        Some(Self { unwinder, frames, index, bases })
+        Some(Self { unwinder, frames, index, bases, entry: elf.entry })
     }
 
-    pub fn step(&self, address: u64) -> Option<Step> {
+    pub fn step(&self, address: u64) -> Step {
+        let is_entry = self.entry != 0 && address.wrapping_sub(self.entry) < ENTRY_BYTES;
+        self.look_up(address).unwrap_or(if is_entry { Step::End } else { Step::Guess })
+    }
+
+    fn look_up(&self, address: u64) -> Option<Step> {
         let (mut frames, bases) = (EhFrame::new(&self.frames, NativeEndian), &self.bases);
         frames.set_vendor(machine::VENDOR);
         let index = self.index.as_ref().and_then(|index| EhFrameHdr::new(index, NativeEndian).parse(bases, 8).ok());
