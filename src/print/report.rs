@@ -8,7 +8,7 @@ use gpuscope_analysis::report::{Movement, Process, Report, Times, UnfinishedCall
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, system, wrap};
+use super::{Escaped, bold, columns, cpu, system, wrap};
 
 /// `limit` is the most rows that a table shows.
 pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Option<usize>) -> io::Result<()> {
@@ -22,8 +22,8 @@ pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Optio
     for notes in report.notes.chunk_by(|a, b| a.kind == b.kind) {
         list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
     }
-    if report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty() && filter != Filter::default()
-    {
+    let is_empty = report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty();
+    if is_empty && report.cpu.functions.is_empty() && filter != Filter::default() {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
     devices(report).write(out, limit.map(|limit| limit.max(8)))?;
@@ -32,6 +32,7 @@ pub fn write(out: &mut impl Write, report: &Report, filter: Filter, limit: Optio
     system::jobs(report).write(out, limit)?;
     system::counters(report).write(out, limit.map(|limit| limit.max(8)))?;
     calls(report).write(out, limit)?;
+    cpu::functions(&report.cpu).write(out, limit.map(|limit| limit.max(10)))?;
     failures(report).write(out, limit)?;
     let processes = processes(report);
     if processes.rows.len() > 1 { processes.write(out, limit) } else { Ok(()) }
@@ -66,14 +67,16 @@ fn overview(report: &Report, filter: Filter) -> String {
         }
         (start, _) => (start > 0).then(|| format!("recorded from {}", since(start))),
     });
-    let (has_calls, jobs) = (!is_of_system_alone(report), report.jobs.iter().map(|jobs| jobs.count).sum());
+    let (is_of_system, jobs) = (is_of_system_alone(report), report.jobs.iter().map(|jobs| jobs.count).sum());
+    let has_calls = !is_of_system && (!report.calls.is_empty() || report.cpu.samples.is_none());
     let parts = [
         report.elapsed_ns.map(time),
         fate,
         window,
         has_calls.then(|| plural(report.calls.iter().map(|function| function.count).sum(), "call")),
         has_calls.then(|| plural(commands.sum(), "device command")),
-        (jobs > 0 || !has_calls).then(|| plural(jobs, "GPU job")),
+        (jobs > 0 || is_of_system).then(|| plural(jobs, "GPU job")),
+        cpu::overview(&report.cpu),
     ];
     let selection = [
         filter.pid.map(|pid| format!(" in pid {pid}")),
@@ -171,7 +174,10 @@ fn failures(report: &Report) -> Table<'static> {
 
 fn processes(report: &Report) -> Table<'static> {
     let mut processes: Vec<_> = report.processes.iter().filter(|process| !process.bystander).collect();
-    processes.sort_by_key(|process| process.exit_code == Some(0));
+    // Samples bring every helper process, and tell nothing of how it ended.
+    let is_plain =
+        |process: &Process| process.exit_code == Some(0) || (report.cpu.samples.is_some() && fate(process).is_none());
+    processes.sort_by_key(|process| is_plain(process));
     let rows = processes.into_iter().map(|process| {
         let pid = or_unknown(process.pid, |pid| pid.to_string());
         vec![command_line(&process.command), pid, fate(process).unwrap_or(UNKNOWN.into())]
