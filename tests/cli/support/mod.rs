@@ -1,3 +1,4 @@
+mod display;
 mod guest;
 mod initramfs;
 mod live;
@@ -11,6 +12,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub use self::display::Xvfb;
 pub use self::guest::{Guest, Kernel};
 pub use self::live::{Live, eventually};
 pub use self::programs::{compile, program};
