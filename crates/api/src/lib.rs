@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod gl;
 #[rustfmt::skip]
 #[path = "generated/opencl.rs"]
 pub mod opencl;
@@ -22,7 +23,7 @@ pub static APIS: [Api; 3] = [
         enumerations: opencl::ENUMERATIONS,
         statuses: Some(opencl::STATUSES),
     },
-    // Not described yet.
+    // Its lists are packed, in [`gl`].
     Api { name: "gl", functions: &[], enumerations: &[], statuses: None },
     // Not described yet either.
     Api { name: "vulkan", functions: &[], enumerations: &[], statuses: None },
@@ -37,11 +38,17 @@ pub struct Api {
 }
 
 pub fn function(id: usize) -> Option<&'static Function> {
-    APIS.get(id >> API_SHIFT)?.functions.get(id % (1 << API_SHIFT))
+    match (id >> API_SHIFT, id % (1 << API_SHIFT)) {
+        (GL, index) => gl::function(index),
+        (api, index) => APIS.get(api)?.functions.get(index),
+    }
 }
 
 pub fn enumeration(id: usize) -> Option<&'static Enumeration> {
-    APIS.get(id >> API_SHIFT)?.enumerations.get(id % (1 << API_SHIFT))
+    match (id >> API_SHIFT, id % (1 << API_SHIFT)) {
+        (GL, index) => gl::enumeration(index),
+        (api, index) => APIS.get(api)?.enumerations.get(index),
+    }
 }
 
 #[derive(Debug)]
@@ -151,11 +158,57 @@ pub enum Target {
         capacity: usize,
         written: usize,
     },
+    /// An array whose length may be signed. A negative one leaves it a pointer.
+    Elements {
+        element: Element,
+        count: Count,
+        is_output: bool,
+    },
+    /// A length below `least` means a C string.
+    SizedText {
+        length: usize,
+        least: u8,
+    },
+    /// A C string that the call writes.
+    OutputText {
+        capacity: usize,
+    },
+    /// Like `Texts`, but with lengths of 32 bits, of which a negative one means a C string.
+    Sources {
+        count: usize,
+        lengths: Option<usize>,
+    },
+    /// Keys and their values, up to the key `end`. `lone` has a bit for each small key that takes no value.
+    Attributes {
+        element: Element,
+        end: u16,
+        lone: u8,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Count {
+    Fixed(usize),
+    /// A parameter and a factor.
+    Times(usize, usize),
+    /// As many as [`gl::value_count`] gives for this parameter.
+    Named(usize),
+    /// `written` points to how many there are.
+    Written {
+        capacity: usize,
+        written: usize,
+    },
 }
 
 impl Target {
     pub const fn is_output(self) -> bool {
         matches!(self, Self::Output(_) | Self::OutputArray { .. } | Self::Answer { .. })
+            || matches!(self, Self::OutputText { .. } | Self::Elements { is_output: true, .. })
+    }
+
+    /// In a list of attributes: how far the next key lies from this one.
+    pub fn attribute_step(lone: u8, key: u64) -> usize {
+        if key < 8 && lone >> key & 1 == 1 { 1 } else { 2 }
     }
 }
 

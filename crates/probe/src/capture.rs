@@ -1,18 +1,18 @@
 //! Copies the data behind a call's pointers into the ring, as the API's description directs.
 
-use gpuscope_api::{Element, Parameter, Target, Width};
+use gpuscope_api::{Count, Element, Parameter, Target, Width};
 use gpuscope_ring::Producer;
 
 use crate::memory::Memory;
 
 /// Longer arguments are cut and marked as such. The limit on text holds for all the strings of one parameter.
-const TEXT_BYTES: usize = 4 << 20;
+pub const TEXT_BYTES: usize = 4 << 20;
 const DATA_BYTES: usize = 64 << 10;
 const MAX_TEXTS: usize = 4096;
 const MAX_LIST_ELEMENTS: usize = 256;
 const NATIVE: usize = size_of::<usize>();
 
-const fn width(Element(_, width): Element) -> usize {
+pub const fn width(Element(_, width): Element) -> usize {
     match width {
         Width::Bits8 => 1,
         Width::Bits16 => 2,
@@ -20,6 +20,11 @@ const fn width(Element(_, width): Element) -> usize {
         Width::Bits64 => 8,
         Width::Native => NATIVE,
     }
+}
+
+/// Of an array of pointers or sizes.
+fn entry(memory: impl Memory, array: usize, index: usize) -> Option<usize> {
+    memory.integer(array.wrapping_add(index * NATIVE), NATIVE).map(|word| word as usize)
 }
 
 /// A call that has returned.
@@ -47,8 +52,30 @@ impl<M: Memory> Capture<'_, M> {
             Target::Answer { capacity, written, .. } => (1, self.filled(capacity, Some(written))?),
             Target::List { element, step } => (width(element), self.list_length(address, width(element), step)?),
             Target::Text => return self.text(position, address, None, TEXT_BYTES).map(drop),
-            Target::Texts { count, lengths } => return self.texts(position, argument(count), lengths.map(argument)),
+            Target::Texts { count, lengths } => {
+                // No list of lengths, or a zero in it, means a C string.
+                let (memory, lengths) = (self.memory, lengths.map(argument).filter(|&lengths| lengths != 0));
+                let length = |index| entry(memory, lengths?, index).filter(|&length| length != 0);
+                return self.texts(position, argument(count), length);
+            }
             Target::Struct(members) => return self.members(position, address, members),
+            Target::Elements { element, count, .. } => (width(element), self.count(count)?),
+            Target::SizedText { length, least } => {
+                let length = self.length(length).filter(|&length| length >= least.into());
+                return self.text(position, address, length, TEXT_BYTES).map(drop);
+            }
+            Target::OutputText { capacity } => {
+                let length = self.memory.text_length(address, self.length(capacity)?.checked_sub(1)?)?;
+                return self.text(position, address, Some(length), TEXT_BYTES).map(drop);
+            }
+            Target::Sources { count, lengths } => {
+                let (memory, lengths) = (self.memory, lengths.map(argument).filter(|&lengths| lengths != 0));
+                let length = |index: usize| memory.integer(lengths?.wrapping_add(index * 4), 4);
+                return self.texts(position, self.length(count)?, |index| (length(index)? as i32).try_into().ok());
+            }
+            Target::Attributes { element, end, lone } => {
+                (width(element), self.attributes_length(address, width(element), end, lone)?)
+            }
         };
         let length = count.saturating_mul(width);
         let bytes = self.memory.bytes(address, length.min(DATA_BYTES))?;
@@ -65,6 +92,33 @@ impl<M: Memory> Capture<'_, M> {
         Some(self.memory.integer(self.arguments[written] as usize, width(element))?.min(capacity) as usize)
     }
 
+    /// `None` if the argument is negative.
+    #[inline(always)]
+    fn length(&self, position: usize) -> Option<usize> {
+        (self.arguments[position] as i64).try_into().ok()
+    }
+
+    #[inline(always)]
+    fn count(&self, count: Count) -> Option<usize> {
+        match count {
+            Count::Fixed(count) => Some(count),
+            Count::Times(position, factor) => self.length(position)?.checked_mul(factor),
+            Count::Named(position) => gpuscope_api::gl::value_count(self.arguments[position]),
+            Count::Written { capacity, written } => self.length(capacity).and(self.filled(capacity, Some(written))),
+        }
+    }
+
+    fn attributes_length(&self, address: usize, width: usize, end: u16, lone: u8) -> Option<usize> {
+        let mut index = 0;
+        while index < MAX_LIST_ELEMENTS {
+            match self.memory.integer(address.wrapping_add(index * width), width)? {
+                key if key == end.into() => return Some(index + 1),
+                key => index += Target::attribute_step(lone, key),
+            }
+        }
+        None
+    }
+
     fn list_length(&self, address: usize, width: usize, step: usize) -> Option<usize> {
         for index in (0..MAX_LIST_ELEMENTS).step_by(step) {
             if self.memory.integer(address.wrapping_add(index * width), width)? == 0 {
@@ -75,23 +129,18 @@ impl<M: Memory> Capture<'_, M> {
     }
 
     /// Returns how many bytes it kept.
-    fn text(&mut self, position: usize, address: usize, length: Option<usize>, limit: usize) -> Option<usize> {
+    pub fn text(&mut self, position: usize, address: usize, length: Option<usize>, limit: usize) -> Option<usize> {
         let length = length.or_else(|| self.memory.text_length(address, limit + 1))?;
         let text = self.memory.bytes(address, length.min(limit))?;
         self.producer.data(position as u8, 1, &text, length > limit);
         Some(text.len())
     }
 
-    fn texts(&mut self, position: usize, count: usize, lengths: Option<usize>) -> Option<()> {
-        let memory = self.memory;
-        let entry =
-            |array: usize, index| memory.integer(array.wrapping_add(index * NATIVE), NATIVE).map(|n| n as usize);
+    fn texts(&mut self, position: usize, count: usize, length: impl Fn(usize) -> Option<usize>) -> Option<()> {
         let mut budget = TEXT_BYTES;
         for index in 0..count.min(MAX_TEXTS) {
-            // No list of lengths, or a zero in it, means a C string.
-            let length = lengths.filter(|&lengths| lengths != 0).and_then(|lengths| entry(lengths, index));
-            let address = entry(self.arguments[position] as usize, index)?;
-            budget -= self.text(position, address, length.filter(|&length| length != 0), budget)?;
+            let address = entry(self.memory, self.arguments[position] as usize, index)?;
+            budget -= self.text(position, address, length(index), budget)?;
         }
         if count > MAX_TEXTS {
             self.producer.data(position as u8, 1, &[], true);

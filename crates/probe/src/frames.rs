@@ -21,6 +21,11 @@ pub fn begin(ring: &Attachment) {
     enter(ring, 0);
 }
 
+#[inline]
+pub fn current() -> u64 {
+    FRAME.load(Relaxed)
+}
+
 /// Call it before a present, whatever the state. The first API to do so counts this process's frames.
 pub fn will_present(api: usize) {
     _ = PRESENTING_API.compare_exchange(NO_API, api, Relaxed, Relaxed);

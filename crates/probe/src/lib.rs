@@ -10,6 +10,7 @@ mod address_map;
 mod callgrind;
 mod capture;
 mod frames;
+mod gl;
 mod graphics;
 mod guard;
 mod memory;

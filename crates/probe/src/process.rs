@@ -86,6 +86,7 @@ extern "C" fn at_exit(status: c_int, _: *mut c_void) {
     if generation() != 0 {
         unnoticed(|| {
             tickets::await_late_reports(crate::opencl::poll_events);
+            crate::gl::abandon_all();
             thread::with_producer(|producer| producer.fact(Fact::Exit, &[(status & 0xff) as u64], &[]));
         });
     }

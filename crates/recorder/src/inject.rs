@@ -15,9 +15,9 @@ use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Api, Error};
+use crate::{Api, Error, preload};
 
-const FILE_PREFIX: &str = "libgpuscope-probe-";
+pub const FILE_PREFIX: &str = "libgpuscope-probe-";
 /// Other versions' probes are removed after this long without use.
 const UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -59,6 +59,7 @@ impl Probe {
             let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
             variables.extend([("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers)]);
         }
+        variables.extend(preload::environment(&self.path, apis.contains(&Api::Gl)));
         variables
     }
 }

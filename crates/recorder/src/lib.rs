@@ -11,6 +11,7 @@ mod journal;
 pub mod launch;
 mod onlook;
 mod output;
+mod preload;
 mod remark;
 mod session;
 mod system;

@@ -193,11 +193,16 @@ impl Producer {
     /// Reads the clock last, so that the call's time excludes the cost of recording it.
     #[inline(always)]
     pub fn enter<const N: usize>(&mut self, function: u32, arguments: [u64; N]) {
+        self.enter_with(function, arguments.into_iter());
+    }
+
+    #[inline(always)]
+    pub fn enter_with(&mut self, function: u32, arguments: impl ExactSizeIterator<Item = u64>) {
         // The recorder's core read these lines last, and stores that have to fetch them would hold the program up.
         PREFETCH_WORDS.iter().for_each(|&ahead| os::prefetch_for_writing(self.room.as_ptr().wrapping_add(ahead)));
         let clock = self.ring.clock;
-        self.write(Head::new(Kind::Enter, 0, N + 2, function), |body| {
-            store(&body[1..], &arguments);
+        self.write(Head::new(Kind::Enter, 0, arguments.len() + 2, function), |body| {
+            body[1..].iter().zip(arguments).for_each(|(slot, word)| slot.store(word, Relaxed));
             body[0].store(clock.ticks(), Relaxed);
         });
     }

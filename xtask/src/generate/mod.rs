@@ -1,5 +1,8 @@
 //! Turns the Khronos registries into the committed `generated/` modules.
 
+mod gl;
+mod gl_registry;
+mod gl_rules;
 mod opencl;
 mod opencl_rules;
 mod registry;
@@ -11,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder that holds cl.xml
+    /// The folder that holds the registries
     registries: PathBuf,
     /// Change nothing, and fail if the committed code differs
     #[arg(long)]
@@ -19,9 +22,13 @@ pub struct Options {
 }
 
 pub fn run(root: &Path, options: &Options) -> Result<()> {
-    let path = options.registries.join("cl.xml");
-    let xml = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    for (file, code) in opencl::generate(&registry::Registry::parse(&xml)?)? {
+    let read = |name: &str| {
+        let path = options.registries.join(name);
+        fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let mut files = Vec::from(opencl::generate(&registry::Registry::parse(&read("cl.xml")?)?)?);
+    files.extend(gl::generate(&[read("gl.xml")?, read("glx.xml")?, read("egl.xml")?])?);
+    for (file, code) in files {
         if options.check {
             let current = fs::read_to_string(root.join(file)).is_ok_and(|committed| committed == code);
             ensure!(current, "{file} is out of date; run: cargo xtask generate {}", options.registries.display());

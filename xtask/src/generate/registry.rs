@@ -81,11 +81,11 @@ impl Command {
     }
 }
 
-fn children<'a, 'x>(node: Node<'a, 'x>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'x>> {
+pub fn children<'a, 'x>(node: Node<'a, 'x>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'x>> {
     node.children().filter(move |child| child.has_tag_name(tag))
 }
 
-fn text(node: Node) -> String {
+pub fn text(node: Node) -> String {
     let pieces: String = node.descendants().filter(Node::is_text).filter_map(|piece| piece.text()).collect();
     pieces.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -142,7 +142,7 @@ fn groups(root: Node) -> BTreeMap<String, Vec<(String, i64)>> {
     groups
 }
 
-fn value(node: Node) -> Option<i64> {
+pub fn value(node: Node) -> Option<i64> {
     if let Some(bit) = node.attribute("bitpos") {
         return 1i64.checked_shl(bit.parse().ok()?);
     }

@@ -24,6 +24,15 @@ pub struct Encoder {
 }
 
 impl Encoder {
+    /// Of a call that has no values.
+    #[inline]
+    pub fn words(&mut self, arguments: impl Iterator<Item = u64>, result: u64) -> &[u64] {
+        self.words.clear();
+        self.words.extend(arguments);
+        self.words.push(result);
+        &self.words
+    }
+
     /// The call's words and values, as the file holds them.
     pub fn encode(&mut self, call: &Arguments, journal: &mut Journal) -> (&[u64], &ValueWriter) {
         self.words.clear();
@@ -33,6 +42,8 @@ impl Encoder {
         while let Some(item) = data.next() {
             if usize::from(item.piece.position) < call.words.len() {
                 data = self.encode_parameter(call, item, data, journal);
+            } else if usize::from(item.piece.position) == call.words.len() && call.result.is_some() {
+                self.values.argument(item.piece.position.into(), true).text(&item.bytes());
             }
         }
         (&self.words, &self.values)
@@ -54,10 +65,14 @@ impl Encoder {
         let is_truncated = items.clone().any(|item| item.truncated);
         let encode = |out: &mut ValueWriter| match target {
             Target::Opaque | Target::Bytes { .. } => out.bytes(bytes),
-            Target::Text => out.text(bytes),
-            Target::Texts { .. } => out.array(|out| items.for_each(|item| out.text(&item.bytes()))),
+            Target::Text | Target::SizedText { .. } | Target::OutputText { .. } => out.text(bytes),
+            Target::Texts { .. } | Target::Sources { .. } => {
+                out.array(|out| items.for_each(|item| out.text(&item.bytes())))
+            }
             Target::Triple => array(out, Kind::Uint, elements(Kind::Uint)),
-            Target::Array { element: Element(kind, _), .. } | Target::OutputArray { element: Element(kind, _), .. } => {
+            Target::Array { element: Element(kind, _), .. }
+            | Target::Elements { element: Element(kind, _), .. }
+            | Target::OutputArray { element: Element(kind, _), .. } => {
                 array(out, kind, elements(kind));
             }
             Target::Output(Element(kind, _)) => out.value(&scalar(bytes, kind)),
@@ -65,6 +80,13 @@ impl Encoder {
                 for (index, word) in elements(Kind::Uint).enumerate() {
                     let is_key = index % step == 0 && word != 0;
                     out.value(&typed(word, if is_key { keys } else { number_or_handle(word) }));
+                }
+            }),
+            Target::Attributes { element: Element(keys, _), lone, .. } => out.array(|out| {
+                let mut next_key = 0;
+                for (index, word) in elements(Kind::Int).enumerate() {
+                    out.value(&typed(word, if index == next_key { keys } else { Kind::Int }));
+                    next_key += if index == next_key { Target::attribute_step(lone, word) } else { 0 };
                 }
             }),
             Target::Struct(members) => {

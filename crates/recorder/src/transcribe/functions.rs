@@ -83,6 +83,8 @@ impl Functions {
         let mut kinds = vec![parameter.kind];
         match parameter.target {
             Target::Array { element, .. }
+            | Target::Attributes { element, .. }
+            | Target::Elements { element, .. }
             | Target::List { element, .. }
             | Target::Output(element)
             | Target::OutputArray { element, .. } => kinds.push(element.0),

@@ -105,7 +105,7 @@ impl Transcriber {
     #[inline(always)]
     fn flat_call(&mut self, stream: &Stream, enter: Record, leave: Record) -> Option<()> {
         let (function, thread) = (*self.functions.defined(enter.head.detail() as usize)?, stream.thread?);
-        if enter.words.len() != usize::from(function.parameters) || function.has_result_word {
+        if enter.words.len() != usize::from(function.parameters) {
             return None;
         }
         let (bytes, position, replacement) = if leave.attached.is_empty() {
@@ -118,8 +118,22 @@ impl Transcriber {
         let open = self.begin(enter);
         let call = self.returned(&open, thread, function, leave);
         let words = enter.words.iter().enumerate().map(|(at, &word)| if at == position { replacement } else { word });
-        self.journal.writer.push_flat_call(&call, words, bytes);
+        match (function.has_result_word, leave.words) {
+            (true, &[result]) => self.push_with_result(&call, words, result, bytes),
+            _ => self.journal.writer.push_flat_call(&call, words, bytes),
+        }
         Some(())
+    }
+
+    #[inline(never)]
+    fn push_with_result(
+        &mut self,
+        call: &Call,
+        words: impl Iterator<Item = u64>,
+        result: u64,
+        bytes: Option<BytesInWord>,
+    ) {
+        self.journal.writer.push_flat_call(call, self.encoder.words(words, result).iter().copied(), bytes);
     }
 
     #[inline(always)]
