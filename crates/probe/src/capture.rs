@@ -1,6 +1,6 @@
 //! Copies the data behind a call's pointers into the ring, as the API's description directs.
 
-use gpuscope_api::{Count, Element, Parameter, Target, Width};
+use gpuscope_api::{Element, Parameter, Target, Width};
 use gpuscope_ring::Producer;
 
 use crate::memory::Memory;
@@ -9,7 +9,7 @@ use crate::memory::Memory;
 pub const TEXT_BYTES: usize = 4 << 20;
 const DATA_BYTES: usize = 64 << 10;
 const MAX_TEXTS: usize = 4096;
-const MAX_LIST_ELEMENTS: usize = 256;
+pub const MAX_LIST_ELEMENTS: usize = 256;
 const NATIVE: usize = size_of::<usize>();
 
 pub const fn width(Element(_, width): Element) -> usize {
@@ -52,31 +52,16 @@ impl<M: Memory> Capture<'_, M> {
             Target::Answer { capacity, written, .. } => (1, self.filled(capacity, Some(written))?),
             Target::List { element, step } => (width(element), self.list_length(address, width(element), step)?),
             Target::Text => return self.text(position, address, None, TEXT_BYTES).map(drop),
-            Target::Texts { count, lengths } => {
-                // No list of lengths, or a zero in it, means a C string.
-                let (memory, lengths) = (self.memory, lengths.map(argument).filter(|&lengths| lengths != 0));
-                let length = |index| entry(memory, lengths?, index).filter(|&length| length != 0);
-                return self.texts(position, argument(count), length);
-            }
+            Target::Texts { count, lengths } => return self.texts(position, argument(count), lengths.map(argument)),
             Target::Struct(members) => return self.members(position, address, members),
-            Target::Elements { element, count, .. } => (width(element), self.count(count)?),
-            Target::SizedText { length, least } => {
-                let length = self.length(length).filter(|&length| length >= least.into());
-                return self.text(position, address, length, TEXT_BYTES).map(drop);
-            }
-            Target::OutputText { capacity } => {
-                let length = self.memory.text_length(address, self.length(capacity)?.checked_sub(1)?)?;
-                return self.text(position, address, Some(length), TEXT_BYTES).map(drop);
-            }
-            Target::Sources { count, lengths } => {
-                let (memory, lengths) = (self.memory, lengths.map(argument).filter(|&lengths| lengths != 0));
-                let length = |index: usize| memory.integer(lengths?.wrapping_add(index * 4), 4);
-                return self.texts(position, self.length(count)?, |index| (length(index)? as i32).try_into().ok());
-            }
-            Target::Attributes { element, end, lone } => {
-                (width(element), self.attributes_length(address, width(element), end, lone)?)
-            }
+            // Only GL has the others. Here, each would be compiled anew for every parameter of OpenCL.
+            _ => return None,
         };
+        self.array(position, address, width, count)
+    }
+
+    #[inline(always)]
+    pub fn array(&mut self, position: usize, address: usize, width: usize, count: usize) -> Option<()> {
         let length = count.saturating_mul(width);
         let bytes = self.memory.bytes(address, length.min(DATA_BYTES))?;
         self.producer.data(position as u8, width as u8, &bytes, length > DATA_BYTES);
@@ -85,38 +70,11 @@ impl<M: Memory> Capture<'_, M> {
 
     /// How much of an output the driver wrote. The rest is the program's uninitialised memory, and stays out.
     #[inline(always)]
-    fn filled(&self, capacity: usize, written: Option<usize>) -> Option<usize> {
+    pub fn filled(&self, capacity: usize, written: Option<usize>) -> Option<usize> {
         let capacity = self.arguments[capacity];
         let Some(written) = written else { return Some(capacity as usize) };
         let Target::Output(element) = self.parameters[written].target else { return None };
         Some(self.memory.integer(self.arguments[written] as usize, width(element))?.min(capacity) as usize)
-    }
-
-    /// `None` if the argument is negative.
-    #[inline(always)]
-    fn length(&self, position: usize) -> Option<usize> {
-        (self.arguments[position] as i64).try_into().ok()
-    }
-
-    #[inline(always)]
-    fn count(&self, count: Count) -> Option<usize> {
-        match count {
-            Count::Fixed(count) => Some(count),
-            Count::Times(position, factor) => self.length(position)?.checked_mul(factor),
-            Count::Named(position) => gpuscope_api::gl::value_count(self.arguments[position]),
-            Count::Written { capacity, written } => self.length(capacity).and(self.filled(capacity, Some(written))),
-        }
-    }
-
-    fn attributes_length(&self, address: usize, width: usize, end: u16, lone: u8) -> Option<usize> {
-        let mut index = 0;
-        while index < MAX_LIST_ELEMENTS {
-            match self.memory.integer(address.wrapping_add(index * width), width)? {
-                key if key == end.into() => return Some(index + 1),
-                key => index += Target::attribute_step(lone, key),
-            }
-        }
-        None
     }
 
     fn list_length(&self, address: usize, width: usize, step: usize) -> Option<usize> {
@@ -136,7 +94,18 @@ impl<M: Memory> Capture<'_, M> {
         Some(text.len())
     }
 
-    fn texts(&mut self, position: usize, count: usize, length: impl Fn(usize) -> Option<usize>) -> Option<()> {
+    fn texts(&mut self, position: usize, count: usize, lengths: Option<usize>) -> Option<()> {
+        // No list of lengths, or a zero in it, means a C string.
+        let (memory, lengths) = (self.memory, lengths.filter(|&lengths| lengths != 0));
+        self.sized_texts(position, count, |index| entry(memory, lengths?, index).filter(|&length| length != 0))
+    }
+
+    pub fn sized_texts(
+        &mut self,
+        position: usize,
+        count: usize,
+        length: impl Fn(usize) -> Option<usize>,
+    ) -> Option<()> {
         let mut budget = TEXT_BYTES;
         for index in 0..count.min(MAX_TEXTS) {
             let address = entry(self.memory, self.arguments[position] as usize, index)?;

@@ -10,9 +10,8 @@ use gpuscope_ring::{Producer, State};
 use super::hooks::{Call, Hook};
 use super::pages::Checked;
 use super::plan::{MAX_PARAMETERS, Plan};
-use super::routes;
 use super::stubs::{FIRST_ON_STACK, FLOAT_REGISTERS, INTEGER_REGISTERS, RETURN_ADDRESS};
-use crate::capture::{Capture, TEXT_BYTES};
+use super::{data, routes};
 use crate::guard::unnoticed;
 use crate::process;
 use crate::thread::Stream;
@@ -173,7 +172,8 @@ unsafe fn record(local: &Local, frame: Frame, plan: &Plan, next: usize, inside: 
         stream.write(|producer| {
             if plan.with_data != 0 {
                 let memory = if local.has_context.get() { Checked::lately(ticks) } else { Checked::ALWAYS };
-                record_data(producer, frame, plan, result.unwrap_or(0), failed, memory);
+                let mut room = [MaybeUninit::uninit(); _];
+                data::record(producer, plan, frame.gather(plan, &mut room, result.unwrap_or(0)), failed, memory);
             }
             match result {
                 Some(result) => producer.record(Kind::Leave, if failed { FAILED } else { 0 }, 0, &[ticks, result]),
@@ -182,25 +182,4 @@ unsafe fn record(local: &Local, frame: Frame, plan: &Plan, next: usize, inside: 
         });
     }
     result.unwrap_or(0)
-}
-
-#[inline(never)]
-fn record_data(producer: &mut Producer, frame: Frame, plan: &Plan, result: u64, failed: bool, memory: Checked) {
-    let mut room = [MaybeUninit::uninit(); _];
-    let (arguments, parameters) = (frame.gather(plan, &mut room, result), plan.function.parameters);
-    // The driver ignores a call for the uniform at -1, whatever it points to.
-    let memory =
-        if failed || arguments.iter().take(2).any(|&word| word == u64::MAX) { Checked::ALWAYS } else { memory };
-    let mut capture = Capture { producer, memory, parameters, arguments };
-    let mut left = plan.with_data;
-    while left != 0 {
-        let position = left.trailing_zeros() as usize;
-        left &= left - 1;
-        match parameters.get(position) {
-            Some(parameter) if failed && parameter.target.is_output() => {}
-            Some(_) => _ = capture.parameter(position),
-            None if result != 0 => _ = capture.text(position, result as usize, None, TEXT_BYTES),
-            None => {}
-        }
-    }
 }

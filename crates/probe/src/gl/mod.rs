@@ -4,6 +4,7 @@
 mod batch;
 mod call;
 mod context;
+mod data;
 mod device;
 mod driver;
 mod hooks;
