@@ -3,6 +3,7 @@
 mod counts;
 mod damage;
 mod device_work;
+mod gl;
 mod kernel;
 mod lifecycle;
 mod monitor;

@@ -1,0 +1,73 @@
+/* gl MODE COUNT: prints nanoseconds for each. calls, matrices and threads take CPU time, and children wall time. */
+#define GL_GLEXT_PROTOTYPES
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GL/gl.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+
+extern char **environ;
+static const char *mode;
+static long count;
+static pthread_barrier_t start;
+
+static double now(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1e9 + time.tv_nsec;
+}
+
+static void set_up(void) {
+    EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
+    eglInitialize(display, NULL, NULL);
+    EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_NONE}, size[] = {EGL_WIDTH, 8, EGL_HEIGHT, 8, EGL_NONE}, found;
+    EGLConfig config;
+    eglChooseConfig(display, wanted, &config, 1, &found);
+    eglBindAPI(EGL_OPENGL_API);
+    EGLSurface surface = eglCreatePbufferSurface(display, config, size);
+    if (!eglMakeCurrent(display, surface, surface, eglCreateContext(display, config, NULL, NULL))) exit(1);
+    const char *source = "uniform vec4 v; uniform mat4 m; void main() { gl_Position = m * v; }";
+    glUseProgram(glCreateShaderProgramv(GL_VERTEX_SHADER, 1, &source));
+}
+
+static void *call(void *result) {
+    set_up();
+    GLint program;
+    glGetIntegerv(GL_CURRENT_PROGRAM, &program);
+    GLint vector = glGetUniformLocation(program, "v"), matrix = glGetUniformLocation(program, "m");
+    GLfloat values[16] = {1, 2, 3};
+    pthread_barrier_wait(&start);
+    double began = now(CLOCK_THREAD_CPUTIME_ID);
+    if (!strcmp(mode, "matrices"))
+        for (long i = 0; i < count; i++) values[12] = i, glUniformMatrix4fv(matrix, 1, GL_FALSE, values);
+    else
+        for (long i = 0; i < count; i++) glUniform4f(vector, i, 1, 2, 3);
+    *(double *)result = now(CLOCK_THREAD_CPUTIME_ID) - began;
+    if (glGetError()) exit(1);
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    mode = argv[1], count = atol(argv[2]);
+    double spent[2], began = now(CLOCK_MONOTONIC);
+    int threads = strcmp(mode, "threads") ? 1 : 2;
+    if (!strcmp(mode, "children")) {
+        for (long i = 0; i < count; i++) {
+            pid_t child;
+            if (posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, environ) || wait(NULL) < 0) return 1;
+        }
+        spent[0] = now(CLOCK_MONOTONIC) - began;
+    } else {
+        pthread_t other;
+        pthread_barrier_init(&start, NULL, threads);
+        if (threads == 2) pthread_create(&other, NULL, call, &spent[1]);
+        call(&spent[0]);
+        if (threads == 2) pthread_join(other, NULL), spent[0] = (spent[0] + spent[1]) / 2;
+    }
+    printf("%f\n", spent[0] / count);
+}
