@@ -12,6 +12,7 @@ mod journal;
 pub mod launch;
 mod onlook;
 mod output;
+mod preload;
 mod remark;
 mod sampling;
 mod session;
