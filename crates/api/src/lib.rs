@@ -7,6 +7,10 @@ pub mod gl;
 #[rustfmt::skip]
 #[path = "generated/opencl.rs"]
 pub mod opencl;
+pub mod structs;
+#[rustfmt::skip]
+#[path = "generated/vulkan.rs"]
+pub mod vulkan;
 
 /// The id of a function or an enumeration is its API's number, shifted by this, plus its index in that API's list.
 pub const API_SHIFT: usize = 12;
@@ -25,8 +29,12 @@ pub static APIS: [Api; 3] = [
     },
     // Its lists are packed, in [`gl`].
     Api { name: "gl", functions: &[], enumerations: &[], statuses: None },
-    // Not described yet either.
-    Api { name: "vulkan", functions: &[], enumerations: &[], statuses: None },
+    Api {
+        name: "vulkan",
+        functions: &vulkan::FUNCTIONS,
+        enumerations: &vulkan::ENUMERATIONS,
+        statuses: Some(vulkan::STATUSES),
+    },
 ];
 
 pub struct Api {
@@ -145,6 +153,11 @@ pub enum Target {
         step: usize,
     },
     Struct(&'static [(&'static str, Element)]),
+    /// Data that may nest, by the index of its [`structs::Type`].
+    Typed {
+        index: usize,
+        is_output: bool,
+    },
     Output(Element),
     /// At most `capacity` elements; `written` points to how many there are.
     OutputArray {
@@ -203,6 +216,7 @@ pub enum Count {
 impl Target {
     pub const fn is_output(self) -> bool {
         matches!(self, Self::Output(_) | Self::OutputArray { .. } | Self::Answer { .. })
+            || matches!(self, Self::Typed { is_output: true, .. })
             || matches!(self, Self::OutputText { .. } | Self::Elements { is_output: true, .. })
     }
 

@@ -43,7 +43,7 @@ impl<M: Memory> Capture<'_, M> {
         let argument = |position: usize| self.arguments[position] as usize;
         let address = Some(argument(position)).filter(|&address| address != 0)?;
         let (width, count) = match self.parameters[position].target {
-            Target::Opaque => return None,
+            Target::Opaque | Target::Typed { .. } => return None,
             Target::Bytes { size } => (1, argument(size)),
             Target::Array { element, count } => (width(element), argument(count)),
             Target::Triple => (NATIVE, 3),

@@ -18,3 +18,4 @@ mod opencl;
 mod process;
 mod thread;
 mod tickets;
+mod vulkan;

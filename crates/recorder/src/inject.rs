@@ -15,6 +15,7 @@ use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::vulkan_layer::{self, Manifest};
 use crate::{Api, Error, preload};
 
 pub const FILE_PREFIX: &str = "libgpuscope-probe-";
@@ -50,6 +51,10 @@ impl Probe {
         // Not `/proc/self`, which would be each child's own.
         let path = Path::new("/proc").join(fs::read_link("/proc/self")?).join(format!("fd/{}", file.as_raw_fd()));
         Ok(Self { path, _folder: None, _memory: Some(file) })
+    }
+
+    pub fn vulkan_manifest(&self) -> io::Result<Manifest> {
+        Manifest::write(&self.path)
     }
 
     /// The variables that make a process load the probe and find the ring.
@@ -115,8 +120,9 @@ fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
 fn remove_unused(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-        if entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age > Some(UNUSED) {
-            _ = fs::remove_file(entry.path());
+        let is_old = entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age > Some(UNUSED);
+        if is_old && fs::remove_file(entry.path()).is_ok() {
+            _ = fs::remove_dir_all(entry.path().with_extension(vulkan_layer::EXTENSION));
         }
     }
 }

@@ -17,6 +17,7 @@ mod remark;
 mod session;
 mod system;
 mod transcribe;
+mod vulkan_layer;
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;

@@ -14,7 +14,7 @@ use crate::journal::Journal;
 use crate::launch::{self, Child, Signals};
 use crate::output::{Names, Output};
 use crate::system::Opened;
-use crate::{Destination, Error, Exit, Options, Outcome, Progress, host};
+use crate::{Api, Destination, Error, Exit, Options, Outcome, Progress, host, vulkan_layer};
 
 /// How long we wait for the command's survivors before saying so.
 const QUIET_WAIT: Duration = Duration::from_secs(1);
@@ -39,7 +39,16 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let frames = options.frames.clone().unwrap_or(0..=u64::MAX).into_inner().into();
     ring.set_settings(Settings { frames, detail: options.detail, callgrind: options.callgrind });
     let probe = has_probe.then(|| Probe::unpack(options.probe)).transpose()?;
-    let environment = probe.as_ref().map(|probe| probe.environment(ring.address(), &options.apis)).unwrap_or_default();
+    let mut environment =
+        probe.as_ref().map(|probe| probe.environment(ring.address(), &options.apis)).unwrap_or_default();
+    let manifest = probe.as_ref().filter(|_| options.apis.contains(&Api::Vulkan)).and_then(|probe| {
+        let lack =
+            |error| format!("Vulkan is not recorded: its layer's manifest cannot be written ({error}). Set TMPDIR.");
+        probe.vulkan_manifest().map_err(|error| progress(Progress::Lacking(&lack(error)))).ok()
+    });
+    if has_probe {
+        environment.extend(vulkan_layer::environment(manifest.as_ref()));
+    }
     let mut child = Child::fork(&command, &environment, &signals).map_err(failed("start a process"))?;
 
     let pid = child.pid().as_raw_pid() as u32;

@@ -6,6 +6,7 @@ mod gl_rules;
 mod opencl;
 mod opencl_rules;
 mod registry;
+mod vulkan;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     };
     let mut files = Vec::from(opencl::generate(&registry::Registry::parse(&read("cl.xml")?)?)?);
     files.extend(gl::generate(&[read("gl.xml")?, read("glx.xml")?, read("egl.xml")?])?);
+    files.extend(vulkan::generate(&read("vk.xml")?)?);
     for (file, code) in files {
         if options.check {
             let current = fs::read_to_string(root.join(file)).is_ok_and(|committed| committed == code);

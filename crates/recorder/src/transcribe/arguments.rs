@@ -6,6 +6,7 @@ use gpuscope_trace::{Value, ValueWriter};
 
 use super::answers::Answers;
 use super::functions::word_kind;
+use super::structs::Structs;
 use crate::journal::Journal;
 
 pub struct Arguments<'a> {
@@ -21,6 +22,7 @@ pub struct Encoder {
     words: Vec<u64>,
     values: ValueWriter,
     answers: Answers,
+    pub structs: Structs,
 }
 
 impl Encoder {
@@ -94,6 +96,10 @@ impl Encoder {
                     (journal.intern(name), scalar(&item.bytes(), kind))
                 };
                 out.value(&Value::Struct(members.iter().zip(items).map(member).collect()));
+            }
+            Target::Typed { index, is_output } => {
+                let address = call.words[usize::from(position)];
+                out.value(&self.structs.decode((index, is_output), &mut { items }, address, journal));
             }
             Target::Answer { name, .. } => {
                 self.answers.to(call.function.parameters[name].kind, call.words[name]).encode(bytes, out);

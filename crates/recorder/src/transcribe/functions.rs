@@ -101,7 +101,7 @@ impl Functions {
         id
     }
 
-    fn define_enumeration(&mut self, index: usize, journal: &mut Journal) -> u32 {
+    pub fn define_enumeration(&mut self, index: usize, journal: &mut Journal) -> u32 {
         let enumeration = index as u32;
         if !std::mem::replace(&mut self.defined_enumerations[index], true) {
             for &(name, value) in api::enumeration(index).map_or(&[][..], |found| found.values) {

@@ -9,6 +9,7 @@ mod functions;
 mod objects;
 mod processes;
 mod spans;
+mod structs;
 
 use gpuscope_api::Effect;
 use gpuscope_ring::record::{FAILED, Kind, Piece};
@@ -180,6 +181,9 @@ impl Transcriber {
         let arguments = Arguments { function: described, words: &stream.words[first..], result, data };
         let (words, values) = self.encoder.encode(&arguments, &mut self.journal);
         self.journal.writer.push_call(&call, words, values);
+        for enumeration in self.encoder.structs.enumerations.drain(..) {
+            self.functions.define_enumeration(enumeration as usize, &mut self.journal);
+        }
         if let Some(submitted) = submitted {
             self.submit(stream.member, submitted, &arguments, &open, open.start + call.duration.unwrap_or(0));
         }
