@@ -18,6 +18,7 @@ mod sampling;
 mod session;
 mod system;
 mod transcribe;
+mod vulkan_layer;
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
