@@ -4,6 +4,7 @@ mod counts;
 mod damage;
 mod device_work;
 mod frames;
+mod gl;
 mod kernel;
 mod lifecycle;
 mod monitor;

@@ -15,9 +15,10 @@ use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Api, Error};
+use crate::vulkan_layer::{self, Manifest};
+use crate::{Api, Error, preload};
 
-const FILE_PREFIX: &str = "libgpuscope-probe-";
+pub const FILE_PREFIX: &str = "libgpuscope-probe-";
 /// Other versions' probes are removed after this long without use.
 const UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -52,6 +53,10 @@ impl Probe {
         Ok(Self { path, _folder: None, _memory: Some(file) })
     }
 
+    pub fn vulkan_manifest(&self) -> io::Result<Manifest> {
+        Manifest::write(&self.path)
+    }
+
     /// The variables that make a process load the probe and find the ring.
     pub fn environment(&self, ring_address: String, apis: &[Api]) -> Vec<(&'static str, OsString)> {
         let mut variables = vec![(ADDRESS_VARIABLE, ring_address.into())];
@@ -59,6 +64,7 @@ impl Probe {
             let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
             variables.extend([("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers)]);
         }
+        variables.extend(preload::environment(&self.path, apis.contains(&Api::Gl)));
         variables
     }
 }
@@ -114,8 +120,9 @@ fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
 fn remove_unused(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-        if entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age > Some(UNUSED) {
-            _ = fs::remove_file(entry.path());
+        let is_old = entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age > Some(UNUSED);
+        if is_old && fs::remove_file(entry.path()).is_ok() {
+            _ = fs::remove_dir_all(entry.path().with_extension(vulkan_layer::EXTENSION));
         }
     }
 }

@@ -12,11 +12,13 @@ mod journal;
 pub mod launch;
 mod onlook;
 mod output;
+mod preload;
 mod remark;
 mod sampling;
 mod session;
 mod system;
 mod transcribe;
+mod vulkan_layer;
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;

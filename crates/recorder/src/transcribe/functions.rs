@@ -83,6 +83,8 @@ impl Functions {
         let mut kinds = vec![parameter.kind];
         match parameter.target {
             Target::Array { element, .. }
+            | Target::Attributes { element, .. }
+            | Target::Elements { element, .. }
             | Target::List { element, .. }
             | Target::Output(element)
             | Target::OutputArray { element, .. } => kinds.push(element.0),
@@ -99,7 +101,7 @@ impl Functions {
         id
     }
 
-    fn define_enumeration(&mut self, index: usize, journal: &mut Journal) -> u32 {
+    pub fn define_enumeration(&mut self, index: usize, journal: &mut Journal) -> u32 {
         let enumeration = index as u32;
         if !std::mem::replace(&mut self.defined_enumerations[index], true) {
             for &(name, value) in api::enumeration(index).map_or(&[][..], |found| found.values) {

@@ -10,7 +10,7 @@ mod this {
     pub type Unwinder = UnwinderX86_64<std::sync::Arc<[u8]>>;
     pub type Cache = CacheX86_64;
     pub const VENDOR: gimli::Vendor = gimli::Vendor::Default;
-    /// The registers from which a frame can be found.
+    /// The registers from which a frame can be found: the stack pointer and the frame pointer.
     pub const BASES: [gimli::Register; 2] = [gimli::X86_64::RSP, gimli::X86_64::RBP];
 
     pub struct State(pub UnwindRegsX86_64);
@@ -18,6 +18,10 @@ mod this {
     impl State {
         pub fn new(registers: Registers) -> Self {
             Self(UnwindRegsX86_64::new(registers.ip, registers.sp, registers.fp))
+        }
+
+        pub fn registers(&self) -> Registers {
+            Registers { ip: self.0.ip(), sp: self.0.sp(), fp: self.0.bp(), link: 0 }
         }
     }
 
@@ -47,17 +51,17 @@ mod this {
             let mask = PtrAuthMask::from_max_known_address(sp.max(1 << 38));
             Self(UnwindRegsAarch64::new_with_ptr_auth_mask(mask, link, sp, fp))
         }
+
+        /// After a step, the link is where the caller is.
+        pub fn registers(&self) -> Registers {
+            let link = self.0.lr_mask().strip_ptr_auth(self.0.lr());
+            Registers { ip: link, sp: self.0.sp(), fp: self.0.fp(), link }
+        }
     }
 
     /// When a handler returns, the stack pointer is at a `siginfo_t` and a `ucontext_t`.
     pub fn before_signal(sp: u64, word: impl Fn(u64) -> Option<u64>) -> Option<Registers> {
         let saved = |index: u64| word(sp.checked_add(128 + 184 + 8 * index)?);
         Some(Registers { fp: saved(29)?, link: saved(30)?, sp: saved(31)?, ip: saved(32)? })
-    }
-}
-
-impl State {
-    pub fn sp(&self) -> u64 {
-        self.0.sp()
     }
 }

@@ -1,6 +1,6 @@
 //! From a thread's registers and a copy of its stack to its callers.
 //!
-//! `framehop` takes each step. It guesses silently where a file's tables fail it, so we look at the tables first, to
+//! `framehop` takes the steps. It guesses silently where a file's tables fail it, so we look at the tables first, to
 //! know a guess from a fact and the true end of a stack from a dead end.
 
 mod machine;
@@ -65,13 +65,20 @@ impl Unwinder {
             let tables = module.tables.get_or_init(|| Tables::read(module.elf()?)).as_ref();
             let step = tables.map_or(Step::Guess, |tables| self.step(module.key, tables, address));
             let mut has_run_out = false;
+            let mut read = |address| word(address).ok_or_else(|| has_run_out |= address >= start.sp);
             let caller = match step {
                 Step::End => return Some(()),
                 Step::Impossible => return None,
                 Step::Signal => {
-                    let interrupted = machine::before_signal(state.sp(), word)?;
+                    let interrupted = machine::before_signal(state.registers().sp, word)?;
                     state = machine::State::new(interrupted);
                     Some(interrupted.ip)
+                }
+                Step::Plain(layout) => {
+                    layout.caller(state.registers(), is_interrupted, |at| read(at).ok()).map(|caller| {
+                        state = machine::State::new(caller);
+                        state.registers().ip
+                    })
                 }
                 Step::Known | Step::Guess => {
                     // Each module's unwinder knows it by its own addresses, so that one serves every process.
@@ -79,7 +86,6 @@ impl Unwinder {
                         true => FrameAddress::from_instruction_pointer(address),
                         false => FrameAddress::from_return_address(address.wrapping_add(1))?,
                     };
-                    let mut read = |address| word(address).ok_or_else(|| has_run_out |= address >= start.sp);
                     let unwinder = tables.map_or(&self.tableless, |tables| &tables.unwinder);
                     unwinder.unwind_frame(place, &mut state.0, &mut self.cache, &mut read).ok().flatten()
                 }
@@ -87,7 +93,7 @@ impl Unwinder {
             is_interrupted = step == Step::Signal;
             let Some(next) = caller.and_then(|caller| space.find(caller.wrapping_sub((!is_interrupted).into()))) else {
                 // Tables do not lead astray from a true frame, so the last guess was wrong.
-                if let Some(length) = before_guess.filter(|_| step == Step::Known && !has_run_out) {
+                if let Some(length) = before_guess.filter(|_| step != Step::Guess && !has_run_out) {
                     frames.truncate(length);
                 }
                 return None;
@@ -105,6 +111,6 @@ impl Unwinder {
         if self.steps.len() >= KEPT_STEPS {
             self.steps.clear();
         }
-        *self.steps.entry((module, address)).or_insert_with(|| tables.step(address).unwrap_or(Step::Guess))
+        *self.steps.entry((module, address)).or_insert_with(|| tables.step(address))
     }
 }
