@@ -45,7 +45,7 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// Starts threads. `None` if sampling was not asked for. A refusal is told at once, since the recording may be long.
+    /// Starts threads. `None` if sampling was not asked for. A refusal is told at once.
     pub fn open(
         options: &Options,
         subject: Subject,

@@ -34,14 +34,16 @@ struct Cpu {
     events: Vec<File>,
 }
 
+/// With the records that are held back, since another CPU may yet bring earlier ones.
+type Backlogged = (Ring, Vec<u8>);
+
 pub struct Sampler {
     pub trigger: Trigger,
     /// In cycles or nanoseconds. It is fixed, so that every sample stands for as much as any other.
     pub period: u64,
     rate: u32,
     cpus: Vec<Cpu>,
-    /// With each, the records that are held back, since another CPU may yet bring earlier ones.
-    rings: Vec<(Ring, Vec<u8>)>,
+    rings: Vec<Backlogged>,
     ring_bytes: usize,
     offset_ns: i64,
 }
@@ -184,7 +186,7 @@ fn open_everywhere(attributes: perf_event_attr, tasks: Tasks) -> io::Result<Vec<
 }
 
 /// The largest that all CPUs can have.
-fn map_rings(cpus: &[Cpu]) -> io::Result<(Vec<(Ring, Vec<u8>)>, usize)> {
+fn map_rings(cpus: &[Cpu]) -> io::Result<(Vec<Backlogged>, usize)> {
     let [least, most] = RING_BYTES;
     let most = (ALL_RINGS_BYTES / cpus.len().next_power_of_two()).clamp(4 * least, most);
     let map = |bytes| cpus.iter().map(|cpu| Some((Ring::map(&cpu.events[0], bytes).ok()?, Vec::new()))).collect();
