@@ -31,7 +31,7 @@ pub struct Module {
 
 pub enum Code {
     /// With the root of the first process that mapped it.
-    File(Elf, PathBuf),
+    File(Box<Elf>, PathBuf),
     /// The file is gone, or has changed, or is no 64-bit ELF.
     Unreadable(FileId),
     /// Memory without a file, in a process that began at that time.
@@ -103,7 +103,7 @@ impl Modules {
         }
         let root = PathBuf::from(format!("/proc/{}/root", owner.pid));
         let module = match (if is_vdso { own_vdso() } else { open(mapping, owner.pid, &root, time) }, known) {
-            (Some(elf), _) => self.make(path, Code::File(elf, root)),
+            (Some(elf), _) => self.make(path, Code::File(elf.into(), root)),
             (None, Some(module)) if module.elf().is_none() => return module.clone(),
             (None, _) => self.make(path, Code::Unreadable(mapping.file.clone())),
         };
