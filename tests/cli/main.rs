@@ -3,6 +3,8 @@
 mod counts;
 mod damage;
 mod device_work;
+mod frames;
+mod gl;
 mod kernel;
 mod lifecycle;
 mod monitor;

@@ -6,13 +6,13 @@ use gpuscope_ring::Producer;
 use crate::memory::Memory;
 
 /// Longer arguments are cut and marked as such. The limit on text holds for all the strings of one parameter.
-const TEXT_BYTES: usize = 4 << 20;
+pub const TEXT_BYTES: usize = 4 << 20;
 const DATA_BYTES: usize = 64 << 10;
 const MAX_TEXTS: usize = 4096;
-const MAX_LIST_ELEMENTS: usize = 256;
+pub const MAX_LIST_ELEMENTS: usize = 256;
 const NATIVE: usize = size_of::<usize>();
 
-const fn width(Element(_, width): Element) -> usize {
+pub const fn width(Element(_, width): Element) -> usize {
     match width {
         Width::Bits8 => 1,
         Width::Bits16 => 2,
@@ -20,6 +20,11 @@ const fn width(Element(_, width): Element) -> usize {
         Width::Bits64 => 8,
         Width::Native => NATIVE,
     }
+}
+
+/// Of an array of pointers or sizes.
+fn entry(memory: impl Memory, array: usize, index: usize) -> Option<usize> {
+    memory.integer(array.wrapping_add(index * NATIVE), NATIVE).map(|word| word as usize)
 }
 
 /// A call that has returned.
@@ -38,7 +43,7 @@ impl<M: Memory> Capture<'_, M> {
         let argument = |position: usize| self.arguments[position] as usize;
         let address = Some(argument(position)).filter(|&address| address != 0)?;
         let (width, count) = match self.parameters[position].target {
-            Target::Opaque => return None,
+            Target::Opaque | Target::Typed { .. } => return None,
             Target::Bytes { size } => (1, argument(size)),
             Target::Array { element, count } => (width(element), argument(count)),
             Target::Triple => (NATIVE, 3),
@@ -49,7 +54,14 @@ impl<M: Memory> Capture<'_, M> {
             Target::Text => return self.text(position, address, None, TEXT_BYTES).map(drop),
             Target::Texts { count, lengths } => return self.texts(position, argument(count), lengths.map(argument)),
             Target::Struct(members) => return self.members(position, address, members),
+            // Only GL has the others. Here, each would be compiled anew for every parameter of OpenCL.
+            _ => return None,
         };
+        self.array(position, address, width, count)
+    }
+
+    #[inline(always)]
+    pub fn array(&mut self, position: usize, address: usize, width: usize, count: usize) -> Option<()> {
         let length = count.saturating_mul(width);
         let bytes = self.memory.bytes(address, length.min(DATA_BYTES))?;
         self.producer.data(position as u8, width as u8, &bytes, length > DATA_BYTES);
@@ -58,7 +70,7 @@ impl<M: Memory> Capture<'_, M> {
 
     /// How much of an output the driver wrote. The rest is the program's uninitialised memory, and stays out.
     #[inline(always)]
-    fn filled(&self, capacity: usize, written: Option<usize>) -> Option<usize> {
+    pub fn filled(&self, capacity: usize, written: Option<usize>) -> Option<usize> {
         let capacity = self.arguments[capacity];
         let Some(written) = written else { return Some(capacity as usize) };
         let Target::Output(element) = self.parameters[written].target else { return None };
@@ -75,7 +87,7 @@ impl<M: Memory> Capture<'_, M> {
     }
 
     /// Returns how many bytes it kept.
-    fn text(&mut self, position: usize, address: usize, length: Option<usize>, limit: usize) -> Option<usize> {
+    pub fn text(&mut self, position: usize, address: usize, length: Option<usize>, limit: usize) -> Option<usize> {
         let length = length.or_else(|| self.memory.text_length(address, limit + 1))?;
         let text = self.memory.bytes(address, length.min(limit))?;
         self.producer.data(position as u8, 1, &text, length > limit);
@@ -83,15 +95,21 @@ impl<M: Memory> Capture<'_, M> {
     }
 
     fn texts(&mut self, position: usize, count: usize, lengths: Option<usize>) -> Option<()> {
-        let memory = self.memory;
-        let entry =
-            |array: usize, index| memory.integer(array.wrapping_add(index * NATIVE), NATIVE).map(|n| n as usize);
+        // No list of lengths, or a zero in it, means a C string.
+        let (memory, lengths) = (self.memory, lengths.filter(|&lengths| lengths != 0));
+        self.sized_texts(position, count, |index| entry(memory, lengths?, index).filter(|&length| length != 0))
+    }
+
+    pub fn sized_texts(
+        &mut self,
+        position: usize,
+        count: usize,
+        length: impl Fn(usize) -> Option<usize>,
+    ) -> Option<()> {
         let mut budget = TEXT_BYTES;
         for index in 0..count.min(MAX_TEXTS) {
-            // No list of lengths, or a zero in it, means a C string.
-            let length = lengths.filter(|&lengths| lengths != 0).and_then(|lengths| entry(lengths, index));
-            let address = entry(self.arguments[position] as usize, index)?;
-            budget -= self.text(position, address, length.filter(|&length| length != 0), budget)?;
+            let address = entry(self.memory, self.arguments[position] as usize, index)?;
+            budget -= self.text(position, address, length(index), budget)?;
         }
         if count > MAX_TEXTS {
             self.producer.data(position as u8, 1, &[], true);
