@@ -1,4 +1,4 @@
-/* gl MODE COUNT: prints nanoseconds for each. calls, matrices and threads take CPU time, and children wall time. */
+/* gl calls|matrices|threads|children COUNT: prints the nanoseconds that each took. */
 #define GL_GLEXT_PROTOTYPES
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 extern char **environ;
 static const char *mode;
@@ -41,13 +42,15 @@ static void *call(void *result) {
     glGetIntegerv(GL_CURRENT_PROGRAM, &program);
     GLint vector = glGetUniformLocation(program, "v"), matrix = glGetUniformLocation(program, "m");
     GLfloat values[16] = {1, 2, 3};
+    /* Waits for the recorder count, unless two threads and the recorder would have to share two cores. */
+    clockid_t clock = !strcmp(mode, "threads") && sysconf(_SC_NPROCESSORS_ONLN) < 3 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
     pthread_barrier_wait(&start);
-    double began = now(CLOCK_THREAD_CPUTIME_ID);
+    double began = now(clock);
     if (!strcmp(mode, "matrices"))
         for (long i = 0; i < count; i++) values[12] = i, glUniformMatrix4fv(matrix, 1, GL_FALSE, values);
     else
         for (long i = 0; i < count; i++) glUniform4f(vector, i, 1, 2, 3);
-    *(double *)result = now(CLOCK_THREAD_CPUTIME_ID) - began;
+    *(double *)result = now(clock) - began;
     if (glGetError()) exit(1);
     return NULL;
 }

@@ -110,4 +110,13 @@ mod tests {
         }
         assert_eq!(index_of("glClea".bytes()), None);
     }
+
+    #[test]
+    fn functions_with_like_names_get_their_own_classes() {
+        use Class::*;
+        let names = "glClear glClearColor glDrawBuffers glMapBuffer glMap1f glFinish glTexStorage2D glLinkProgram \
+            eglSwapBuffersWithDamageKHR eglSwapInterval";
+        let classes = names.split(' ').map(|name| function(index_of(name.bytes()).unwrap()).unwrap().class);
+        assert!(classes.eq([Launch, Other, Other, Transfer, Other, Sync, Allocate, Compile, Present, Other]));
+    }
 }

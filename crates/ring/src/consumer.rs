@@ -37,6 +37,14 @@ pub trait Sink {
     /// Offers an entry and its return, with no record of any thread between them, which spares the sink from keeping
     /// the entry. If it declines, they come through [`Sink::record`].
     fn call(&mut self, stream: &mut Self::Stream, enter: Record, leave: Record) -> bool;
+    /// Busy threads would otherwise take turns at every record. A call that [`Sink::may_overtake`] is offered even if
+    /// it ends up to this many ticks after another thread's next record.
+    fn overtaking_ticks(&self) -> u64 {
+        0
+    }
+    fn may_overtake(&self, _enter: Record) -> bool {
+        false
+    }
     /// The thread waited for a chunk between these ticks.
     fn stall(&mut self, stream: &mut Self::Stream, ticks: [u64; 2]);
     /// Words that were no record had to be skipped.
@@ -120,7 +128,8 @@ impl<S: Sink> Consumer<S> {
     pub fn drain(&mut self, until: u64, sink: &mut S) -> usize {
         self.adopt_chunks(sink);
         let mut streams: Vec<_> = self.streams.values_mut().collect();
-        let mut pass = Pass { chunks: &mut self.chunks, sink, clock: self.clock, words: 0 };
+        let overtaking = sink.overtaking_ticks();
+        let mut pass = Pass { chunks: &mut self.chunks, sink, until, overtaking, clock: self.clock, words: 0 };
         let mut due = BinaryHeap::new();
         for (index, stream) in streams.iter_mut().enumerate() {
             due.extend(pass.deliver(stream, 0).map(|ticks| Reverse((ticks, index))));
@@ -224,6 +233,8 @@ impl<T> Stream<T> {
 struct Pass<'a, S> {
     chunks: &'a mut Chunks,
     sink: &'a mut S,
+    until: u64,
+    overtaking: u64,
     clock: Clock,
     words: usize,
 }
@@ -231,10 +242,11 @@ struct Pass<'a, S> {
 impl<S: Sink> Pass<'_, S> {
     /// Delivers a stream's records up to `limit`, and returns the time of the first one left.
     fn deliver(&mut self, stream: &mut Stream<S::Stream>, limit: u64) -> Option<u64> {
+        let horizon = limit.saturating_add(self.overtaking).min(self.until);
         loop {
             let mut rest = &stream.buffer[stream.delivered..];
             let next = loop {
-                rest = offer_calls(self.sink, &mut stream.state, rest, limit);
+                rest = offer_calls(self.sink, &mut stream.state, rest, [limit, horizon]);
                 let (record, after) = match Record::split(rest) {
                     Ok(split) => split,
                     Err(NoRecord::NotYet) if rest.len() <= MAX_ATTACHED_WORDS => break None,
@@ -294,12 +306,17 @@ impl<S: Sink> Pass<'_, S> {
 
 /// Returns the words from the first record on that is not a whole call up to `limit`, or that the sink declines.
 #[inline(never)]
-fn offer_calls<'a, S: Sink>(sink: &mut S, stream: &mut S::Stream, mut words: &'a [u64], limit: u64) -> &'a [u64] {
+fn offer_calls<'a, S: Sink>(
+    sink: &mut S,
+    stream: &mut S::Stream,
+    mut words: &'a [u64],
+    [limit, horizon]: [u64; 2],
+) -> &'a [u64] {
     while words.first().is_some_and(|&head| Head(head).is(Kind::Enter))
         && let Ok((enter, after)) = Record::split(words)
         && let Ok((leave, after)) = Record::split(after)
         && leave.head.is(Kind::Leave)
-        && leave.ticks <= limit
+        && (leave.ticks <= limit || leave.ticks <= horizon && sink.may_overtake(enter))
         && sink.call(stream, enter, leave)
     {
         words = after;

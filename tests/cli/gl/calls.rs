@@ -1,5 +1,5 @@
 use super::{program, record_unchanged, record_with, sandbox};
-use crate::support::{FILE, assert_whole, calls_of, column, named, rows};
+use crate::support::{FILE, assert_whole, calls_of, column};
 
 #[test]
 fn arguments_are_decoded_and_wild_ones_do_no_harm() {
@@ -42,9 +42,6 @@ fn only_the_programs_calls_are_counted_and_its_pixels_stay() {
         // Before the frames it makes 27 calls, in each 15, and afterwards one.
         assert_eq!(sandbox.dump("call").len(), 27 + 7 * 15 + 1);
         assert_eq!(calls_of(&report, "glDrawArrays"), 14);
-        let classes = ["glClear", "glReadPixels", "glLinkProgram", "eglSwapBuffers", "glUniform4f"];
-        let classes = classes.map(|name| named(rows(&report, "calls"), name)["class"].clone());
-        assert_eq!(classes, ["launch", "transfer", "compile", "present", "other"]);
         assert_eq!(column(&sandbox.dump("frame"), "index"), serde_json::json!([0, 1, 2, 3, 4, 5, 6]));
     }
 }

@@ -1,10 +1,11 @@
-//! Measures gpuscope against its targets, beside an untraced run and LTTng-UST. `docs/performance.md` has the method.
+//! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
+mod gl;
 mod lttng;
 mod rig;
 mod sampling;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -24,18 +25,22 @@ pub struct Options {
     /// How many times each variant runs
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
-    /// Leave out LTTng-UST
+    /// Leave out LTTng-UST and apitrace
     #[arg(long)]
     no_peer: bool,
     /// Run only this part
     #[arg(long, value_name = "PART")]
     only: Option<Part>,
+    /// Measure this gpuscope, and build none
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
     Record,
     Top,
+    Gl,
 }
 
 enum Target {
@@ -45,8 +50,8 @@ enum Target {
 }
 
 pub fn run(root: &Path, options: &Options) -> Result<()> {
-    let rig = Rig::build(root)?;
-    println!("| Measure | gpuscope | Target | Met | LTTng-UST |\n|---|---|---|---|---|");
+    let rig = Rig::build(root, options.binary.as_deref())?;
+    println!("| Measure | gpuscope | Target | Met | LTTng-UST or apitrace |\n|---|---|---|---|---|");
     let mut missed = 0;
     let mut row = |measure: &str, ours: f64, target: Target, theirs: Option<f64>| {
         let (target, met) = match target {
@@ -59,11 +64,15 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         let theirs = theirs.map(|figure| format!("{figure:.2}")).unwrap_or_default();
         println!("| {measure} | {ours:.2} | {target} | {met} | {theirs} |");
     };
-    if options.only != Some(Part::Top) {
+    let wants = |part| options.only.is_none_or(|only| only == part);
+    if wants(Part::Record) {
         recording(&rig, options, &mut row)?;
     }
-    if options.only != Some(Part::Record) {
+    if wants(Part::Top) {
         sampling::measure(&rig, options.rounds, &mut row)?;
+    }
+    if wants(Part::Gl) {
+        gl::measure(&rig, options, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

@@ -27,18 +27,8 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn build(root: &Path) -> Result<Self> {
-        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args([
-            "build",
-            "--release",
-            "--locked",
-            "--package=gpuscope",
-            "--message-format=json-render-diagnostics",
-        ]);
-        let messages = output(cargo.current_dir(root).stderr(Stdio::inherit()))?;
-        let executable = |line| serde_json::from_str::<Value>(line).ok()?["executable"].as_str().map(PathBuf::from);
-        let gpuscope = messages.lines().rev().find_map(executable).context("cargo built no executable")?;
+    pub fn build(root: &Path, binary: Option<&Path>) -> Result<Self> {
+        let gpuscope = binary.map_or_else(|| build_gpuscope(root), |binary| Ok(fs::canonicalize(binary)?))?;
         let rig = Self { folder: tempfile::tempdir()?, sources: root.join("xtask/bench"), gpuscope };
         rig.compile("workload", &["-lOpenCL"])?;
         // Fills the driver's kernel cache.
@@ -61,7 +51,7 @@ impl Rig {
     }
 
     /// On PoCL, unless the user has chosen a driver.
-    fn command(&self, program: &Path) -> Command {
+    pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.folder).env("OCL_ICD_VENDORS", env::var_os("OCL_ICD_VENDORS").unwrap_or(POCL.into()));
         command
@@ -121,6 +111,14 @@ impl Rig {
         ensure!(is_whole, "the recording should have {expected} of {name}: {report}");
         Ok(())
     }
+}
+
+fn build_gpuscope(root: &Path) -> Result<PathBuf> {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.args(["build", "--release", "--locked", "--package=gpuscope", "--message-format=json-render-diagnostics"]);
+    let messages = output(cargo.current_dir(root).stderr(Stdio::inherit()))?;
+    let executable = |line| serde_json::from_str::<Value>(line).ok()?["executable"].as_str().map(PathBuf::from);
+    messages.lines().rev().find_map(executable).context("cargo built no executable")
 }
 
 /// Of a process that is still running.

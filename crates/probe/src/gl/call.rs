@@ -136,6 +136,7 @@ pub unsafe extern "C-unwind" fn trace(frame: *const u64, slot: u32) -> u64 {
     result
 }
 
+/// This and the next two ask for what [`Frame::pass_on`] does.
 #[inline(never)]
 unsafe fn pass_on_nested(frame: Frame, plan: &Plan, next: usize) -> u64 {
     // SAFETY: the caller's promise.

@@ -28,8 +28,8 @@ struct Context {
     /// A forked child must leave its parent's alone.
     generation: u32,
     releases: u32,
-    /// How many libraries had been unloaded when it was set up.
-    unloads: u64,
+    /// How many libraries had been unloaded when it was set up. `None` once it has been destroyed.
+    unloads: Option<u64>,
     get_current: Option<Entry>,
     timer: Option<Timer>,
 }
@@ -67,12 +67,29 @@ pub fn memory() -> Checked {
     memory
 }
 
+impl Context {
+    /// Its timer, if it really is still current: closing an X display ends its contexts without a word. With EGL this
+    /// replaces the thread's last error, so it is for calls that will do so anyway.
+    fn usable_timer(&mut self) -> Option<&mut Timer> {
+        // SAFETY: it takes nothing, and its library is pinned.
+        let is_current = |get: Entry| unsafe { get.call([]) } as u64 == self.handle;
+        self.timer.as_mut().filter(|_| self.get_current.is_some_and(is_current))
+    }
+}
+
 pub fn will_switch(handle: u64) {
     with_current(|context| {
-        if let Some(timer) = context.timer.as_mut().filter(|_| context.handle != handle) {
+        let is_awaited = context.releases < AWAITED_RELEASES;
+        if context.handle != handle
+            && let Some(timer) = context.usable_timer()
+        {
             timer.end_batch();
-            context.releases = context.releases.saturating_add(1);
-            if context.releases <= AWAITED_RELEASES { timer.collect_all() } else { timer.collect() }
+            if is_awaited {
+                timer.collect_all()
+            } else {
+                timer.collect()
+            }
+            context.releases += u32::from(is_awaited);
         }
     });
 }
@@ -116,7 +133,7 @@ fn set_up(call: &Call, handle: u64) -> Box<Context> {
         display,
         generation: process::generation(),
         releases: 0,
-        unloads: unloads(),
+        unloads: Some(unloads()),
         get_current,
         timer,
     })
@@ -130,11 +147,11 @@ fn unloads() -> u64 {
 fn retire_current(is_doomed: impl FnOnce(&Context) -> bool) {
     with_current(|context| {
         if is_doomed(context)
-            && let Some(timer) = &mut context.timer
+            && let Some(timer) = context.usable_timer()
         {
             timer.end_batch();
             timer.collect_all();
-            context.get_current = None;
+            context.unloads = None;
         }
     });
 }
@@ -148,11 +165,18 @@ pub fn will_terminate(display: u64) {
     retire_current(|context| context.display == display);
 }
 
-/// The context is gone, or a new one has its handle.
-pub fn forget(handle: u64) {
-    if let Some(mut context) = PARKED.lock().ok().and_then(|mut parked| parked.remove(&handle)) {
-        context.timer.as_mut().map(Timer::abandon);
-    }
+/// Whatever had this handle before is gone.
+pub fn has_created(handle: u64) {
+    abandon(CURRENT.with_borrow_mut(|current| current.take_if(|context| context.handle == handle)));
+    forget(handle);
+}
+
+fn forget(handle: u64) {
+    abandon(PARKED.lock().ok().and_then(|mut parked| parked.remove(&handle)));
+}
+
+fn abandon(context: Option<Box<Context>>) {
+    context.and_then(|context| context.timer).iter_mut().for_each(Timer::abandon);
 }
 
 /// Thread-local destructors run when a thread ends, and first of all in `exit`, while the driver is still whole.
@@ -165,11 +189,9 @@ impl Drop for Farewell {
         }
         call::unrecorded(|| {
             with_current(|context| {
-                // Closing a display ends its contexts, and closing a GBM device unloads their driver.
-                // SAFETY: it takes nothing, and its library is pinned.
-                let is_current = |get: Entry| unsafe { get.call([]) } as u64 == context.handle;
-                if context.unloads == unloads() && context.get_current.is_some_and(is_current) {
-                    context.timer.as_mut().map(Timer::collect_all);
+                // Closing a GBM device unloads the driver, whatever is current.
+                if context.unloads == Some(unloads()) {
+                    context.usable_timer().into_iter().for_each(Timer::collect_all);
                 }
             })
         });

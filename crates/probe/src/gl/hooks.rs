@@ -139,7 +139,7 @@ impl Hook {
                 let function = unsafe { lookup::index_of(argument(0) as *const _) };
                 return function.map_or(result, |function| routes::hand_out(function, result as usize) as u64);
             }
-            Self::CreateContext => context::forget(result),
+            Self::CreateContext => context::has_created(result),
             Self::MakeCurrent(context) if result != 0 => context::has_switched(call, context.map_or(0, argument)),
             Self::Present => {
                 with_timer(|timer| timer.collect());

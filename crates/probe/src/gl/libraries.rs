@@ -9,17 +9,18 @@ pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 /// The version that `dlsym` first had. Later C libraries keep it beside the one in `libc.so`.
 const FIRST_VERSION: &CStr = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
 
+static NEXT_DLSYM: AtomicUsize = AtomicUsize::new(0);
+
 /// The C library's, or that of a preloaded library that follows ours. It allocates nothing, since allocators use it.
 pub fn next_dlsym() -> Dlsym {
-    static NEXT: AtomicUsize = AtomicUsize::new(0);
     // SAFETY: both addresses are those of a `dlsym`, which every glibc has in this version.
     unsafe {
-        if NEXT.load(Relaxed) == 0 {
-            let original = libc::dlvsym(libc::RTLD_DEFAULT, c"dlsym".as_ptr(), FIRST_VERSION.as_ptr());
+        if NEXT_DLSYM.load(Relaxed) == 0 {
+            let original = libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), FIRST_VERSION.as_ptr());
             let next = std::mem::transmute::<*mut c_void, Dlsym>(original)(libc::RTLD_NEXT, c"dlsym".as_ptr());
-            NEXT.store(if next == 0 { original as usize } else { next }, Relaxed);
+            NEXT_DLSYM.store(if next == 0 { original as usize } else { next }, Relaxed);
         }
-        std::mem::transmute::<usize, Dlsym>(NEXT.load(Relaxed))
+        std::mem::transmute::<usize, Dlsym>(NEXT_DLSYM.load(Relaxed))
     }
 }
 
@@ -41,9 +42,8 @@ pub fn is_ours(address: usize) -> bool {
     unsafe extern "C" {
         static __ehdr_start: u8;
     }
-    static LAST: AtomicUsize = AtomicUsize::new(0);
     // Our code lies between our ELF header and our variables.
-    (&raw const __ehdr_start as usize..&raw const LAST as usize).contains(&address)
+    (&raw const __ehdr_start as usize..&raw const NEXT_DLSYM as usize).contains(&address)
 }
 
 pub struct Library {

@@ -87,6 +87,11 @@ impl HostClock {
         if ticks >= self.latest.from.ticks { self.latest.ns(ticks) } else { self.earlier_ns(ticks) }
     }
 
+    /// At the latest rate.
+    pub fn ticks_in(&self, ns: u64) -> u64 {
+        (u128::from(ns) << (64 - WHOLE_BITS)).checked_div(self.latest.slope.into()).unwrap_or(0) as u64
+    }
+
     #[cold]
     fn earlier_ns(&self, ticks: u64) -> u64 {
         let next = self.readings.partition_point(|reading| reading.ticks <= ticks).min(self.readings.len() - 1);

@@ -71,6 +71,7 @@ impl Encoder {
             Target::Texts { .. } | Target::Sources { .. } => {
                 out.array(|out| items.for_each(|item| out.text(&item.bytes())))
             }
+            Target::Elements { element: Element(Kind::Float32, _), .. } => out.floats(bytes.as_chunks().0),
             Target::Triple => array(out, Kind::Uint, elements(Kind::Uint)),
             Target::Array { element: Element(kind, _), .. }
             | Target::Elements { element: Element(kind, _), .. }

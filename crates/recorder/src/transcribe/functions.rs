@@ -15,6 +15,8 @@ pub struct Defined {
     pub has_result_word: bool,
     /// A bit for each parameter that points to an input of untyped bytes.
     pub untyped_inputs: u32,
+    /// It sets or uses a GL context's state and gives nothing back, so no other thread can be waiting on it.
+    pub is_private: bool,
 }
 
 pub struct Functions {
@@ -70,7 +72,13 @@ impl Functions {
             statuses,
         });
         let is_untyped = |parameter: &api::Parameter| matches!(parameter.target, Target::Bytes { .. });
+        let is_private = index >> API_SHIFT == api::GL
+            && matches!(function.class, api::Class::Other | api::Class::Launch)
+            && !["egl", "glX", "glFlush", "glDelete"].iter().any(|prefix| function.name.starts_with(prefix))
+            && result.is_none()
+            && !function.parameters.iter().any(|parameter| parameter.target.is_output());
         *self.defined[index].insert(Defined {
+            is_private,
             id,
             parameters: function.parameters.len() as u8,
             has_status,

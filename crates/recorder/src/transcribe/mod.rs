@@ -8,13 +8,14 @@ mod frames;
 mod functions;
 mod objects;
 mod processes;
+mod quick;
 mod spans;
 mod structs;
 
 use gpuscope_api::Effect;
-use gpuscope_ring::record::{FAILED, Kind, Piece};
+use gpuscope_ring::record::{FAILED, Kind};
 use gpuscope_ring::{Record, Sink, StreamId};
-use gpuscope_trace::{BytesInWord, Call, CallFlags, Process, Stall, Thread, ValueWriter};
+use gpuscope_trace::{Call, CallFlags, Process, Stall, Thread, ValueWriter};
 
 use self::arguments::{Arguments, Encoder};
 use self::devices::{Devices, Report, Submission};
@@ -29,6 +30,8 @@ use crate::remark::Remark;
 
 /// Calls nest only through callbacks. A `longjmp` or an exception leaves one open for good.
 const MAX_NESTING: usize = 64;
+/// Too short for one thread to finish with a GL object and for another to learn of that and use it.
+const OVERTAKING_NS: u64 = 2_000;
 
 pub struct Transcriber {
     pub journal: Journal,
@@ -100,42 +103,6 @@ impl Transcriber {
             member.spans.close(&self.devices, &mut self.journal);
             self.devices.close(member.client, &mut self.journal);
         }
-    }
-
-    /// The quick way, for a call that points to nothing but perhaps one small kernel argument. Most calls of a program
-    /// that makes millions are of this kind. `None` leaves the call to the general way.
-    #[inline(always)]
-    fn flat_call(&mut self, stream: &Stream, enter: Record, leave: Record) -> Option<()> {
-        let (function, thread) = (*self.functions.defined(enter.head.detail() as usize)?, stream.thread?);
-        if enter.words.len() != usize::from(function.parameters) {
-            return None;
-        }
-        let (bytes, position, replacement) = if leave.attached.is_empty() {
-            (None, usize::MAX, 0)
-        } else {
-            let (Piece { position, bytes, .. }, word) = leave.attached.only_word()?;
-            (function.untyped_inputs.checked_shr(position.into())? & 1 == 1).then_some(())?;
-            (Some(BytesInWord { position, length: bytes as u8 }), position.into(), word)
-        };
-        let open = self.begin(enter);
-        let call = self.returned(&open, thread, function, leave);
-        let words = enter.words.iter().enumerate().map(|(at, &word)| if at == position { replacement } else { word });
-        match (function.has_result_word, leave.words) {
-            (true, &[result]) => self.push_with_result(&call, words, result, bytes),
-            _ => self.journal.writer.push_flat_call(&call, words, bytes),
-        }
-        Some(())
-    }
-
-    #[inline(never)]
-    fn push_with_result(
-        &mut self,
-        call: &Call,
-        words: impl Iterator<Item = u64>,
-        result: u64,
-        bytes: Option<BytesInWord>,
-    ) {
-        self.journal.writer.push_flat_call(call, self.encoder.words(words, result).iter().copied(), bytes);
     }
 
     #[inline(always)]
@@ -253,7 +220,16 @@ impl Sink for Transcriber {
 
     #[inline(always)]
     fn call(&mut self, stream: &mut Stream, enter: Record, leave: Record) -> bool {
-        self.flat_call(stream, enter, leave).is_some()
+        self.flat_call(stream, enter, leave).or_else(|| self.private_call(stream, enter, leave)).is_some()
+    }
+
+    fn overtaking_ticks(&self) -> u64 {
+        self.clock.ticks_in(OVERTAKING_NS)
+    }
+
+    #[inline(always)]
+    fn may_overtake(&self, enter: Record) -> bool {
+        self.functions.defined(enter.head.detail() as usize).is_some_and(|function| function.is_private)
     }
 
     fn stall(&mut self, stream: &mut Stream, ticks: [u64; 2]) {

@@ -87,6 +87,20 @@ impl ValueWriter {
         self.nested(tag::ARRAY, elements);
     }
 
+    /// An array of little-endian floats. A frame has thousands of matrices, so each element takes one store.
+    pub fn floats(&mut self, floats: &[[u8; 4]]) {
+        self.array(|out| {
+            for bits in floats.iter().map(|&float| u64::from(u32::from_le_bytes(float))) {
+                let groups = (0..5).fold(0, |groups, group| groups | (bits >> (7 * group) & 0x7f) << (8 * group));
+                let continued = (bits | 1).ilog2() as usize / 7;
+                let varint = groups | 0x8080_8080 & ((1 << (8 * continued)) - 1);
+                let end = out.0.len() + continued + 2;
+                out.0.extend_from_slice(&(varint << 8 | u64::from(tag::FLOAT32)).to_le_bytes());
+                out.0.truncate(end);
+            }
+        });
+    }
+
     /// Marks the one value that `start` writes as the beginning of something longer.
     pub fn truncated(&mut self, start: impl FnOnce(&mut Self)) {
         self.nested(tag::TRUNCATED, start);
@@ -234,5 +248,14 @@ mod tests {
         };
         assert!(nested(MAX_DEPTH).is_ok());
         assert_eq!(nested(MAX_DEPTH + 1), Err(Malformed));
+    }
+
+    #[test]
+    fn floats_are_written_as_they_would_be_one_by_one() {
+        let all = Vec::from_iter((0..32).flat_map(|bit| [1u32 << bit, (1 << bit) - 1, u32::MAX << bit]));
+        let (mut quick, mut plain) = (ValueWriter::default(), ValueWriter::default());
+        quick.floats(&Vec::from_iter(all.iter().map(|bits| bits.to_le_bytes())));
+        plain.value(&Value::Array(all.iter().map(|&bits| Value::Float32(f32::from_bits(bits))).collect()));
+        assert_eq!(quick.0, plain.0);
     }
 }
