@@ -14,3 +14,4 @@ mod support;
 mod survival;
 mod trace_cmd;
 mod transparency;
+mod vulkan;

@@ -65,7 +65,8 @@ pub unsafe fn around(plan: &Plan, dispatch: &Dispatch, words: &[u64], pass_on: &
             (hook, Some(gpu)) if gpu.device.detail >= least_detail(hook, words) => {
                 unnoticed(|| before(plan, gpu, Words(words)));
                 let result = pass_on(words);
-                if !plan.has_status || result as i32 >= 0 {
+                // A wait that times out may be part of a busy loop.
+                if !plan.has_status || result == 0 || result as i32 > 0 && hook != Hook::Wait {
                     unnoticed(|| after(hook, gpu, Words(words)));
                 }
                 return result;
@@ -81,7 +82,8 @@ fn least_detail(hook: Hook, words: &[u64]) -> Detail {
     match hook {
         Hook::Draw => Detail::Draws,
         Hook::BindPipeline if words[1] as i32 == vk::PIPELINE_BIND_POINT_GRAPHICS => Detail::Draws,
-        Hook::BeginLabel | Hook::EndLabel | Hook::NextSubpass | Hook::NextSubpass2 => Detail::Passes,
+        Hook::BeginRenderPass | Hook::BeginRenderPass2 | Hook::NextSubpass | Hook::NextSubpass2 => Detail::Passes,
+        Hook::BeginLabel | Hook::EndLabel => Detail::Passes,
         _ => Detail::Frames,
     }
 }
