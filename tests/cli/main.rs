@@ -3,12 +3,15 @@
 mod counts;
 mod damage;
 mod device_work;
+mod frames;
+mod gl;
 mod kernel;
 mod lifecycle;
 mod monitor;
 mod outputs;
 mod reading;
 mod real_programs;
+mod sampling;
 mod stat;
 mod support;
 mod survival;

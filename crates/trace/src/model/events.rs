@@ -147,6 +147,12 @@ table! {
     }
 }
 
+impl Sample {
+    /// The names of the metrics for weights in nanoseconds and in cycles. A row with either says that sampling was on.
+    pub const CPU_TIME: &str = "sampled_cpu_time";
+    pub const CYCLES: &str = "sampled_cycles";
+}
+
 table! {
     /// A metric for one launch and one source line.
     KernelLine = 72, "kernel_lines" {
