@@ -17,3 +17,4 @@ mod support;
 mod survival;
 mod trace_cmd;
 mod transparency;
+mod vulkan;
