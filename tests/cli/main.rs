@@ -5,6 +5,7 @@ mod damage;
 mod device_work;
 mod frames;
 mod gl;
+mod hitches;
 mod kernel;
 mod lifecycle;
 mod monitor;
