@@ -25,7 +25,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// It goes beside the probe, unless that is in memory: then any folder will do, even one that cannot hold a library.
+    /// It goes beside the probe, unless that is in memory: then any folder will do that can be written.
     pub fn write(probe: &Path) -> io::Result<Self> {
         let beside = probe.with_extension(EXTENSION);
         let temporary = |base: PathBuf| {

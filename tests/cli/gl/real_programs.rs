@@ -16,7 +16,9 @@ fn apitrace_counts(sandbox: &Sandbox, api: &str, command: &[&str]) -> BTreeMap<S
     let dump = sandbox.run(&["apitrace", "dump", "-v", "--multiline=no", "--color=never", "run.trace"]).succeeded();
     let mut counts = BTreeMap::new();
     for line in dump.lines().filter(|line| !line.ends_with("// fake")) {
-        let Some((_, call)) = line.split_once(' ').filter(|(number, _)| number.parse::<u64>().is_ok()) else { continue };
+        let Some((_, call)) = line.split_once(' ').filter(|(number, _)| number.parse::<u64>().is_ok()) else {
+            continue;
+        };
         *counts.entry(call.split('(').next().unwrap().to_owned()).or_default() += 1;
     }
     counts.retain(|function: &String, _| is_comparable(function));
@@ -35,7 +37,9 @@ fn assert_counts_equal_apitraces(api: &str, command: &[&str], is_compared: impl 
     let mut ours: BTreeMap<String, u64> = ours.collect();
     let swaps = theirs.iter().filter(|(name, _)| name.contains("SwapBuffers")).map(|(_, count)| count).sum::<u64>();
     assert_eq!(sandbox.dump("frame").len() as u64, swaps);
-    [&mut ours, &mut theirs].into_iter().for_each(|counts| counts.retain(|name, _| is_comparable(name) && is_compared(name)));
+    [&mut ours, &mut theirs]
+        .into_iter()
+        .for_each(|counts| counts.retain(|name, _| is_comparable(name) && is_compared(name)));
     assert_eq!(ours, theirs);
 }
 
@@ -44,7 +48,11 @@ fn assert_counts_equal_apitraces(api: &str, command: &[&str], is_compared: impl 
 fn gears_have_apitraces_counts_and_their_own_pixels() {
     assert_counts_equal_apitraces("gl", &[program("gears")], |_| true);
     let xvfb = Xvfb::start();
-    record_unchanged(&sandbox("llvmpipe").with("DISPLAY", &xvfb.display), &["--gpu-times", "draws"], &[program("gears")]);
+    record_unchanged(
+        &sandbox("llvmpipe").with("DISPLAY", &xvfb.display),
+        &["--gpu-times", "draws"],
+        &[program("gears")],
+    );
 }
 
 #[test]

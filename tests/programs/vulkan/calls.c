@@ -42,7 +42,8 @@ int main(int argc, char **argv) {
     VkImageFormatProperties limits;
     printf("%d\n", vkGetPhysicalDeviceImageFormatProperties(physical, VK_FORMAT_ASTC_4x4_UNORM_BLOCK, VK_IMAGE_TYPE_2D,
         VK_IMAGE_TILING_OPTIMAL, VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_SAMPLED_BIT, 0, &limits));
-    const char *names[] = {"vkCmdDraw", "vkCmdTraceRaysKHR", "vkQueuePresentKHR", "vkGetCalibratedTimestampsEXT", "vkNo"};
+    const char *names[] = {"vkCmdDraw", "vkCmdTraceRaysKHR", "vkQueuePresentKHR",
+                           "vkGetCalibratedTimestampsEXT", "vkNo"};
     for (int i = 0; i < 5; i++) printf("%s %d\n", names[i], vkGetDeviceProcAddr(device, names[i]) != NULL);
     close_device();
 }

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::ptr::null;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 use gpuscope_ring::Detail;
 
@@ -25,6 +26,7 @@ pub struct Device {
     pub families: Vec<Family>,
     /// lavapipe, asked for a query's result, first waits until it is idle.
     pub stalls_on_reading: bool,
+    pub presents: AtomicBool,
     pub objects: Objects,
     pub buffers: Buffers,
     pub blocks: Blocks,
@@ -132,6 +134,7 @@ impl Device {
             generation: process::generation(),
             stalls_on_reading: is_software && families.iter().all(|family| family.queues <= 1),
             families,
+            presents: AtomicBool::new(false),
             objects: Objects::default(),
             buffers: Buffers::default(),
             blocks: Blocks::new(&found.memory),

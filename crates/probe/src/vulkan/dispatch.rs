@@ -146,8 +146,10 @@ macro_rules! ask {
     };
     (status $dispatch:expr, [$id:expr]($($argument:expr),*)) => {
         // On both architectures each of these takes a whole register or stack slot.
-        std::mem::transmute::<usize, Option<unsafe extern "C" fn($(ask!(word $argument)),*) -> i32>>($dispatch.next($id))
-            .map_or(-1, |next| next($($crate::vulkan::entry::Word::to_word($argument)),*))
+        std::mem::transmute::<usize, Option<unsafe extern "C" fn($(ask!(word $argument)),*) -> i32>>(
+            $dispatch.next($id),
+        )
+        .map_or(-1, |next| next($($crate::vulkan::entry::Word::to_word($argument)),*))
     };
     (word $argument:expr) => { u64 };
 }

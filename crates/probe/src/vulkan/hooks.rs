@@ -1,5 +1,7 @@
 //! Our own part in the few calls that have one.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use gpuscope_api::VULKAN;
 use gpuscope_ring::{Detail, Span};
 
@@ -55,7 +57,10 @@ pub unsafe fn around(plan: &Plan, dispatch: &Dispatch, words: &[u64], pass_on: &
                 unnoticed(|| gpu.map(|gpu| lock(&gpu.device.timer).destroy(gpu)));
                 return pass_on(words);
             }
-            (Hook::QueuePresent, _) => frames::will_present(VULKAN),
+            (Hook::QueuePresent, _) => {
+                gpu.inspect(|gpu| gpu.device.presents.store(true, Relaxed));
+                frames::will_present(VULKAN);
+            }
             (Hook::BeginRange, _) => graphics::begin_range(Words(words).label()),
             (Hook::EndRange, _) => graphics::end_range(),
             (Hook::Mark, _) => graphics::mark(Words(words).label()),
@@ -180,9 +185,9 @@ unsafe fn after(hook: Hook, gpu: Gpu, words: Words) -> Option<()> {
                     point.and_then(|point| bind(point, vk::OBJECT_TYPE_SHADER_EXT, shader));
                 }
             }
-            Hook::Wait => {
+            Hook::Wait | Hook::WaitIdle => {
                 tickets::note_wait();
-                lock(&gpu.device.timer).collect(gpu);
+                lock(&gpu.device.timer).collect(gpu, hook == Hook::Wait);
             }
             Hook::BeginCommandBuffer => lock(&*buffers.get(words.0[0])?).begin(gpu, words.at(1)),
             Hook::CreateCommandPool => buffers.add_pool(gpu, *words.at(3), words.at(1))?,

@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::ptr::null;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::blocks::Block;
 use super::clock::Clock;
@@ -104,8 +105,8 @@ impl Lane {
         self.spare_buffers.extend(flight.buffers);
     }
 
-    /// Reports the work that has finished.
-    pub fn collect(&mut self, gpu: Gpu, clock: &mut Clock) {
+    /// Reports the work that has finished. It `is_routine` if another submission is likely to follow.
+    pub fn collect(&mut self, gpu: Gpu, clock: &mut Clock, is_routine: bool) {
         while let Some(&Flight { fence, .. }) = self.flights.front() {
             // SAFETY: the fence is ours, and no call is submitting it.
             match unsafe { ask!(status gpu, [id::vkGetFenceStatus](gpu.handle, fence)) } {
@@ -120,7 +121,9 @@ impl Lane {
             self.landed += 1;
             self.flights.pop_front().into_iter().for_each(|flight| self.recycle(flight));
         }
-        let would_stall = gpu.device.stalls_on_reading && !self.flights.is_empty();
+        // Even when idle such a driver makes a round trip to its thread, which is too much for every frame.
+        let is_hurried = is_routine && gpu.device.presents.load(Relaxed);
+        let would_stall = gpu.device.stalls_on_reading && (is_hurried || !self.flights.is_empty());
         let is_readable = |job: &mut Job| {
             let has_queries = || job.script.parts.iter().any(|part| matches!(part.place, Place::Queries(_)));
             job.needs <= self.landed && !(would_stall && has_queries())
@@ -150,7 +153,7 @@ impl Lane {
             if !fences.is_empty() {
                 _ = ask!(gpu, vkWaitForFences(gpu.handle, fences.len() as u32, fences.as_ptr(), 1, PATIENCE_NS));
             }
-            self.collect(gpu, clock);
+            self.collect(gpu, clock, false);
             for &fence in &self.spare_fences {
                 _ = ask!(gpu, vkDestroyFence(gpu.handle, fence, null::<u8>()));
             }

@@ -76,6 +76,7 @@ pub enum Hook {
     QueueSubmit2,
     QueuePresent,
     Wait,
+    WaitIdle,
 }
 
 impl Plan {

@@ -52,8 +52,9 @@ impl Timer {
         Self { clock, lanes: Vec::new() }
     }
 
-    pub fn collect(&mut self, gpu: Gpu) {
-        self.lanes.iter_mut().filter(|lane| !lane.is_submitting).for_each(|lane| lane.collect(gpu, &mut self.clock));
+    pub fn collect(&mut self, gpu: Gpu, is_routine: bool) {
+        let lanes = self.lanes.iter_mut().filter(|lane| !lane.is_submitting);
+        lanes.for_each(|lane| lane.collect(gpu, &mut self.clock, is_routine));
     }
 
     pub fn destroy(&mut self, gpu: Gpu) {
@@ -63,7 +64,7 @@ impl Timer {
 
     /// Before the program's call, which [`Self::finish`] must follow unless this gives `None`.
     pub fn prepare(&mut self, gpu: Gpu, queue: u64, batches: &[Batch]) -> Option<Addition> {
-        self.collect(gpu);
+        self.collect(gpu, true);
         let member = |&handle: &u64| Some((handle, gpu.device.buffers.get(handle)?));
         let members = batches.iter().map(|batch| batch.buffers.iter().map(member).collect());
         let members: Vec<Vec<Member>> = members.collect::<Option<_>>()?;
@@ -206,7 +207,7 @@ fn watch_exit() {
             let Some(gpu) = Gpu::of(dispatch).filter(|gpu| gpu.device.generation == process::generation()) else {
                 return;
             };
-            gpu.device.timer.try_lock().into_iter().for_each(|mut timer| timer.collect(gpu));
+            gpu.device.timer.try_lock().into_iter().for_each(|mut timer| timer.collect(gpu, false));
         };
         unnoticed(|| tickets::await_late_reports(|| Dispatch::visit_all(collect)));
     }

@@ -52,12 +52,14 @@ pub fn generate(xml: &str) -> Result<Vec<(&'static str, String)>> {
 
     let mut api = format!("{BANNER}use crate::{{Kind::*, Target::{{Opaque, Typed}}, structs::Type::{{self, *}}}};\n");
     api += "use crate::{API_SHIFT, Class, Effect, Enumeration, Function, Kind, Parameter, Status, Target, VULKAN};\n\n";
-    api += "const E: usize = VULKAN << API_SHIFT;\n/// The enumeration of status codes.\npub const STATUSES: usize = E;\n\n";
+    api += "const E: usize = VULKAN << API_SHIFT;\n";
+    api += "/// The enumeration of status codes.\npub const STATUSES: usize = E;\n\n";
     api += "const fn p(name: &'static str, type_name: &'static str, kind: Kind, target: Target) -> Parameter {\n";
     api += "    Parameter { name, type_name, kind, target }\n}\n\n";
     api += "const fn f(name: &'static str, class: Class, status: Status, result: Option<Parameter>, ";
     api += "parameters: &'static [Parameter]) -> Function {\n";
-    api += "    Function { name, class, parameters, result, status, event: None, blocking: None, effect: Effect::None }\n}\n";
+    api += "    Function { name, class, parameters, result, status, ";
+    api += "event: None, blocking: None, effect: Effect::None }\n}\n";
     api += &table("FUNCTIONS", "Function", &commands.functions);
     api += &table("TYPES", "Type", &types.types.0);
     api += &table("CHAINED", "(u32, u16)", &lines(&chained, |(tag, (index, ..))| format!("({tag}, {index})")));
