@@ -19,6 +19,7 @@ fn the_validation_layer_is_below_ours_and_reports_mistakes() {
     assert!(mistaken.contains("Validation Error"), "{mistaken}");
     // It frowns on small allocations, and only we make one of this size.
     let sandbox = validated("VK_VALIDATION_FEATURE_ENABLE_BEST_PRACTICES_EXT");
+    fs::write(sandbox.path("vk_layer_settings.txt"), "khronos_validation.report_flags = error,warn,perf\n").unwrap();
     let sees_ours = |ran: Ran| ran.succeeded().contains("of size 32768");
     let command = [program("dispatches"), "reused"];
     assert_eq!([sandbox.run(&command), record(&sandbox, &[], &command)].map(sees_ours), [false, true]);

@@ -33,6 +33,10 @@ int main(void) {
         NULL, &image));
     vkGetImageMemoryRequirements(device, image, &needs);
     VkDeviceMemory memory = allocate(needs);
+    // Not every driver's multiview covers the second layer.
+    void *bytes;
+    CHECK(vkMapMemory(device, memory, 0, needs.size, 0, &bytes));
+    memset(bytes, 0, needs.size);
     CHECK(vkBindImageMemory(device, image, memory, 0));
     VkImageView view = make_view(image, 2);
     VkRenderPass plain = make_pass(VK_IMAGE_LAYOUT_GENERAL, 0), stereo = make_pass(VK_IMAGE_LAYOUT_GENERAL, 3);
