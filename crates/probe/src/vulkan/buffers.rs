@@ -106,8 +106,10 @@ impl Buffer {
     pub unsafe fn begin(&mut self, gpu: Gpu, info: &vk::CommandBufferBeginInfo) {
         let is_simultaneous = info.flags & vk::COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT != 0;
         let is_in_pass = self.is_secondary && info.flags & vk::COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT != 0;
-        // SAFETY: the caller's promise. Only a secondary buffer's inheritance is valid.
-        let pass = is_in_pass.then(|| unsafe { info.pInheritanceInfo.as_ref() }).flatten().map(|inherited| {
+        // A primary buffer's may be garbage.
+        let inherited = if is_in_pass { info.pInheritanceInfo } else { std::ptr::null() };
+        // SAFETY: the caller's promise.
+        let pass = unsafe { inherited.as_ref() }.map(|inherited| {
             let is_multiview = match inherited.renderPass {
                 // SAFETY: as above.
                 0 => unsafe { chain::find::<vk::CommandBufferInheritanceRenderingInfo>(inherited.pNext) }

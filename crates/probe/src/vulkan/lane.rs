@@ -62,8 +62,8 @@ impl Lane {
 
     pub fn fence(&mut self, gpu: Gpu) -> Option<u64> {
         let (info, mut fence) = (vk::FenceCreateInfo::default(), 0u64);
-        // SAFETY: the device is live.
         let create = || {
+            // SAFETY: the device is live.
             unsafe { ask!(gpu, vkCreateFence(gpu.handle, &raw const info, null::<u8>(), &raw mut fence)) }
                 .then_some(fence)
         };

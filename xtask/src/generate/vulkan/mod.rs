@@ -50,7 +50,8 @@ pub fn generate(xml: &str) -> Result<Vec<(&'static str, String)>> {
         }
     }
 
-    let mut api = format!("{BANNER}use crate::{{Kind::*, Target::{{Opaque, Typed}}, structs::Type::{{self, *}}}};\n");
+    let mut api = format!("{BANNER}#![allow(clippy::identity_op)]\n\n");
+    api += "use crate::{Kind::*, Target::{Opaque, Typed}, structs::Type::{self, *}};\n";
     api += "use crate::{API_SHIFT, Class, Effect, Enumeration, Function, Kind, Parameter, Status, Target, VULKAN};\n\n";
     api += "const E: usize = VULKAN << API_SHIFT;\n";
     api += "/// The enumeration of status codes.\npub const STATUSES: usize = E;\n\n";
