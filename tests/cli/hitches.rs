@@ -81,13 +81,17 @@ fn callgrind_counts_in_the_chosen_frames_alone() {
     assert!(told.contains(&format!("wrote {profile}")), "{told}");
     let calls = sandbox.run(&["callgrind_annotate", "--tree=calling", "--threshold=100", &profile]).succeeded();
     let is_called = |name: &str, times: &str| calls.lines().any(|line| line.contains(&format!(":{name} ({times})")));
-    assert!(is_called("planted_stall", "1x") && is_called("update_world", "2x") && !calls.contains("planted_compile"), "{calls}");
+    assert!(
+        is_called("planted_stall", "1x") && is_called("update_world", "2x") && !calls.contains("planted_compile"),
+        "{calls}"
+    );
     assert_eq!(notes(&sandbox.report()).last(), Some(&"under_callgrind"));
 }
 
 #[test]
 fn callgrind_needs_frames_and_valgrind() {
     Sandbox::new().gpuscope(&["record", "--callgrind", "true"]).failed(125, "--frames");
-    let ran = Sandbox::new().with("PATH", "/nowhere").gpuscope(&["record", "--frames", "1", "--callgrind", "/bin/true"]);
+    let ran =
+        Sandbox::new().with("PATH", "/nowhere").gpuscope(&["record", "--frames", "1", "--callgrind", "/bin/true"]);
     ran.failed(125, "install valgrind");
 }
