@@ -3,50 +3,47 @@
 use std::collections::BTreeMap;
 
 use super::{program, record_unchanged, sandbox};
-use crate::support::{Sandbox, Xvfb, assert_whole, calls_of, number, rows};
-
-/// apitrace leaves these out, or answers them itself.
-fn is_comparable(function: &str) -> bool {
-    !function.contains("GetProcAddress")
-}
+use crate::support::{FILE, GPUSCOPE, Sandbox, Xvfb, assert_whole, calls_of, number, rows};
 
 /// Without the calls that it makes up to help a replay.
-fn apitrace_counts(sandbox: &Sandbox, api: &str, command: &[&str]) -> BTreeMap<String, u64> {
-    sandbox.run(&[&["apitrace", "trace", "-a", api, "-o", "run.trace"], command].concat()).succeeded();
+fn apitrace_counts(sandbox: &Sandbox) -> BTreeMap<String, u64> {
     let dump = sandbox.run(&["apitrace", "dump", "-v", "--multiline=no", "--color=never", "run.trace"]).succeeded();
+    let calls = dump.lines().filter(|line| !line.ends_with("// fake")).filter_map(|line| line.split_once(' '));
     let mut counts = BTreeMap::new();
-    for line in dump.lines().filter(|line| !line.ends_with("// fake")) {
-        let Some((_, call)) = line.split_once(' ').filter(|(number, _)| number.parse::<u64>().is_ok()) else {
-            continue;
-        };
+    for (_, call) in calls.filter(|(number, _)| number.parse::<u64>().is_ok()) {
         *counts.entry(call.split('(').next().unwrap().to_owned()).or_default() += 1;
     }
-    counts.retain(|function: &String, _| is_comparable(function));
     counts
 }
 
+/// `trace` leaves both tools' files, given the words that start apitrace.
 #[track_caller]
-fn assert_counts_equal_apitraces(api: &str, command: &[&str], is_compared: impl Fn(&str) -> bool) {
+fn assert_counts_equal_apitraces(api: &str, trace: impl Fn(&Sandbox, &[&str])) {
     let xvfb = Xvfb::start();
     let sandbox = sandbox("llvmpipe").with("DISPLAY", &xvfb.display);
-    let mut theirs = apitrace_counts(&sandbox, api, command);
-    sandbox.record(command).succeeded();
-    let report = sandbox.report();
+    trace(&sandbox, &["apitrace", "trace", "-a", api, "-o", "run.trace"]);
+    let (report, mut theirs) = (sandbox.report(), apitrace_counts(&sandbox));
     assert_whole(&report);
     let ours = rows(&report, "calls").iter().map(|row| (row["name"].as_str().unwrap().into(), number(&row["count"])));
     let mut ours: BTreeMap<String, u64> = ours.collect();
     let swaps = theirs.iter().filter(|(name, _)| name.contains("SwapBuffers")).map(|(_, count)| count).sum::<u64>();
     assert_eq!(sandbox.dump("frame").len() as u64, swaps);
-    [&mut ours, &mut theirs]
-        .into_iter()
-        .for_each(|counts| counts.retain(|name, _| is_comparable(name) && is_compared(name)));
+    // apitrace offers more extensions, and programs look up their functions.
+    [&mut ours, &mut theirs].into_iter().for_each(|counts| counts.retain(|name, _| !name.contains("GetProcAddress")));
     assert_eq!(ours, theirs);
+}
+
+fn one_after_the_other(command: &[&str]) -> impl Fn(&Sandbox, &[&str]) {
+    move |sandbox, apitrace| {
+        sandbox.run(&[apitrace, command].concat()).succeeded();
+        sandbox.record(command).succeeded();
+    }
 }
 
 #[test]
 #[ignore = "needs Xvfb and apitrace"]
 fn gears_have_apitraces_counts_and_their_own_pixels() {
-    assert_counts_equal_apitraces("gl", &[program("gears")], |_| true);
+    assert_counts_equal_apitraces("gl", one_after_the_other(&[program("gears")]));
     let xvfb = Xvfb::start();
     record_unchanged(
         &sandbox("llvmpipe").with("DISPLAY", &xvfb.display),
@@ -61,7 +58,7 @@ fn glmark2_has_apitraces_counts() {
     let scenes = ["build:use-vbo=true", "texture", "shadow"].map(|scene| format!("--benchmark={scene}:nframes=5"));
     for (api, program) in [("gl", "glmark2"), ("egl", "glmark2-es2")] {
         let command = Vec::from_iter([program, "--size=160x120"].into_iter().chain(scenes.iter().map(String::as_str)));
-        assert_counts_equal_apitraces(api, &command, |_| true);
+        assert_counts_equal_apitraces(api, one_after_the_other(&command));
     }
 }
 
@@ -70,7 +67,11 @@ fn glmark2_has_apitraces_counts() {
 fn mpv_has_apitraces_counts() {
     let command = "mpv --no-config --vo=gpu --gpu-context=x11egl --gpu-sw=yes --ao=null --untimed --frames=10 \
         av://lavfi:testsrc2=size=160x120";
-    assert_counts_equal_apitraces("egl", &Vec::from_iter(command.split_whitespace()), |_| true);
+    // How often it redraws depends on timing, so both tools watch one run. apitrace would see our timer queries.
+    assert_counts_equal_apitraces("egl", |sandbox, apitrace| {
+        let record = [GPUSCOPE, "record", "--gpu-times", "none", "-o", FILE, "--"];
+        sandbox.run(&[apitrace, &record, &Vec::from_iter(command.split_whitespace())].concat()).succeeded();
+    });
 }
 
 #[test]
@@ -83,9 +84,8 @@ fn neverball_plays() {
     std::fs::write(sandbox.path(".neverball/neverballrc"), "width 320\nheight 240\nfullscreen 0\n").unwrap();
     // It never ends by itself, so it is stopped once the recording has its frames.
     let script = format!(
-        "/usr/games/neverball & until {} dump run.scope 2>&1 | grep -q 'frame 5'; do sleep 1; kill -0 $! || exit; done; \
-         kill $!; wait",
-        crate::support::GPUSCOPE
+        "/usr/games/neverball & until {GPUSCOPE} dump run.scope 2>&1 | grep -q 'frame 5'; do sleep 1; kill -0 $! || exit; done; \
+         kill $!; wait"
     );
     sandbox.record(&["timeout", "120", "sh", "-c", &script]).succeeded();
     let report = sandbox.report();

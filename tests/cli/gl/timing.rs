@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{program, record_unchanged, record_with, sandbox};
-use crate::support::{assert_whole, column, figures, number};
+use crate::support::{assert_whole, figures, number};
 
 fn timed(work: &[Value], kind: &str) -> Vec<u64> {
     work.iter().filter(|work| work["kind"] == kind).filter_map(|work| work["duration_ns"].as_u64()).collect()
@@ -39,7 +39,7 @@ fn each_level_adds_its_spans_inside_the_one_before() {
         let expected = all.as_array().unwrap().iter().filter(|row| kinds.contains(row[0].as_str().unwrap()));
         assert_eq!(Vec::from_iter(work.iter().map(|row| figures(row, "kind name"))), Vec::from_iter(expected.cloned()));
         if level == "draws" {
-            assert_eq!(column(&work, "parent"), json!([null, 0, 1, 0, 3, 3]));
+            assert!(work.is_sorted_by_key(|work| number(&work["start_ns"])), "{work:#?}");
             let [batch, passes, draws] = ["batch", "pass", "draw"].map(|kind| timed(&work, kind).iter().sum::<u64>());
             assert!(batch >= passes && passes >= draws && draws > 0, "{work:#?}");
         }

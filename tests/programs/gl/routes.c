@@ -48,9 +48,9 @@ int main(void) {
 #elif defined(EGL)
     EGLDisplay display = F(eglGetPlatformDisplay)(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
     EGLConfig config;
-    EGLint count;
+    EGLint count, wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RED_SIZE, 8, EGL_ALPHA_SIZE, 8, EGL_NONE};
     F(eglInitialize)(display, NULL, NULL);
-    F(eglChooseConfig)(display, (EGLint[]){EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_NONE}, &config, 1, &count);
+    F(eglChooseConfig)(display, wanted, &config, 1, &count);
     EGLSurface surface = F(eglCreatePbufferSurface)(display, config, (EGLint[]){EGL_WIDTH, 64, EGL_HEIGHT, 64, EGL_NONE});
     EGLContext context = F(eglCreateContext)(display, config, NULL, (EGLint[]){EGL_CONTEXT_CLIENT_VERSION, 2, EGL_NONE});
     F(eglMakeCurrent)(display, surface, surface, found(context, "context"));
