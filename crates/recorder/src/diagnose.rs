@@ -54,7 +54,7 @@ pub fn reasons(evidence: &Evidence) -> String {
     if found.is_empty() {
         format!(
             "Likely reasons: the program uses none of the APIs that were traced ({}); {OLD_LOADER}; or the \
-             process that uses it is 32-bit, static or setuid, runs in a container, lost its environment, or \
+             process that uses it is 32-bit, static or setuid, runs in a container or as another user, uses RTLD_DEEPBIND, lost its environment, or \
              began after the command had ended (--wait all waits for it).",
             evidence.apis.iter().map(|api| api.name()).collect::<Vec<_>>().join(", ")
         )

@@ -106,7 +106,10 @@ fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
     hash.write(library);
     let path = folder.join(format!("{FILE_PREFIX}{:016x}.so", hash.finish()));
     if fs::read(&path).is_ok_and(|found| found == library) {
-        _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        // Not every time, since another recorder's sampler would take the library for a changed one.
+        if age(&path).is_some_and(|age| age > UNUSED / 2) {
+            _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
         return Ok(path);
     }
     // Written aside, because rewriting a library crashes the programs that have it mapped.
@@ -117,10 +120,13 @@ fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
     Ok(path)
 }
 
+fn age(path: &Path) -> Option<Duration> {
+    fs::symlink_metadata(path).ok()?.modified().ok()?.elapsed().ok()
+}
+
 fn remove_unused(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-        let is_old = entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age > Some(UNUSED);
+        let is_old = entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age(&entry.path()) > Some(UNUSED);
         if is_old && fs::remove_file(entry.path()).is_ok() {
             _ = fs::remove_dir_all(entry.path().with_extension(vulkan_layer::EXTENSION));
         }

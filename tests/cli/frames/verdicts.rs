@@ -111,6 +111,8 @@ fn a_driver_call_is_named_with_what_it_does() {
 fn a_compile_put_off_until_the_draw_is_not_the_gpu() {
     let sandbox = slow(|game| game.sleep(4000).call("link", 2000).batch(0, 33_000).call("draw", 31_000).swap(5000));
     assert_eq!(judged(&sandbox, "call call_ns cause"), json!(["driver", ["draw", 30 * MS, "launch_after_compile"]]));
+    let sandbox = slow(|game| game.sleep(4000).call("link", 100).batch(0, 301_000).call("draw", 301_000).swap(5000));
+    assert_eq!(judged(&sandbox, "call cause"), json!(["gpu", ["draw", "wait"]]));
 }
 
 #[test]

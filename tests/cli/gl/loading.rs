@@ -106,3 +106,18 @@ fn a_32_bit_child_hears_nothing_of_the_preload() {
     let printed = sandbox("llvmpipe").record(&["sh", "-c", "/usr/lib32/libc.so.6 2>&1"]).succeeded();
     assert!(printed.starts_with("GNU C Library"), "{printed}");
 }
+
+#[test]
+fn mistakes_that_gl_forgives_cost_no_frame_and_no_time() {
+    let sandbox = sandbox("softpipe");
+    record_unchanged(&sandbox, &[], &[compile("gl/mistakes", "gl-mistakes", &["-rdynamic", "-lEGL", "-lGL", "-ldl"])]);
+    let report = sandbox.report();
+    assert!(report["frames"][0]["count"] == 5 && report["frames"][0]["gpu_p50_ns"].is_u64(), "{report:#}");
+    assert!(sandbox.gpuscope(&["report", FILE]).succeeded().contains("at most"));
+}
+
+#[test]
+fn a_sanitized_child_runs_even_if_a_script_replaces_its_options() {
+    let sanitized = route("sanitized", "-DEGL -fsanitize=address -lEGL -lOpenGL");
+    record_unchanged(&sandbox("llvmpipe"), &[], &["env", "ASAN_OPTIONS=detect_leaks=0", sanitized]);
+}

@@ -30,6 +30,8 @@ pub struct DeviceUse {
     pub idle_ns: Option<u64>,
     /// Whether they are of the program's groups of commands, of its commands, or of the kernel's jobs.
     pub layer: &'static str,
+    /// A group's time includes any in which the device waited for the program.
+    pub busy_is_upper_bound: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -240,5 +242,6 @@ fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Union>, names: &Names
         busy_ns: span_ns.map(|_| union.covered),
         idle_ns: span_ns.map(|span| span - union.covered),
         layer: layer.name(),
+        busy_is_upper_bound: layer == Layer::GROUP,
     })
 }

@@ -125,15 +125,24 @@ pub unsafe extern "C-unwind" fn trace(frame: *const u64, slot: u32) -> u64 {
         return unsafe { pass_on_nested(frame, plan, next) };
     }
     local.outermost.set(frame.0 as usize);
+    let _leaving = Leaving(local);
     // SAFETY: as above.
-    let result = unsafe {
+    unsafe {
         match plan.hook {
             None => record(local, frame, plan, next, || ()),
             Some(hook) => record_with_hook(local, frame, plan, next, hook),
         }
-    };
-    local.outermost.set(0);
-    result
+    }
+}
+
+/// An exception from a debug callback ends the call too.
+struct Leaving<'a>(&'a Local);
+
+impl Drop for Leaving<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.outermost.set(0);
+    }
 }
 
 /// This and the next two ask for what [`Frame::pass_on`] does.

@@ -12,6 +12,8 @@ use crate::memory::Memory;
 use crate::{frames, graphics};
 
 const MAX_LABEL_BYTES: usize = 1024;
+/// `GL_COMPILE` and `GL_COMPILE_AND_EXECUTE`.
+const LIST_MODES: [u64; 2] = [0x1300, 0x1301];
 const MAX_NAMES: usize = 1 << 20;
 
 pub struct Call<'a> {
@@ -141,6 +143,7 @@ impl Hook {
             }
             Self::CreateContext => context::has_created(result),
             Self::MakeCurrent(context) if result != 0 => context::has_switched(call, context.map_or(0, argument)),
+            Self::Present if call.plan.fails_with_zero && result == 0 => {}
             Self::Present => {
                 with_timer(|timer| timer.collect());
                 frames::has_presented(GL);
@@ -148,6 +151,7 @@ impl Hook {
             Self::Finish => with_timer(|timer| timer.has_finished()),
             Self::Draw(_) if graphics::detail() == Detail::Draws => with_timer(|timer| timer.has_drawn()),
             Self::Begin | Self::End => with_timer(|timer| timer.set_in_primitive(self == Self::Begin)),
+            Self::NewList if argument(0) == 0 || !LIST_MODES.contains(&argument(1)) => {}
             Self::NewList | Self::EndList => with_timer(|timer| timer.set_in_list(self == Self::NewList)),
             Self::UseProgram | Self::Label => with_timer(|timer| timer.forget_program(self == Self::UseProgram)),
             Self::Get if argument(0) == GPU_DISJOINT.into() => with_timer(|timer| timer.share_disjoint(call)),

@@ -49,7 +49,7 @@ unsafe extern "C" fn look_up(handle: *mut c_void, name: *const c_char, caller: u
             found => found.and_then(|_| next_symbol(name))?,
         };
         // The driver's own calls are not the program's.
-        Some(if call::is_inside() { found } else { routes::hand_out(index, found) })
+        Some(if call::is_inside() || libraries::is_variable(found) { found } else { routes::hand_out(index, found) })
     };
     unnoticed(search).flatten().unwrap_or(0)
 }

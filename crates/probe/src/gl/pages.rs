@@ -45,8 +45,9 @@ impl Memory for Checked {
     #[inline(always)]
     fn bytes<'a>(self, address: usize, length: usize) -> Option<Cow<'a, [u8]>> {
         let Some(age) = self.age else { return Doubtful.bytes(address, length) };
-        let is_there =
-            (address / PAGE..=address.checked_add(length.max(1) - 1)? / PAGE).all(|page| Self::has(age, page));
+        // GL may stop short of a stated count even when it succeeds, so it need not have read the later pages.
+        let (first, last) = (address / PAGE, address.checked_add(length.max(1) - 1)? / PAGE);
+        let is_there = Self::has(age, first) && (first + 1..=last).all(|page| Self::ask(page).is_some());
         // SAFETY: the pages could be read a moment ago, and the program has just offered them to the driver.
         is_there.then(|| Cow::Borrowed(unsafe { std::slice::from_raw_parts(address as *const u8, length) }))
     }

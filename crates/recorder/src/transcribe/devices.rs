@@ -155,11 +155,11 @@ impl Devices {
 
     /// What all work has that a call caused.
     pub fn work_of(&mut self, queue: QueueId, call: u64, entered: u64) -> Work {
-        self.commands += 1;
         Work { id: self.next_work_id(), queue: queue.queue, call: Some(call), issued: Some(entered), ..Work::default() }
     }
 
     fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {
+        self.commands += 1;
         Work {
             kind: shape.kind,
             name: shape.name,

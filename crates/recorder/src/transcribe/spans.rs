@@ -73,6 +73,7 @@ impl Spans {
         };
         enclosing.retain(|&(depth, _)| depth < timed.depth);
         let (parent, timing) = (enclosing.last().map(|&(_, id)| id), start.map(|_| Timing::DEVICE));
+        devices.commands += u64::from(layer == Layer::COMMAND);
         let row = devices.work_of(*queue, *call, *entered);
         enclosing.push((timed.depth.min(64), row.id));
         journal.writer.push(&Work { kind, layer, name: timed.name, start, duration, timing, parent, ..row });

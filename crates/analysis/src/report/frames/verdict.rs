@@ -11,6 +11,9 @@ use super::profile::{Pair, Profile};
 use super::running::{Periods, TELLING_SAMPLES};
 use crate::Names;
 
+/// A draw that grew by more than this many times the frame's compiles is not put down to them.
+const MOST_PUT_OFF: f64 = 200.0;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -105,7 +108,9 @@ impl Judge<'_> {
             let is_of_class = |id: &u32| self.names.function(*id).is_some_and(|function| function.class == class);
             one.in_calls.iter().filter(|(id, _)| is_of_class(id)).map(|(_, ns)| ns).sum()
         };
-        let has_compiled = time_in(slow, Class::COMPILE) > 2.0 * time_in(median, Class::COMPILE);
+        let compiling = time_in(slow, Class::COMPILE);
+        let has_compiled = compiling > 2.0 * time_in(median, Class::COMPILE)
+            && compiling * MOST_PUT_OFF >= calls.sum(|class| class == Class::LAUNCH);
         let is_wait = |class| WAITS.contains(&class) && !(has_compiled && class == Class::LAUNCH);
         let (waits, driver) = (calls.sum(is_wait), calls.sum(|class| !is_wait(class)));
         let (outside, stalled) = (total - waits - driver, growth(&|one| one.stalled));
