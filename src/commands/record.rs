@@ -155,7 +155,9 @@ fn tell(progress: Progress) {
             let notes = totals.notes.iter().filter(|note| !["no_kernel_jobs", "no_samples"].contains(&&*note.kind));
             notes.for_each(|note| print::warning(&note.message));
             let traced = [(totals.calls, "call"), (totals.commands, "device command")].into_iter();
-            let traced = traced.filter(|&(count, _)| count > 0 || totals.calls == 0).filter(|_| totals.calls > 0 || (totals.system, totals.samples) == (None, None));
+            let traced = traced
+                .filter(|&(count, _)| count > 0 || totals.calls == 0)
+                .filter(|_| totals.calls > 0 || (totals.system, totals.samples) == (None, None));
             let traced = traced.chain(totals.samples.map(|samples| (samples, "sample")));
             let system =
                 totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);

@@ -160,8 +160,14 @@ fn devices(report: &Report) -> Table<'static> {
             Some(share) => format!("{} ({share})", or_unknown(ns, time)),
             None => or_unknown(ns, time),
         };
-        let [most, least] = if device.busy_is_upper_bound && device.busy_ns.is_some() { ["at most ", "at least "] } else { ["", ""] };
-        vec![name, format!("{most}{}", part(device.busy_ns)), format!("{least}{}", part(device.idle_ns)), or_unknown(device.span_ns, time)]
+        let [most, least] =
+            if device.busy_is_upper_bound && device.busy_ns.is_some() { ["at most ", "at least "] } else { ["", ""] };
+        vec![
+            name,
+            format!("{most}{}", part(device.busy_ns)),
+            format!("{least}{}", part(device.idle_ns)),
+            or_unknown(device.span_ns, time),
+        ]
     });
     Table { title: "DEVICE", headings: &["BUSY", "IDLE", "SPAN"], text_columns: 1, rows: rows.collect() }
 }

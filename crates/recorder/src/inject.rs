@@ -126,7 +126,8 @@ fn age(path: &Path) -> Option<Duration> {
 
 fn remove_unused(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let is_old = entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age(&entry.path()) > Some(UNUSED);
+        let is_old =
+            entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age(&entry.path()) > Some(UNUSED);
         if is_old && fs::remove_file(entry.path()).is_ok() {
             _ = fs::remove_dir_all(entry.path().with_extension(vulkan_layer::EXTENSION));
         }

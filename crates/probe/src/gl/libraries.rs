@@ -50,8 +50,10 @@ pub fn is_ours(address: usize) -> bool {
 pub fn is_variable(address: usize) -> bool {
     unsafe extern "C" fn holds(info: *mut libc::dl_phdr_info, _: usize, address: *mut c_void) -> c_int {
         // SAFETY: the loader describes a library that it keeps loaded meanwhile.
-        let (base, headers) = unsafe { ((*info).dlpi_addr, std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into())) };
-        let mut data = headers.iter().filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_X == 0);
+        let (base, headers) =
+            unsafe { ((*info).dlpi_addr, std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into())) };
+        let mut data =
+            headers.iter().filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_X == 0);
         data.any(|segment| (address as u64).wrapping_sub(base).wrapping_sub(segment.p_vaddr) < segment.p_memsz).into()
     }
     // SAFETY: the address is only compared.
