@@ -2,14 +2,13 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use super::rig::{Rig, ns_each, output};
-use super::{FLOOR, Options, Row, Target, median};
+use super::{FLOOR, Options, Row, Target, median, turns};
 
 /// A mode of `gl.c`, its count, the function that it calls, and on how many threads.
 type Mode = (&'static str, u64, &'static str, u64);
@@ -23,8 +22,8 @@ const CALLS: [(&str, Mode, bool); 3] = [
 const PEER_SHARE: u64 = 8;
 /// A name, the API for apitrace, how many frames make a round, and the command with `{}` for those.
 const RENDERERS: [(&str, Option<&str>, u32, &str); 2] = [
-    ("glmark2", Some("gl"), 200, "glmark2 --size=320x240 --benchmark=build:use-vbo=true:nframes={}"),
-    ("vkcube", None, 200, "vkcube --present_mode 0 --c {}"),
+    ("glmark2", Some("gl"), 1500, "glmark2 --size=320x240 --benchmark=build:use-vbo=true:duration=1000:nframes={}"),
+    ("vkcube", None, 1000, "vkcube --present_mode 0 --c {}"),
 ];
 const RECORD: [&str; 4] = ["record", "--force", "-o", "run.scope"];
 
@@ -55,14 +54,11 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
         // The second is the control: how far it lies from 100% is what the method cannot resolve.
         let mut tools = vec![Tool::None, Tool::None, Tool::Ours, Tool::Sampling];
         tools.extend(api.filter(|_| !options.no_peer).map(Tool::Apitrace));
-        let kept = frame_rates_kept(&tools, options.rounds * 3, |tool| {
-            let seconds = |frames: u32| {
-                let (command, start) = (command.replace("{}", &frames.to_string()), Instant::now());
-                output(run_with(rig, tool, command.split(' ')).env("DISPLAY", &xvfb.display))?;
-                anyhow::Ok(start.elapsed().as_secs_f64())
-            };
-            // Starting and ending cost the same in a run of a few frames.
-            Ok(seconds(frames + 5)? - seconds(5)?)
+        let kept = frame_rates_kept(options.rounds.div_ceil(2), |frames_drawn| {
+            let line = command.replace("{}", &(5 + frames_drawn * frames).to_string());
+            let mut commands: Vec<_> = tools.iter().map(|&tool| run_with(rig, tool, line.split(' '))).collect();
+            commands.iter_mut().for_each(|command| _ = command.env("DISPLAY", &xvfb.display));
+            turns::seconds_each(commands)
         })?;
         row(&format!("{name}'s frame rate, untraced again, %"), kept[1], Target::None, None);
         row(&format!("{name}'s frame rate, %"), kept[2], Target::AtLeast(97.0), kept.get(4).copied());
@@ -76,7 +72,7 @@ fn run_with<'a>(rig: &Rig, tool: Tool, words: impl IntoIterator<Item = &'a str>)
     let mut all = match tool {
         Tool::None => Vec::new(),
         Tool::Ours => [&[&*gpuscope][..], &RECORD, &["--"]].concat(),
-        Tool::Sampling => [&[&*gpuscope][..], &RECORD, &["--sample-cpu", "--"]].concat(),
+        Tool::Sampling => vec![&*gpuscope, "record", "--force", "-o", "sampled.scope", "--sample-cpu", "--"],
         Tool::Apitrace(api) => vec!["apitrace", "trace", "-a", api, "-o", "run.trace"],
     };
     words.into_iter().for_each(|word| all.push(word));
@@ -107,17 +103,13 @@ fn recorded_calls(rig: &Rig, function: &str) -> Result<u64> {
     Ok(rows.filter(|row| row["name"] == function).filter_map(|row| row["timed_count"].as_u64()).sum())
 }
 
-/// For each tool, the median of its frame rate as a percentage of the first one's in the same round. Rounds are short
-/// and each starts with another tool, since the machine's speed drifts by more than we want to see.
-fn frame_rates_kept(tools: &[Tool], rounds: u32, seconds: impl Fn(Tool) -> Result<f64>) -> Result<Vec<f64>> {
-    // Fills the driver's shader cache.
-    seconds(Tool::None)?;
-    let mut kept = vec![Vec::new(); tools.len()];
-    for round in 0..rounds as usize {
-        let mut times = vec![0.0; tools.len()];
-        for index in (0..tools.len()).map(|index| (index + round) % tools.len()) {
-            times[index] = seconds(tools[index])?;
-        }
+/// For each tool, the median of its frame rate as a percentage of the first one's. `seconds` runs them all, with or
+/// without the frames that count: starting and ending cost the same either way.
+fn frame_rates_kept(rounds: u32, seconds: impl Fn(u32) -> Result<Vec<f64>>) -> Result<Vec<f64>> {
+    // This also fills the driver's shader cache.
+    let mut kept = vec![Vec::new(); seconds(0)?.len()];
+    for _ in 0..rounds {
+        let times: Vec<_> = seconds(1)?.into_iter().zip(seconds(0)?).map(|(whole, around)| whole - around).collect();
         kept.iter_mut().zip(&times).for_each(|(kept, time)| kept.push(100.0 * times[0] / time));
     }
     Ok(kept.into_iter().map(median).collect())

@@ -4,6 +4,7 @@ mod gl;
 mod lttng;
 mod rig;
 mod sampling;
+mod turns;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
