@@ -45,7 +45,8 @@ fn a_driver_without_time_gives_none_and_not_zero() {
     let tree = Sandbox::new();
     tree.card(0, "etnaviv", "38000000.gpu");
     let lines = intervals(&tree, "client $$ 3 'drm-resident-memory: 8 KiB'; seen");
-    let last = &lines[lines.len() - 1];
+    // In the very last, the process may be gone.
+    let last = &lines[lines.len() - 2];
     let found =
         ["gpu-time", "gpu-memory", "gpu-busy", "gpu-clock", "gpu-energy"].map(|name| &event(last, name)["value"]);
     assert_eq!((json!(found), notes(last)), (json!([null, 8192, null, null, null]), vec!["no_client_time"]));
