@@ -12,8 +12,6 @@ use gpuscope_system::{Extras, Node};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-pub const NO_GPU: &str = "No GPU was found. To see why, run: gpuscope doctor";
-
 #[derive(clap::Args)]
 pub struct Root {
     /// Read proc/ and sys/ below this folder: the host's tree in a container, or one that doctor saved

@@ -2,11 +2,12 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use gpuscope_monitor::NO_GPU;
 use gpuscope_monitor::Snapshot;
 use gpuscope_monitor::metrics::Exporter;
 
 use crate::server::{self, Latest};
-use crate::watch::{NO_GPU, Schedule, Sources};
+use crate::watch::{Schedule, Sources};
 use crate::{print, time};
 
 /// Requests wait for the first sample.

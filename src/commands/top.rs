@@ -3,10 +3,10 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use gpuscope_monitor::Snapshot;
+use gpuscope_monitor::{NO_GPU, Snapshot};
 
 use crate::screen::{self, Event};
-use crate::watch::{NO_GPU, Schedule, Sources};
+use crate::watch::{Schedule, Sources};
 use crate::{print, time};
 
 /// The screen should not stay empty for a whole interval.

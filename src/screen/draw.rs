@@ -1,5 +1,6 @@
 //! Shares the screen between its parts.
 
+use gpuscope_monitor::NO_GPU;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Stylize;
@@ -11,7 +12,6 @@ use super::figures::text;
 use super::view::{Mode, View};
 use super::{details, devices, processes, terminal};
 use crate::print::units;
-use crate::watch::NO_GPU;
 
 /// For a pipe or a file.
 const TEXT_COLUMNS: u16 = 120;

@@ -16,3 +16,5 @@ mod tracker;
 pub use monitor::Monitor;
 pub use pace::Pace;
 pub use snapshot::Snapshot;
+
+pub const NO_GPU: &str = "No GPU was found. To see why, run: gpuscope doctor";

@@ -9,6 +9,8 @@
 mod address_map;
 mod callgrind;
 mod capture;
+#[forbid(unsafe_code)]
+mod device_key;
 mod frames;
 mod gl;
 mod graphics;

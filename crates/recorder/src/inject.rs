@@ -69,10 +69,12 @@ impl Probe {
     }
 }
 
+pub fn is_probe(library: impl AsRef<Path>) -> bool {
+    library.as_ref().file_name().is_some_and(|name| name.as_bytes().starts_with(FILE_PREFIX.as_ref()))
+}
+
 /// Ours comes first, which loaders put nearest the driver. An outer `gpuscope record`'s probe would count calls twice.
 fn layer_list(probe: &Path, users: &std::ffi::OsStr) -> OsString {
-    let is_probe =
-        |layer: &Path| layer.file_name().is_some_and(|name| name.as_bytes().starts_with(FILE_PREFIX.as_ref()));
     let mut list = probe.as_os_str().to_owned();
     for layer in env::split_paths(users).filter(|layer| !layer.as_os_str().is_empty() && !is_probe(layer)) {
         list.push(":");
@@ -126,8 +128,7 @@ fn age(path: &Path) -> Option<Duration> {
 
 fn remove_unused(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let is_old =
-            entry.file_name().as_bytes().starts_with(FILE_PREFIX.as_ref()) && age(&entry.path()) > Some(UNUSED);
+        let is_old = is_probe(entry.file_name()) && age(&entry.path()) > Some(UNUSED);
         if is_old && fs::remove_file(entry.path()).is_ok() {
             _ = fs::remove_dir_all(entry.path().with_extension(vulkan_layer::EXTENSION));
         }

@@ -2,12 +2,12 @@
 
 use gpuscope_ring::Clock;
 use gpuscope_system::Node;
-use gpuscope_system::processes::Running;
+use gpuscope_system::processes::{Running, Subject};
 use gpuscope_trace::Process;
 
 use crate::capture::{Capture, Ring};
 use crate::launch::Signals;
-use crate::sampling::{Sampling, Subject};
+use crate::sampling::Sampling;
 use crate::session::{conclude, create_file, failed, open_system};
 use crate::{Error, Exit, Options, Outcome, Progress};
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::inject::FILE_PREFIX;
+use crate::inject::{FILE_PREFIX, is_probe};
 
 const LIBRARIES: &str = "LD_PRELOAD";
 /// gcc's AddressSanitizer otherwise refuses to start unless its own library comes first.
@@ -37,10 +37,6 @@ pub fn environment(probe: &Path, is_wanted: bool) -> Vec<(&'static str, OsString
 
 fn entries(list: &OsStr) -> impl Iterator<Item = &OsStr> {
     list.as_bytes().split(|byte| b": ".contains(byte)).filter(|entry| !entry.is_empty()).map(OsStr::from_bytes)
-}
-
-fn is_probe(library: &OsStr) -> bool {
-    Path::new(library).file_name().is_some_and(|name| name.as_bytes().starts_with(FILE_PREFIX.as_ref()))
 }
 
 /// Ours comes first, so that it sees the program's calls and not an overlay's.

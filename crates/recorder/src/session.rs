@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use gpuscope_ring::{ADDRESS_VARIABLE, Clock, Settings, State};
+use gpuscope_system::processes::Subject;
 use gpuscope_trace::Process;
 
 use crate::callgrind::Callgrind;
@@ -13,7 +14,7 @@ use crate::inject::Probe;
 use crate::journal::Journal;
 use crate::launch::{self, Child, Signals};
 use crate::output::{Names, Output};
-use crate::sampling::{Sampling, Subject};
+use crate::sampling::Sampling;
 use crate::system::Opened;
 use crate::{Api, Destination, Error, Exit, Options, Outcome, Progress, host, vulkan_layer};
 

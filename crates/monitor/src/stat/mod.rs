@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 
 use gpuscope_system::perf::Tasks;
 pub use gpuscope_system::perf::{BadEvent, Selector, parse_list};
-pub use gpuscope_system::processes::Running;
 use gpuscope_system::processes::{CpuTime, Family};
+pub use gpuscope_system::processes::{Running, Subject};
 
 use self::counters::Counted;
 pub use self::figure::{Accuracy, Figure, Note, Scope, Spread, Tally, Unit};
@@ -26,13 +26,6 @@ use self::watcher::Watcher;
 
 /// How often [`Run::poll`] should be called.
 pub const POLL: Duration = Duration::from_millis(10);
-
-#[derive(Clone, Copy)]
-pub enum Subject<'a> {
-    /// A child of this process that has yet to `exec`.
-    Starting(u32),
-    Running(&'a Running),
-}
 
 /// One run of a plan. It counts from when it is made.
 pub struct Run<'a> {

@@ -1,5 +1,7 @@
 //! What is to be counted, looked up once for all runs.
 
+use std::cell::LazyCell;
+
 use gpuscope_system::perf::{BadEvent, Catalog, Event, Selector};
 use gpuscope_system::{Device, Node};
 
@@ -57,7 +59,8 @@ impl Plan {
     pub fn new(root: &Node, selectors: &[Selector]) -> Result<Self, BadEvent> {
         let defaults = Own::ALL[1..].iter().filter(|_| selectors.is_empty());
         let mut items: Vec<_> = defaults.map(|&(own, ..)| Item::Own(own)).collect();
-        let (catalog, devices) = (Catalog::new(root), Device::in_sysfs(root));
+        // Only a perf event needs them, and finding devices reads the list of PCI names.
+        let (catalog, devices) = (LazyCell::new(|| Catalog::new(root)), LazyCell::new(|| Device::in_sysfs(root)));
         for selector in selectors {
             if let Some(&(own, ..)) = Own::ALL.iter().find(|(_, name, ..)| *name == selector.text) {
                 items.push(Item::Own(own));

@@ -12,7 +12,7 @@ use super::clients::Ledger;
 use super::devices::Meters;
 use super::plan::Own::{self, *};
 use super::{Accuracy, Figure, Note, POLL, Plan};
-use crate::{Monitor, Pace};
+use crate::{Monitor, NO_GPU, Pace};
 
 const DEVICE_POLL: Duration = Duration::from_millis(100);
 
@@ -148,7 +148,7 @@ impl Gpus {
     fn notes(&self, figures: &[(Own, Figure)]) -> Vec<Note> {
         let note = |kind, message: &str| Note { kind, message: message.into() };
         if self.monitor.devices.is_empty() {
-            return vec![note("no_gpu", "No GPU was found. To see why, run: gpuscope doctor")];
+            return vec![note("no_gpu", NO_GPU)];
         }
         let times: Vec<_> = figures.iter().filter(|(own, _)| *own == GpuTime).map(|(_, figure)| figure).collect();
         let mut notes = Vec::new();

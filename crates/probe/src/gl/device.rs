@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::driver::{Features, RENDERER, WindowSystem};
+use crate::device_key;
 
 const EGL_EXTENSIONS: usize = 0x3055;
 const EGL_DEVICE: usize = 0x322c;
@@ -23,9 +24,7 @@ pub unsafe fn identify(system: &WindowSystem, display: usize, features: &Feature
         let name = system.find("glGetString")?.text([RENDERER as usize])?;
         let uuid = || {
             (features.has("GL_EXT_memory_object") || features.has("GL_EXT_semaphore")).then_some(())?;
-            let uuid = u128::from_be_bytes(system.find("glGetUnsignedBytei_vEXT")?.output([DEVICE_UUID, 0]));
-            let hex = format!("{uuid:032x}");
-            (uuid != 0).then(|| [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+            device_key::uuid(system.find("glGetUnsignedBytei_vEXT")?.output([DEVICE_UUID, 0]))
         };
         let address = if system.is_egl { through_egl(system, display) } else { through_glx(system, features) };
         Some([address.or_else(uuid).unwrap_or_else(|| name.clone()), name])

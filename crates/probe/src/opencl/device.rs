@@ -4,6 +4,7 @@ use gpuscope_api::opencl::id;
 
 use super::driver::{self, Object};
 use super::routes::Route;
+use crate::device_key;
 
 const DEVICE_VERSION: u32 = 0x102f;
 const DEVICE_PARENT_DEVICE: u32 = 0x1042;
@@ -52,20 +53,15 @@ pub unsafe fn platform_name(route: &Route, queue: usize) -> Option<String> {
 fn hardware_key(device: Object) -> Option<String> {
     let extensions = device.text(driver::DEVICE_EXTENSIONS)?;
     let has = |wanted| extensions.split_whitespace().any(|name| name == wanted).then_some(device);
-    let pci = |[domain, bus, slot, function]: [u32; 4]| format!("{domain:04x}:{bus:02x}:{slot:02x}.{function:x}");
     let standard = || {
         let fields = has("cl_khr_pci_bus_info")?.fixed::<16>(DEVICE_PCI_BUS_INFO_KHR)?;
-        Some(pci(std::array::from_fn(|index| u32::from_ne_bytes(fields.as_chunks().0[index]))))
+        Some(device_key::pci(std::array::from_fn(|index| u32::from_ne_bytes(fields.as_chunks().0[index]))))
     };
     let amd = || {
         let topology = has("cl_amd_device_attribute_query")?.fixed::<24>(DEVICE_TOPOLOGY_AMD)?;
         let [.., bus, slot, function] = topology.map(u32::from);
-        topology.starts_with(&TOPOLOGY_TYPE_PCIE_AMD.to_ne_bytes()).then(|| pci([0, bus, slot, function]))
+        topology.starts_with(&TOPOLOGY_TYPE_PCIE_AMD.to_ne_bytes()).then(|| device_key::pci([0, bus, slot, function]))
     };
-    let uuid = || {
-        let uuid = u128::from_be_bytes(has("cl_khr_device_uuid")?.fixed(DEVICE_UUID_KHR)?);
-        let hex = format!("{uuid:032x}");
-        (uuid != 0).then(|| [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
-    };
+    let uuid = || device_key::uuid(has("cl_khr_device_uuid")?.fixed(DEVICE_UUID_KHR)?);
     standard().or_else(amd).or_else(uuid)
 }

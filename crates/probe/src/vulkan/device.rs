@@ -14,6 +14,7 @@ use super::dispatch::{Dispatch, ask};
 use super::objects::Objects;
 use super::timer::Timer;
 use super::{chain, lock, vk};
+use crate::device_key;
 use crate::process;
 
 pub struct Device {
@@ -82,14 +83,11 @@ impl Physical {
             let mut ids = vk::PhysicalDeviceIDProperties { pNext: next, ..Default::default() };
             let mut all = vk::PhysicalDeviceProperties2 { pNext: (&raw mut ids).cast(), ..Default::default() };
             _ = ask!(instance, [instance.properties2](handle, &raw mut all));
-            let (uuid, vk::PhysicalDeviceProperties { vendorID, deviceID, .. }) = (ids.deviceUUID, found.properties);
-            let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+            let vk::PhysicalDeviceProperties { vendorID, deviceID, .. } = found.properties;
             found.key = if has_pci {
-                format!("{:04x}:{:02x}:{:02x}.{:x}", pci.pciDomain, pci.pciBus, pci.pciDevice, pci.pciFunction)
-            } else if uuid != [0; 16] {
-                [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+                device_key::pci([pci.pciDomain, pci.pciBus, pci.pciDevice, pci.pciFunction])
             } else {
-                format!("Vulkan/{vendorID:04x}:{deviceID:04x}")
+                device_key::uuid(ids.deviceUUID).unwrap_or_else(|| format!("Vulkan/{vendorID:04x}:{deviceID:04x}"))
             };
             found
         }

@@ -12,7 +12,7 @@ mod watcher;
 use std::io;
 
 use gpuscope_system::perf::{Need, Rights, Sampler, Tasks, Trigger};
-use gpuscope_system::processes::{Family, Running};
+use gpuscope_system::processes::{Family, Subject};
 use gpuscope_trace::{Metric, Sample};
 
 use self::names::Namer;
@@ -28,12 +28,6 @@ pub struct Settings {
     pub rate: u32,
     /// Without one, cycles where the machine counts them.
     pub trigger: Option<Trigger>,
-}
-
-pub enum Subject<'a> {
-    /// A child that has yet to `exec`.
-    Starting(u32),
-    Running(&'a Running),
 }
 
 pub struct Sampling {

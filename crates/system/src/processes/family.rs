@@ -63,6 +63,14 @@ impl Running {
     }
 }
 
+/// Whom to measure.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// A child of this process that has yet to `exec`.
+    Starting(u32),
+    Running(&'a Running),
+}
+
 pub struct Family {
     proc: Node,
     /// Whether its pids are those of our namespace.
@@ -135,7 +143,7 @@ impl Family {
         for pid in super::pids(&self.proc).into_iter().flatten() {
             match before.get(&pid) {
                 Some(&depth) => _ = self.depths.insert(pid, depth),
-                None => _ = parents.insert(pid, Stat::read(&self.proc.join(pid.to_string())).parent()),
+                None => _ = parents.insert(pid, Stat::read(&self.folder_of(pid)).parent()),
             }
         }
         for &pid in parents.keys() {

@@ -19,7 +19,7 @@ use rustix::fs::{major, minor};
 
 pub use self::cpu_time::{CpuMeter, CpuTime};
 pub use self::describe::Identity;
-pub use self::family::{Family, NotRunning, Running};
+pub use self::family::{Family, NotRunning, Running, Subject};
 use crate::Node;
 
 const DRM_MAJOR: u32 = 226;
