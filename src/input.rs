@@ -13,8 +13,21 @@ use crate::{print, time};
 
 #[derive(clap::Args, Default)]
 pub struct Input {
-    /// A .scope file, or a trace.dat from trace-cmd [default: the newest in the current folder]
-    input: Option<PathBuf>,
+    #[command(flatten)]
+    pub files: Files,
+    #[command(flatten)]
+    pub filter: FilterArguments,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Files {
+    /// A .scope file or another tool's trace; or a job's ranks, or their folder [default: the newest .scope file here]
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+}
+
+#[derive(clap::Args, Default)]
+pub struct FilterArguments {
     /// Leave out what starts before this time, such as 500ms, from the start of the recording
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
     from: Option<Duration>,
@@ -34,27 +47,40 @@ pub struct Input {
 
 impl Input {
     pub fn whole(path: &Path) -> Self {
-        Self { input: Some(path.into()), ..Self::default() }
-    }
-
-    pub fn filter(&self) -> Filter {
-        let ns = |time: Duration| time.as_nanos() as u64;
-        let (frames, range) = (self.frames.clone(), self.range.clone());
-        Filter { from_ns: self.from.map(ns), to_ns: self.to.map(ns), pid: self.pid, frames, range }
+        Self { files: Files { inputs: vec![path.into()] }, ..Self::default() }
     }
 
     pub fn open(&self) -> Result<(Reader, Selection)> {
-        if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
-            return Err(clap::Error::raw(ErrorKind::ValueValidation, "--from must not be later than --to").into());
-        }
-        let path = self.input.clone().map_or_else(newest_recording, Ok)?;
-        let reader = read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let selection = Selection::new(&reader, &self.filter())?;
+        let filter = self.filter.checked()?;
+        let reader = self.files.open()?;
+        let selection = Selection::new(&reader, &filter)?;
         Ok((reader, selection))
     }
 }
 
-fn read(path: &Path) -> Result<Reader> {
+impl Files {
+    pub fn open(&self) -> Result<Reader> {
+        read(&self.inputs.first().cloned().map_or_else(newest_recording, Ok)?)
+    }
+}
+
+impl FilterArguments {
+    pub fn checked(&self) -> Result<Filter> {
+        if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
+            return Err(clap::Error::raw(ErrorKind::ValueValidation, "--from must not be later than --to").into());
+        }
+        let ns = |time: Duration| time.as_nanos() as u64;
+        let (frames, range) = (self.frames.clone(), self.range.clone());
+        Ok(Filter { from_ns: self.from.map(ns), to_ns: self.to.map(ns), pid: self.pid, frames, range })
+    }
+}
+
+/// One INPUT.
+pub fn read(path: &Path) -> Result<Reader> {
+    read_file(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_file(path: &Path) -> Result<Reader> {
     Ok(match gpuscope_formats::import(path)? {
         Some(converted) => Reader::from_file(converted)?,
         None => Reader::open(path)?,

@@ -33,7 +33,7 @@ pub fn run() -> Result<()> {
     let input = Input::whole(&path);
     let report = report::summarise(&input)?;
     print::to_stdout(|out| {
-        print::report::write(out, &report, &input.filter(), Some(report::TOP))?;
+        print::report::write(out, &report, &gpuscope_analysis::Filter::default(), Some(report::TOP))?;
         lesson(&report).map_or(Ok(()), |lesson| writeln!(out, "\n{}", print::wrap(&lesson, "")))
     })?;
     if is_writable {

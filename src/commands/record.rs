@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     /// The APIs to trace, separated by commas
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "opencl,gl,vulkan")]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "opencl,gl,vulkan,cuda,openmp,nvtx")]
     api: Vec<Api>,
     /// Start recording this long after the command starts, such as 500ms
     #[arg(long, value_name = "TIME", value_parser = time::parse)]
@@ -69,6 +69,9 @@ enum Api {
     Opencl,
     Gl,
     Vulkan,
+    Cuda,
+    Openmp,
+    Nvtx,
     None,
 }
 
@@ -97,6 +100,9 @@ impl Api {
             Self::Opencl => Some(recorder::Api::Opencl),
             Self::Gl => Some(recorder::Api::Gl),
             Self::Vulkan => Some(recorder::Api::Vulkan),
+            Self::Cuda => Some(recorder::Api::Cuda),
+            Self::Openmp => Some(recorder::Api::Openmp),
+            Self::Nvtx => Some(recorder::Api::Nvtx),
             Self::None => None,
         }
     }

@@ -23,10 +23,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let report = summarise(&arguments.input)?;
+    let filter = arguments.input.filter.checked()?;
     report.notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
     print::to_stdout(|out| match arguments.json {
         true => print::json::line(out, &report),
-        false => print::report::write(out, &report, &arguments.input.filter(), (!arguments.all).then_some(TOP)),
+        false => print::report::write(out, &report, &filter, (!arguments.all).then_some(TOP)),
     })
 }
 

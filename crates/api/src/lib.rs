@@ -18,9 +18,12 @@ pub const OPENCL: usize = 0;
 /// With GLES, GLX and EGL.
 pub const GL: usize = 1;
 pub const VULKAN: usize = 2;
+pub const OPENMP: usize = 3;
+/// Its runtime and its driver.
+pub const CUDA: usize = 4;
 
 /// By their numbers.
-pub static APIS: [Api; 3] = [
+pub static APIS: [Api; 5] = [
     Api {
         name: "opencl",
         functions: opencl::FUNCTIONS,
@@ -35,6 +38,9 @@ pub static APIS: [Api; 3] = [
         enumerations: &vulkan::ENUMERATIONS,
         statuses: Some(vulkan::STATUSES),
     },
+    Api { name: "openmp", functions: &[], enumerations: &[], statuses: None },
+    // The runtime's functions and the driver's.
+    Api { name: "cuda", functions: &[], enumerations: &[], statuses: None },
 ];
 
 pub struct Api {

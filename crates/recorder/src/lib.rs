@@ -88,6 +88,9 @@ pub enum Api {
     Opencl,
     Gl,
     Vulkan,
+    Cuda,
+    Openmp,
+    Nvtx,
 }
 
 impl Api {
@@ -96,6 +99,9 @@ impl Api {
             Self::Opencl => "OpenCL",
             Self::Gl => "OpenGL",
             Self::Vulkan => "Vulkan",
+            Self::Cuda => "CUDA",
+            Self::Openmp => "OpenMP",
+            Self::Nvtx => "NVTX",
         }
     }
 }

@@ -1,0 +1,1 @@
+//! A recording as plain tables, for SQL and for Parquet.
