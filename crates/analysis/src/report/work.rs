@@ -161,7 +161,7 @@ impl Tally {
         if work.layer == Layer::GROUP || work.kind == WorkKind::DRAW {
             return self.passes.add(work, capacity);
         }
-        if work.kind != WorkKind::KERNEL {
+        if !work.kind.is_kernel() {
             let direction = work.direction.filter(|_| work.kind == WorkKind::COPY);
             return self.moved.entry((work.kind, direction)).or_default().merge(Moved::of(work));
         }

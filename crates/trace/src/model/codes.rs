@@ -88,6 +88,19 @@ codes! {
     }
 }
 
+impl WorkKind {
+    /// The collectives of NCCL and RCCL run as kernels, and only their names tell them apart.
+    pub fn of_kernel(name: &str) -> Self {
+        let name = name.strip_prefix("void ").unwrap_or(name);
+        let is_collective = ["nccl", "rccl", "msccl"].iter().any(|library| name.starts_with(library));
+        if is_collective { Self::COMMUNICATION } else { Self::KERNEL }
+    }
+
+    pub fn is_kernel(self) -> bool {
+        matches!(self, Self::KERNEL | Self::COMMUNICATION)
+    }
+}
+
 codes! {
     /// The level at which work was seen. The same device time can appear in several, so totals use only one.
     Layer {
