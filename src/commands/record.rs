@@ -39,6 +39,12 @@ pub struct Arguments {
     /// Run the command under Valgrind's callgrind, which counts instructions in those frames only
     #[arg(long, requires = "frames")]
     callgrind: bool,
+    /// Hash what is copied between host and device, so that `report` finds duplicates and round trips
+    #[arg(long, requires = "command")]
+    hash_transfers: bool,
+    /// Do not look at the program's stack for where calls were made
+    #[arg(long)]
+    no_call_sites: bool,
     /// Wait for all of the command's descendants, not only for those being traced
     #[arg(long, value_name = "WHOM")]
     wait: Option<Wait>,
@@ -134,6 +140,8 @@ pub fn run(arguments: Arguments) -> ExitCode {
         },
         frames: arguments.frames,
         callgrind: arguments.callgrind,
+        call_sites: !arguments.no_call_sites,
+        hash_transfers: arguments.hash_transfers,
         delay: arguments.delay.unwrap_or_default(),
         duration: arguments.duration,
         wait_for_all: arguments.wait.is_some(),

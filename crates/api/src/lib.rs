@@ -79,6 +79,13 @@ pub struct Function {
     pub effect: Effect,
 }
 
+impl Function {
+    /// By its parameter's name, which is too slow for what every call does.
+    pub fn argument(&self, name: &str, arguments: &[u64]) -> Option<u64> {
+        self.parameters.iter().zip(arguments).find(|(parameter, _)| parameter.name == name).map(|(_, &word)| word)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     Other,

@@ -7,6 +7,7 @@
 
 #[forbid(unsafe_code)]
 mod address_map;
+mod allocations;
 mod callgrind;
 mod capture;
 #[forbid(unsafe_code)]
@@ -15,9 +16,11 @@ mod frames;
 mod gl;
 mod graphics;
 mod guard;
+mod hash;
 mod memory;
 mod opencl;
 mod process;
+mod sites;
 mod thread;
 mod tickets;
 mod vulkan;

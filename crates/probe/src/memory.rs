@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ffi::c_void;
 
+const SMALLEST_PAGE: usize = 4096;
+
 pub trait Memory: Copy {
     /// `None` if the bytes cannot be read.
     fn bytes<'a>(self, address: usize, length: usize) -> Option<Cow<'a, [u8]>>;
@@ -65,7 +67,6 @@ impl Memory for Doubtful {
     }
 
     fn text_length(self, address: usize, limit: usize) -> Option<usize> {
-        const SMALLEST_PAGE: usize = 4096;
         let mut length = 0;
         while length < limit {
             let next = address.checked_add(length)?;
@@ -77,4 +78,23 @@ impl Memory for Doubtful {
         }
         Some(limit)
     }
+}
+
+/// Whether the kernel can read a byte of every page. That is far quicker than having it copy them.
+pub fn is_readable(addresses: std::ops::Range<usize>) -> bool {
+    const AT_ONCE: usize = 256;
+    let mut pages = (addresses.start & !(SMALLEST_PAGE - 1)..addresses.end).step_by(SMALLEST_PAGE).peekable();
+    let mut copy = [0u8; AT_ONCE];
+    let mut remote = [libc::iovec { iov_base: std::ptr::null_mut(), iov_len: 1 }; AT_ONCE];
+    while pages.peek().is_some() {
+        let count = remote.iter_mut().zip(&mut pages).map(|(byte, page)| byte.iov_base = page as *mut c_void).count();
+        let local = libc::iovec { iov_base: copy.as_mut_ptr().cast(), iov_len: count };
+        // SAFETY: the kernel writes only to `copy`, and checks the other ranges itself.
+        if unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, remote.as_ptr(), count as _, 0) }
+            != count as isize
+        {
+            return false;
+        }
+    }
+    true
 }

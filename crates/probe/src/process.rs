@@ -8,7 +8,7 @@ use gpuscope_ring::record::Fact;
 use gpuscope_ring::{ADDRESS_VARIABLE, Attachment, Membership, State};
 
 use crate::guard::unnoticed;
-use crate::{frames, thread, tickets};
+use crate::{frames, sites, thread, tickets};
 
 static RING: OnceLock<Option<Attachment>> = OnceLock::new();
 /// 0 until the process has joined, and again in a forked child.
@@ -78,6 +78,7 @@ extern "C" fn in_forked_child() {
     MEMBERSHIP.store(0, Ordering::Relaxed);
     thread::forget_parent();
     tickets::forget_parent();
+    sites::forget_parent();
     ring().into_iter().for_each(frames::begin);
 }
 

@@ -109,6 +109,7 @@ impl<'a> Capture<'a> {
         let words = self.drain();
         self.system.iter_mut().for_each(|system| system.drain(&mut self.transcriber));
         self.sampling.iter_mut().for_each(|sampling| sampling.drain(&mut self.transcriber));
+        self.transcriber.stacks.write_names(&mut self.transcriber.journal);
         let now = self.transcriber.clock.now().ns;
         if is_due(&mut self.next_roll_call, now, ROLL_CALL_NS) {
             self.retire_ended();
@@ -154,6 +155,7 @@ impl<'a> Capture<'a> {
         self.retire(self.ring.processes(), None);
         self.close_window(end);
         let samples = self.sampling.take().map(|sampling| sampling.finish(&mut self.transcriber));
+        std::mem::take(&mut self.transcriber.stacks).finish(&mut self.transcriber.journal);
         self.snapshot_clocks();
         let Transcriber { mut journal, mut processes, devices, schedule, calls_entered: calls, .. } = self.transcriber;
         processes.define_exit(&mut journal);

@@ -3,6 +3,7 @@
 mod callgrind;
 mod capture;
 mod clock;
+mod code;
 mod diagnose;
 mod error;
 mod host;
@@ -56,6 +57,9 @@ pub struct Options {
     pub frames: Option<RangeInclusive<u64>>,
     /// Run the command under callgrind, which counts in those frames.
     pub callgrind: bool,
+    /// Walk the stack at some of the calls.
+    pub call_sites: bool,
+    pub hash_transfers: bool,
     pub delay: Duration,
     pub duration: Option<Duration>,
     /// Wait for every descendant, not only for those being traced.
@@ -76,6 +80,8 @@ impl Options {
             detail: Detail::Frames,
             frames: None,
             callgrind: false,
+            call_sites: true,
+            hash_transfers: false,
             delay: Duration::ZERO,
             duration: None,
             wait_for_all: false,

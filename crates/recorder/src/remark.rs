@@ -31,6 +31,11 @@ pub enum Remark {
     },
     /// The amount is in nanoseconds.
     Stalled,
+    /// So is this one.
+    Hashing,
+    AllocationLimit {
+        limit: usize,
+    },
     Corrupt,
     ThreadLimit {
         limit: u32,
@@ -104,6 +109,19 @@ impl Remark {
                     "The program's threads waited {:.1?} in all for the recorder to catch up. Nothing was lost, but \
                      times include those waits.",
                     Duration::from_nanos(count)
+                ),
+            ),
+            Self::Hashing => (
+                "hashed_transfers",
+                format!(
+                    "Hashing the transfers took the program's threads {:.1?} in all, which times include.",
+                    Duration::from_nanos(count)
+                ),
+            ),
+            Self::AllocationLimit { limit } => (
+                "allocation_limit",
+                format!(
+                    "A process held more than {limit} allocations at once, so {count} are missing from its memory."
                 ),
             ),
             Self::Corrupt => (

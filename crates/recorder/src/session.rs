@@ -39,7 +39,8 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let clock = Clock::fastest_trusted();
     let mut ring = Ring::new(clock).map_err(failed("create the shared memory"))?;
     let frames = options.frames.clone().unwrap_or(0..=u64::MAX).into_inner().into();
-    ring.set_settings(Settings { frames, detail: options.detail, callgrind: options.callgrind });
+    let Options { detail, call_sites, hash_transfers, .. } = *options;
+    ring.set_settings(Settings { frames, detail, callgrind: options.callgrind, call_sites, hash_transfers });
     let probe = has_probe.then(|| Probe::unpack(options.probe)).transpose()?;
     let mut environment =
         probe.as_ref().map(|probe| probe.environment(ring.address(), &options.apis)).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What the recorder asks of the graphics APIs, and the words in which they report a device's time.
+//! What the recorder asks of the probe, and the words in which the graphics APIs report a device's time.
 
 /// Fixed before the command starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -8,11 +8,19 @@ pub struct Settings {
     pub detail: Detail,
     /// The program runs under callgrind, which should count in those frames only.
     pub callgrind: bool,
+    pub call_sites: bool,
+    pub hash_transfers: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { frames: [0, u64::MAX], detail: Detail::Frames, callgrind: false }
+        Self {
+            frames: [0, u64::MAX],
+            detail: Detail::Frames,
+            callgrind: false,
+            call_sites: false,
+            hash_transfers: false,
+        }
     }
 }
 
@@ -27,13 +35,16 @@ pub enum Detail {
 
 impl Settings {
     pub(crate) fn to_words(self) -> [u64; 4] {
-        [self.frames[0], self.frames[1], self.detail as u64, self.callgrind.into()]
+        let switches =
+            u64::from(self.callgrind) | u64::from(self.call_sites) << 1 | u64::from(self.hash_transfers) << 2;
+        [self.frames[0], self.frames[1], self.detail as u64, switches]
     }
 
-    pub(crate) fn from_words([first, last, detail, callgrind]: [u64; 4]) -> Self {
+    pub(crate) fn from_words([first, last, detail, switches]: [u64; 4]) -> Self {
         let details = [Detail::Frames, Detail::Passes, Detail::Draws];
         let detail = details.into_iter().find(|&known| known as u64 == detail).unwrap_or(Detail::Nothing);
-        Self { frames: [first, last], detail, callgrind: callgrind != 0 }
+        let [callgrind, call_sites, hash_transfers] = [0, 1, 2].map(|bit| switches >> bit & 1 == 1);
+        Self { frames: [first, last], detail, callgrind, call_sites, hash_transfers }
     }
 }
 

@@ -19,6 +19,7 @@ pub use os::{Clock, monotonic_ns};
 pub use parse::{Attached, Item, Record};
 pub use pool::State;
 pub use producer::{Attachment, Membership, Producer, Refusal};
+pub use record::MemoryKind;
 
 /// The variable that tells a probe where the ring is.
 pub const ADDRESS_VARIABLE: &str = "GPUSCOPE_RING";

@@ -39,6 +39,24 @@ pub enum Fact {
     RegionFreed,
     /// Text: why something is not traced.
     Problem,
+    /// Text: a line of `/proc/PID/maps` for code that a site lies in.
+    Code,
+    /// Words: the return addresses that lead to the open call, innermost first.
+    Site,
+    /// Word: a handle for whatever holds allocations. Texts, if it is of one device: that device's key and name.
+    Owner,
+    /// Words: its address, a [`MemoryKind`], its owner, and its size if that is known.
+    Allocated,
+    /// Word: its address.
+    Retained,
+    /// Word: its address.
+    Released,
+    /// Word: the ticks since which the thread has been hashing.
+    Hashing,
+    /// Word: the ticket of a copy whose [`Fact::Content`] may come after its end has been told.
+    ContentDue,
+    /// Words: a copy's ticket, and unless it has none, its hash, the host's address, and the device's with an offset.
+    Content,
     /// A present has returned. Word: the number of the frame that it ends.
     Frame,
     /// Words: a queue, the ticks before its device's clock was read, and that clock's nanoseconds.
@@ -60,9 +78,19 @@ impl Fact {
     pub fn from_detail(detail: u32) -> Option<Self> {
         use Fact::*;
         let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem];
+        let memory = [Code, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
         let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
-        general.into_iter().chain(graphics).find(|&f| f as u32 == detail)
+        general.into_iter().chain(memory).chain(graphics).find(|&f| f as u32 == detail)
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MemoryKind {
+    Device,
+    /// On the host, where the device can reach it.
+    Pinned,
+    /// The driver moves it between them.
+    Managed,
 }
 
 /// Flags of [`Kind::Leave`].

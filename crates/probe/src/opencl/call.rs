@@ -2,16 +2,16 @@
 //! just the steps that it needs.
 
 use gpuscope_api::opencl::{FUNCTIONS, id};
-use gpuscope_api::{Class, Effect, Function, Status, Target};
+use gpuscope_api::{Class, Effect, Function, Status, Target, Work};
 use gpuscope_ring::record::{FAILED, Kind};
 use gpuscope_ring::{Producer, State};
 
 use super::driver::SUCCESS;
 use super::routes::Route;
-use super::{hooks, polled, profiling, work};
+use super::{contents, hooks, polled, profiling, work};
 use crate::capture::Capture;
 use crate::memory::{Doubtful, Vouched};
-use crate::{process, thread, tickets};
+use crate::{hash, process, sites, thread, tickets};
 
 /// No handle has this value, so it shows whether the driver stored an event.
 const UNTOUCHED: usize = usize::MAX;
@@ -35,10 +35,10 @@ pub unsafe fn trace<const F: usize, const N: usize>(
     invoke: impl Fn([u64; N]) -> u64,
 ) -> u64 {
     let function = const { &FUNCTIONS[F] };
-    hooks::before(function, &arguments);
     let stream = thread::Stream::of_this_thread();
     let ring = process::ring().filter(|ring| ring.state() == State::Recording);
     let clock = ring.and_then(|ring| stream.write(|producer| producer.enter(F as u32, arguments)).map(|()| ring.clock));
+    hooks::before::<F>(&arguments);
     let timed = clock.is_some() && matches!(function.effect, Effect::Work(_));
 
     let mut spares = Spares { status: SUCCESS, event: UNTOUCHED, written: 0 };
@@ -62,11 +62,14 @@ pub unsafe fn trace<const F: usize, const N: usize>(
     let wanted_event = function.event.map(|position| arguments[position] as *mut usize).filter(|slot| !slot.is_null());
     if !failed {
         // SAFETY: the call has succeeded with these arguments.
-        unsafe { hooks::after_success::<F>(&passed, result) };
+        unsafe { hooks::after_success::<F>(route, &passed, result) };
     }
 
     let mut submission = None;
     if let Some(ticks) = returned {
+        if function.class != Class::Other {
+            sites::unwind(function.class);
+        }
         if let (Effect::Work(work), false) = (function.effect, failed) {
             // SAFETY: the call has succeeded with these arguments, and the event is still referenced.
             submission = unsafe { work::submit(route, work, &arguments, event) };
@@ -85,6 +88,11 @@ pub unsafe fn trace<const F: usize, const N: usize>(
             if wanted_event.is_some() {
                 profiling::note_event(route, function, &arguments, event);
             }
+            if let (Effect::Work(Work::Copy { .. }), Some(submission)) = (function.effect, submission)
+                && hash::is_wanted()
+            {
+                contents::note_copy(route, function, &arguments, submission.ticket, event);
+            }
             if timed {
                 work::follow(route, submission, event, wanted_event.is_none());
             }
@@ -99,11 +107,15 @@ pub unsafe fn trace<const F: usize, const N: usize>(
         // SAFETY: every function that can block takes its queue first, and the driver has accepted it.
         unsafe { polled::flush_after_blocking(route, arguments.first().map_or(0, |&queue| queue as usize)) };
     }
-    if function.class == Class::Sync || has_blocked {
+    let has_waited = function.class == Class::Sync || has_blocked;
+    if has_waited {
         tickets::note_wait();
+    }
+    if has_waited || const { matches!(F, id::clGetEventInfo | id::clReleaseCommandQueue) } {
         polled::collect();
-    } else if const { matches!(F, id::clGetEventInfo | id::clReleaseCommandQueue) } {
-        polled::collect();
+        if hash::is_wanted() {
+            contents::collect();
+        }
     }
     result
 }

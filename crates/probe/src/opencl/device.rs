@@ -18,10 +18,19 @@ const TOPOLOGY_TYPE_PCIE_AMD: u32 = 1;
 /// # Safety
 ///
 /// `queue` is a live queue.
-pub unsafe fn identify(route: &Route, queue: usize) -> Option<(String, String)> {
-    // SAFETY: the queue keeps its device, that device's parents and its platform alive.
+pub unsafe fn of_queue(route: &Route, queue: usize) -> Option<(String, String)> {
+    // SAFETY: the queue keeps its device alive.
+    unsafe { identify(route, Object::new(route, id::clGetCommandQueueInfo, queue).native(driver::QUEUE_DEVICE)?) }
+}
+
+/// A device's key and name.
+///
+/// # Safety
+///
+/// `handle` is a live device.
+pub unsafe fn identify(route: &Route, mut handle: usize) -> Option<(String, String)> {
+    // SAFETY: the device keeps its parents and its platform alive.
     let object = |query, handle| unsafe { Object::new(route, query, handle) };
-    let mut handle = object(id::clGetCommandQueueInfo, queue).native(driver::QUEUE_DEVICE)?;
     let mut device = object(id::clGetDeviceInfo, handle);
     // Only queries that the device knows are made: a refused one can reach the program's error callback.
     let version = device.text(DEVICE_VERSION)?;

@@ -19,6 +19,7 @@ pub const QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
 pub const IMAGE_ELEMENT_SIZE: u32 = 0x1111;
 pub const KERNEL_FUNCTION_NAME: u32 = 0x1190;
 pub const EVENT_COMMAND_QUEUE: u32 = 0x11d0;
+pub const EVENT_STATUS: u32 = 0x11d3;
 /// Queued, submitted, started and ended.
 pub const PROFILING_TIMES: [u32; 4] = [0x1280, 0x1281, 0x1282, 0x1283];
 

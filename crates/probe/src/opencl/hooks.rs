@@ -3,29 +3,42 @@
 use std::ffi::CStr;
 
 use gpuscope_api::opencl::{DISPATCH_TABLE, FUNCTIONS, id};
-use gpuscope_api::{Effect, Function};
+use gpuscope_api::{Class, Effect};
 use gpuscope_ring::State;
 use gpuscope_ring::record::Fact;
 
 use super::routes::Route;
-use super::{profiling, work};
+use super::{buffers, contents, profiling, work};
 use crate::guard::unnoticed;
 use crate::memory::{Doubtful, Memory, Vouched};
-use crate::{process, thread};
+use crate::{allocations, process, thread};
 
 /// A release is told before it happens, since another thread may be given the address at once.
 #[inline(always)]
-pub fn before(function: &Function, arguments: &[u64]) {
-    match function.effect {
-        Effect::Frees { address } => tell(Fact::RegionFreed, &[arguments[address]]),
+#[allow(non_upper_case_globals)]
+pub fn before<const F: usize>(arguments: &[u64]) {
+    match (F, arguments) {
+        (id::clRetainMemObject, &[object]) => allocations::retained(object),
+        (id::clReleaseMemObject, &[object]) => allocations::released(object),
+        (id::clSetEventCallback, _) => contents::note_callback(),
+        _ => {}
+    }
+    match const { FUNCTIONS[F].effect } {
+        Effect::Frees { address } => free_region(arguments[address]),
         Effect::FreesArray { addresses, count } => {
             let entries = (arguments[addresses] as usize..).step_by(size_of::<usize>()).take(arguments[count] as usize);
             for address in entries.map_while(|entry| Doubtful.integer(entry, size_of::<usize>())) {
-                tell(Fact::RegionFreed, &[address]);
+                free_region(address);
             }
         }
         _ => {}
     }
+}
+
+fn free_region(address: u64) {
+    tell(Fact::RegionFreed, &[address]);
+    allocations::released(address);
+    contents::forget_region(address);
 }
 
 /// Makes the call, changed where it must be.
@@ -74,9 +87,11 @@ pub unsafe fn invoke<const F: usize, const N: usize>(
 /// The function `F` has just succeeded with these arguments.
 #[inline(always)]
 #[allow(non_upper_case_globals)]
-pub unsafe fn after_success<const F: usize>(arguments: &[u64], result: u64) {
+pub unsafe fn after_success<const F: usize>(route: &Route, arguments: &[u64], result: u64) {
     match (F, arguments) {
-        (id::clCreateKernel | id::clCloneKernel, _) => work::forget(result as usize),
+        (id::clCreateKernel | id::clCloneKernel | id::clCreateContext | id::clCreateContextFromType, _) => {
+            work::forget(result as usize)
+        }
         (id::clCreateKernelsInProgram, &[_, capacity, kernels, written]) if kernels != 0 => {
             // SAFETY: the driver has written the count, and that many kernels.
             let memory = unsafe { Vouched::new() };
@@ -90,6 +105,10 @@ pub unsafe fn after_success<const F: usize>(arguments: &[u64], result: u64) {
     }
     if let Effect::Allocates { size } = const { FUNCTIONS[F].effect } {
         tell(Fact::Region, &[result, arguments[size]]);
+    }
+    if const { matches!(FUNCTIONS[F].class, Class::Allocate) } {
+        // SAFETY: the caller's promise.
+        unsafe { buffers::note_birth(route, &FUNCTIONS[F], arguments, result) };
     }
 }
 

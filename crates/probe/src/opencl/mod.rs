@@ -1,6 +1,8 @@
 //! The OpenCL layer.
 
+mod buffers;
 mod call;
+mod contents;
 mod device;
 mod driver;
 mod entry;

@@ -9,13 +9,11 @@ use std::sync::{Mutex, PoisonError};
 
 use gpuscope_api::opencl::id;
 
-use super::driver::{self, Object, SUCCESS};
+use super::driver::{self, EVENT_STATUS, Object, SUCCESS};
 use super::routes::Route;
 use super::work;
 use crate::guard::unnoticed;
 use crate::process;
-
-const EVENT_STATUS: u32 = 0x11d3;
 
 struct Kept {
     route: &'static Route,

@@ -15,7 +15,7 @@ use crate::address_map::AddressMap;
 use crate::guard::unnoticed;
 use crate::{process, thread, tickets};
 
-/// For each queue and kernel, the generation of the process that has described it to the recorder.
+/// For each context, queue and kernel, the generation of the process that has described it to the recorder.
 static DESCRIBED: AddressMap = AddressMap::new();
 
 /// Not 0 for the queues whose events must not get a callback.
@@ -23,7 +23,7 @@ static POLLED: AddressMap = AddressMap::new();
 
 #[derive(Clone, Copy)]
 pub struct Submission {
-    ticket: usize,
+    pub ticket: usize,
     queue: usize,
 }
 
@@ -58,7 +58,7 @@ pub unsafe fn submit(route: &Route, work: Work, arguments: &[u64], event: Option
         // SAFETY: as for `object`.
         describe(Fact::Queue, queue, || unsafe {
             POLLED.set(queue, device::platform_name(route, queue).is_some_and(|name| name == "Clover").into());
-            device::identify(route, queue).map(<[_; 2]>::from)
+            device::of_queue(route, queue).map(<[_; 2]>::from)
         });
         if let Work::Launch { kernel: Some(kernel), .. } = work {
             let name = || Some([object(id::clGetKernelInfo, kernel).text(driver::KERNEL_FUNCTION_NAME)?]);
@@ -80,10 +80,17 @@ pub unsafe fn submit(route: &Route, work: Work, arguments: &[u64], event: Option
 /// Sends an object's texts the first time that it is used. If the driver has none, the fact comes without them.
 #[inline]
 fn describe<const N: usize>(fact: Fact, handle: usize, texts: impl FnOnce() -> Option<[String; N]>) {
-    if handle != 0 && DESCRIBED.get(handle) != process::generation() {
+    once_for(handle, || {
         let texts = texts();
         let texts: Vec<_> = texts.iter().flatten().map(String::as_bytes).collect();
         thread::with_producer(|producer| producer.fact(fact, &[handle as u64], &texts));
+    });
+}
+
+#[inline]
+pub fn once_for(handle: usize, describe: impl FnOnce()) {
+    if handle != 0 && DESCRIBED.get(handle) != process::generation() {
+        describe();
         DESCRIBED.set(handle, process::generation());
     }
 }

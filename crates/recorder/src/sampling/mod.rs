@@ -1,10 +1,6 @@
 //! `--sample-cpu`. One thread reads and unwinds the kernel's samples and another names their addresses, so the
 //! recorder's own thread only writes rows.
 
-mod elf;
-mod modules;
-mod names;
-mod rows;
 mod tasks;
 mod unwind;
 mod watcher;
@@ -15,8 +11,7 @@ use gpuscope_system::perf::{Need, Rights, Sampler, Tasks, Trigger};
 use gpuscope_system::processes::{Family, Subject};
 use gpuscope_trace::{Metric, Sample};
 
-use self::names::Namer;
-use self::rows::Rows;
+pub use self::unwind::Tables;
 use self::watcher::{News, Watcher};
 use crate::remark::Remark;
 use crate::transcribe::Transcriber;
@@ -36,6 +31,13 @@ pub struct Sampling {
     /// Until its row is written.
     metric: Option<Metric>,
     begins_at_exec: bool,
+}
+
+/// What the rows of `samples` share, and how many there are.
+struct Rows {
+    weight: u64,
+    metric: u32,
+    count: u64,
 }
 
 impl Sampling {
@@ -73,7 +75,7 @@ impl Sampling {
             Trigger::CpuClock => (Sample::CPU_TIME, "ns"),
         };
         let metric = Some(Metric { name: name.into(), unit: Some(unit.into()), ..Metric::default() });
-        let rows = Rows::new(sampler.period, Namer::start()?);
+        let rows = Rows { weight: sampler.period, metric: 0, count: 0 };
         Ok(Self { watcher: Watcher::start(sampler)?, rows, metric, begins_at_exec })
     }
 
@@ -92,27 +94,26 @@ impl Sampling {
         while let Some(news) = self.watcher.next_before(horizon) {
             write(news, &mut self.rows, tables);
         }
-        self.rows.write_names(&mut tables.journal);
     }
 
-    /// Waits for the last names. Returns how many samples were written.
+    /// Returns how many samples were written.
     pub fn finish(self, tables: &mut Transcriber) -> u64 {
         let Self { watcher, mut rows, .. } = self;
         let is_whole = watcher.finish(|news| write(news, &mut rows, tables));
-        let samples = rows.samples;
-        let is_named = rows.finish(&mut tables.journal);
-        tables.journal.remark(Remark::SamplingFault, u64::from(!(is_whole && is_named)));
-        samples
+        tables.journal.remark(Remark::SamplingFault, u64::from(!is_whole));
+        rows.count
     }
 }
 
 fn write(news: News, rows: &mut Rows, tables: &mut Transcriber) {
-    let Transcriber { journal, processes, schedule, .. } = tables;
+    let Transcriber { journal, processes, schedule, stacks, .. } = tables;
     match news {
         // The one place where samples are kept or dropped.
         News::Sample(sample) if schedule.is_on(sample.time) => {
             let thread = processes.of_sample(&sample.thread, sample.time, journal);
-            rows.write_sample(thread, &sample, journal);
+            let (stack, weight, metric) = (stacks.id(&sample.frames, journal), Some(rows.weight), Some(rows.metric));
+            journal.writer.push(&Sample { thread, time: sample.time, stack, weight, metric, cpu: Some(sample.cpu) });
+            rows.count += 1;
         }
         News::Sample(_) => {}
         News::ThreadEnded(task) => processes.sampled_thread_ended(task),

@@ -3,53 +3,18 @@
 //! The kernel tells of changes. What was there before sampling began, or changed while records were lost, comes from
 //! `/proc`.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::fs;
 use std::sync::Arc;
 
 use gpuscope_system::perf::{Mapping, Task};
 use rustc_hash::FxHashMap;
 
-use super::modules::{Module, Modules, Owner};
+use crate::code::{Modules, Owner, Space};
 use crate::transcribe::{SampledImage, SampledThread};
 
 /// A thread can be sampled in the kernel just after its exit was told. This many are remembered.
 const RECENT_EXITS: usize = 256;
-
-#[derive(Clone)]
-struct Region {
-    end: u64,
-    /// Of its start, in the file.
-    offset: u64,
-    module: Arc<Module>,
-}
-
-/// A process's code, by address. The kernel does not tell of unmapping, so a region stays until another covers it.
-#[derive(Clone, Default)]
-pub struct Space(BTreeMap<u64, Region>);
-
-impl Space {
-    /// The module, and the address in its own terms.
-    pub fn find(&self, address: u64) -> Option<(&Arc<Module>, u64)> {
-        let (start, region) = self.0.range(..=address).next_back().filter(|(_, region)| address < region.end)?;
-        Some((&region.module, region.module.address_of(region.offset.wrapping_add(address - start), address)))
-    }
-
-    fn insert(&mut self, mapping: &Mapping, module: Arc<Module>) {
-        let (start, end) = (mapping.addresses.start, mapping.addresses.end);
-        let covered = self.0.range(..end).rev().take_while(|(_, region)| region.end > start);
-        for (from, old) in covered.map(|(&from, region)| (from, region.clone())).collect::<Vec<_>>() {
-            self.0.remove(&from);
-            if from < start {
-                self.0.insert(from, Region { end: start, ..old.clone() });
-            }
-            if old.end > end {
-                self.0.insert(end, Region { offset: old.offset.wrapping_add(end - from), ..old });
-            }
-        }
-        self.0.insert(start, Region { end, offset: mapping.offset, module });
-    }
-}
 
 #[derive(Default)]
 struct Process {
@@ -143,8 +108,7 @@ fn current<'a>(processes: &'a mut FxHashMap<u32, Process>, pid: u32, modules: &m
         let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
         for mapping in maps.split(|&byte| byte == b'\n').filter_map(Mapping::parse) {
             // What the kernel told of a file that is still there is the better knowledge.
-            let is_same = |known: &Region| known.offset == mapping.offset && known.module.is_named(mapping.path);
-            if !process.space.0.get(&mapping.addresses.start).is_some_and(is_same) {
+            if !process.space.has(&mapping) {
                 process.space.insert(&mapping, modules.of(&mapping, &mut process.owner, None));
             }
         }

@@ -10,7 +10,8 @@ use gpuscope_ring::monotonic_ns;
 use gpuscope_system::perf::{Activity, Sampler, Task};
 
 use super::tasks::Tasks;
-use super::unwind::{Frame, Unwinder};
+use super::unwind::Unwinder;
+use crate::code::Frame;
 use crate::transcribe::SampledThread;
 
 const PASS: [Duration; 2] = [Duration::from_micros(250), Duration::from_millis(5)];

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use gpuscope_trace::{Device, Layer, Queue, Timing, Work};
 use rustc_hash::FxHashMap;
 
+use super::contents::Contents;
 use super::objects::Shape;
 use crate::clock::{Bounds, DeviceClock, Distrust};
 use crate::journal::Journal;
@@ -37,6 +38,7 @@ pub struct Client {
     clocks: BTreeMap<u32, DeviceClock>,
     /// By ticket.
     in_flight: BTreeMap<u64, Box<Submission>>,
+    pub contents: Contents,
 }
 
 impl Client {
@@ -106,7 +108,7 @@ impl Devices {
     pub fn submit(&mut self, client: &mut Client, ticket: u64, submission: Submission, journal: &mut Journal) {
         if self.in_flight >= MAX_IN_FLIGHT {
             journal.remark(Remark::Backlog { limit: MAX_IN_FLIGHT }, 1);
-            journal.writer.push(&self.row(submission));
+            client.contents.write(ticket, self.row(submission), journal);
         } else if client.in_flight.insert(ticket, Box::new(submission)).is_none() {
             self.in_flight += 1;
         }
@@ -129,16 +131,17 @@ impl Devices {
             None if report.failed => journal.remark(Remark::FailedWork { device: device() }, 1),
             None => journal.remark(Remark::NoTimes { device: device() }, 1),
         }
-        journal.writer.push(&row);
+        client.contents.write(report.ticket, row, journal);
     }
 
     /// Writes the work that will never be reported.
-    pub fn close(&mut self, client: Client, journal: &mut Journal) {
+    pub fn close(&mut self, mut client: Client, journal: &mut Journal) {
         self.in_flight -= client.in_flight.len();
-        for submission in client.in_flight.into_values() {
+        for (ticket, submission) in client.in_flight {
             journal.remark(Remark::UnreportedWork { device: self.name(submission.queue) }, 1);
-            journal.writer.push(&self.row(*submission));
+            client.contents.write(ticket, self.row(*submission), journal);
         }
+        client.contents.close(journal);
     }
 
     pub fn name(&self, queue: QueueId) -> Rc<str> {

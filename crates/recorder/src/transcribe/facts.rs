@@ -2,8 +2,10 @@
 
 use gpuscope_ring::record::Fact;
 use gpuscope_ring::{Record, Span};
-use gpuscope_trace::{Mark, Range, Thread};
+use gpuscope_trace::{Allocation, Mark, Range, Thread};
 
+use super::allocations::memory_kind;
+use super::contents::Content;
 use super::frames::Moment;
 use super::spans::Timed;
 use super::{Stream, Transcriber};
@@ -41,6 +43,39 @@ impl Transcriber {
             (Fact::Region, &[address, bytes]) => _ = member.objects.regions.insert(address, bytes),
             (Fact::RegionFreed, [address]) => _ = member.objects.regions.remove(address),
             (Fact::Problem, _) => journal.remark(Remark::Untraced(data.text(0)?), 1),
+            (Fact::Code, _) => member.sites.map(&data.at(0)?.bytes(), member.row.pid?, now.time, &mut self.modules),
+            (Fact::Site, addresses) => {
+                let site = member.sites.stack(addresses, &mut self.stacks, journal);
+                stream.open.last_mut().into_iter().for_each(|open| open.site = site);
+            }
+            (Fact::Owner, &[handle]) => {
+                let device = data.text(0).map(|key| self.devices.id(&key, data.text(1).as_deref(), journal));
+                member.allocations.owners.insert(handle, device);
+            }
+            (Fact::Allocated, &[address, memory, owner, ref bytes @ ..]) => {
+                let row = Allocation {
+                    process: member.row.id,
+                    device: member.allocations.owners.get(&owner).copied().flatten(),
+                    address,
+                    bytes: bytes.first().copied(),
+                    memory: memory_kind(memory),
+                    start: Some(now.time),
+                    call: stream.open.last().map(|open| open.id),
+                    ..Allocation::default()
+                };
+                member.allocations.born(row, &self.schedule, journal);
+            }
+            (Fact::Retained, &[address]) => member.allocations.retained(address),
+            (Fact::Released, &[address]) => {
+                let call = stream.open.last().map(|open| open.id);
+                member.allocations.released(address, now.time, call, &self.schedule, journal);
+            }
+            (Fact::Hashing, &[start]) => self.hold_up(stream, [start, ticks], Remark::Hashing),
+            (Fact::ContentDue, &[ticket]) => member.client.contents.expect(ticket),
+            (Fact::Content, &[ticket]) => member.client.contents.tell(ticket, None, journal),
+            (Fact::Content, &[ticket, hash, host, device, offset]) => {
+                member.client.contents.tell(ticket, Some(Content { hash, host, device, offset }), journal);
+            }
             (Fact::Frame, &[index]) => member.frames.end(member.row.id, index, now, &mut self.schedule, journal),
             (Fact::Calibration, &[handle, before, device_ns]) => {
                 let queue = self.devices.queue(&mut member.client, member.row.id, handle, journal);

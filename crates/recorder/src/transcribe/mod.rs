@@ -1,7 +1,9 @@
 //! Turns the ring's records into rows. Nothing in a record is trusted: the program can overwrite the ring.
 
+mod allocations;
 mod answers;
 mod arguments;
+mod contents;
 mod devices;
 mod facts;
 mod frames;
@@ -9,6 +11,7 @@ mod functions;
 mod objects;
 mod processes;
 mod quick;
+mod sites;
 mod spans;
 mod structs;
 
@@ -25,6 +28,7 @@ use self::functions::{Defined, Functions};
 use self::processes::Processes;
 pub use self::processes::{SampledImage, SampledThread};
 use crate::clock::HostClock;
+use crate::code::{Modules, Stacks};
 use crate::journal::Journal;
 use crate::remark::Remark;
 
@@ -39,6 +43,9 @@ pub struct Transcriber {
     pub processes: Processes,
     pub devices: Devices,
     pub schedule: Schedule,
+    pub stacks: Stacks,
+    /// Those that call sites lie in.
+    modules: Modules,
     pub calls_entered: u64,
     calls_returned: u64,
     calls_abandoned: u64,
@@ -63,13 +70,14 @@ struct OpenCall {
     id: u64,
     start: u64,
     function: usize,
+    site: Option<u32>,
 }
 
 impl OpenCall {
     /// What is known of a call from its entry.
     #[inline(always)]
     fn row(&self, thread: u32, function: Defined) -> Call {
-        Call { id: self.id, thread, function: function.id, start: Some(self.start), ..Call::default() }
+        Call { id: self.id, thread, function: function.id, start: Some(self.start), site: self.site, ..Call::default() }
     }
 }
 
@@ -81,6 +89,8 @@ impl Transcriber {
             clock,
             devices: Devices::default(),
             schedule,
+            stacks: Stacks::default(),
+            modules: Modules::default(),
             calls_entered: 0,
             calls_returned: 0,
             calls_abandoned: 0,
@@ -100,6 +110,7 @@ impl Transcriber {
     pub fn retire(&mut self, member: u32, end: Option<u64>) {
         if let Some(mut member) = self.processes.leave(member, end, &mut self.journal) {
             end.into_iter().for_each(|end| member.frames.set_within(false, end, &mut self.schedule));
+            member.allocations.close(&self.schedule, &mut self.journal);
             member.spans.close(&self.devices, &mut self.journal);
             self.devices.close(member.client, &mut self.journal);
         }
@@ -112,6 +123,7 @@ impl Transcriber {
             id: self.calls_entered - 1,
             start: self.clock.ns(enter.ticks),
             function: enter.head.detail() as usize,
+            site: None,
         }
     }
 
@@ -177,6 +189,18 @@ impl Transcriber {
         *stream.thread.get_or_insert_with(define)
     }
 
+    /// Tracing kept the thread from its own work between these ticks.
+    fn hold_up(&mut self, stream: &mut Stream, ticks: [u64; 2], cause: Remark) {
+        let [start, end] = ticks.map(|ticks| self.clock.ns(ticks));
+        let duration = end.saturating_sub(start);
+        self.journal.remark(cause, duration);
+        // A thread that waited for its first chunk has not said who it is.
+        if stream.thread.is_some() || stream.announced.tid.is_some() {
+            let thread = self.thread(stream);
+            self.journal.writer.push(&Stall { thread, start, duration });
+        }
+    }
+
     #[inline(never)]
     fn submit(&mut self, member: u32, submitted: [u64; 3], call: &Arguments, open: &OpenCall, returned: u64) {
         let [ticket, queue, pixel_bytes] = submitted;
@@ -233,14 +257,7 @@ impl Sink for Transcriber {
     }
 
     fn stall(&mut self, stream: &mut Stream, ticks: [u64; 2]) {
-        let [start, end] = ticks.map(|ticks| self.clock.ns(ticks));
-        let duration = end.saturating_sub(start);
-        self.journal.remark(Remark::Stalled, duration);
-        // A thread that waited for its first chunk has not said who it is.
-        if stream.thread.is_some() || stream.announced.tid.is_some() {
-            let thread = self.thread(stream);
-            self.journal.writer.push(&Stall { thread, start, duration });
-        }
+        self.hold_up(stream, ticks, Remark::Stalled);
     }
 
     #[cold]

@@ -6,28 +6,16 @@
 mod machine;
 mod tables;
 
-use std::sync::Arc;
-
 use framehop::{FrameAddress, Unwinder as _};
 use gpuscope_system::perf::{Registers, Snapshot};
 use rustc_hash::FxHashMap;
 
 use self::tables::Step;
 pub use self::tables::Tables;
-use super::modules::Module;
-use super::tasks::Space;
+use crate::code::{Frame, Space};
 
 const MAX_DEPTH: usize = 512;
 const KEPT_STEPS: usize = 1 << 18;
-
-pub enum Frame {
-    /// For a caller, the address lies within its call instruction.
-    Code(Arc<Module>, u64),
-    Unmapped(u64),
-    Kernel,
-    /// Stands for the callers that could not be found.
-    Truncated,
-}
 
 #[derive(Default)]
 pub struct Unwinder {

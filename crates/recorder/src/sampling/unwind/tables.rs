@@ -7,7 +7,7 @@ use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, RegisterR
 use gpuscope_system::perf::Registers;
 
 use super::machine;
-use crate::sampling::elf::Elf;
+use crate::code::elf::Elf;
 
 /// The dynamic loader starts with about this much code that has no tables.
 const ENTRY_BYTES: u64 = 96;

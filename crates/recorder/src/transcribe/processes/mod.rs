@@ -8,9 +8,11 @@ use rustc_hash::FxHashMap;
 
 use self::sampled::Sampled;
 pub use self::sampled::{SampledImage, SampledThread};
+use super::allocations::Allocations;
 use super::devices::Client;
 use super::frames::{Frames, Moment, Schedule};
 use super::objects::Objects;
+use super::sites::Sites;
 use super::spans::Spans;
 use crate::journal::Journal;
 use crate::launch::Exit;
@@ -19,6 +21,8 @@ use crate::launch::Exit;
 pub struct Member {
     pub row: Process,
     pub objects: Objects,
+    pub allocations: Allocations,
+    pub sites: Sites,
     pub client: Client,
     pub frames: Frames,
     pub spans: Spans,
@@ -141,8 +145,11 @@ impl Processes {
         journal.writer.define(&row);
         let id = row.id;
         self.sampled.enter(pid, time, id);
-        let (objects, client, spans) = Default::default();
-        self.live.insert(member, Member { row, objects, client, frames: Frames::begin(now, schedule), spans });
+        let (objects, allocations, sites, client, spans) = Default::default();
+        self.live.insert(
+            member,
+            Member { row, objects, allocations, sites, client, frames: Frames::begin(now, schedule), spans },
+        );
         id
     }
 

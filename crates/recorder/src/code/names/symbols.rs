@@ -8,7 +8,7 @@ use object::NativeEndian;
 use object::elf::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, Sym64};
 use object::read::elf::Sym;
 
-use crate::sampling::elf::{ENDIAN, Elf};
+use crate::code::elf::{ENDIAN, Elf};
 
 /// What compilers add to the names of a function's copies and parts.
 const SUFFIXES: [&str; 7] = ["@", ".cold", ".constprop.", ".isra.", ".llvm.", ".lto_priv.", ".part."];

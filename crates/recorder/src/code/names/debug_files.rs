@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::sampling::elf::Elf;
-use crate::sampling::modules::below;
+use crate::code::elf::Elf;
+use crate::code::modules::below;
 
 const FOLDER: &str = "/usr/lib/debug";
 

@@ -6,7 +6,7 @@ use gimli::{EndianReader, NativeEndian, SectionId};
 
 use super::Place;
 use super::symbols::readable;
-use crate::sampling::elf::Elf;
+use crate::code::elf::Elf;
 
 /// The others describe variables and types.
 const SECTIONS: [SectionId; 10] = [

@@ -3,7 +3,7 @@
 mod debug_files;
 mod dwarf;
 mod jit;
-mod symbols;
+pub mod symbols;
 
 use std::io;
 use std::path::Path;

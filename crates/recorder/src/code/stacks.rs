@@ -1,11 +1,10 @@
-//! The tables `samples`, `stacks`, `modules` and `symbols`.
+//! The tables `stacks`, `modules` and `symbols`.
 
-use gpuscope_trace::{Module, Sample, Stack, Symbol};
+use gpuscope_trace::{Module, Stack, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Frame;
 use super::names::{Answer, Namer};
-use super::unwind::Frame;
-use super::watcher::Unwound;
 use crate::journal::Journal;
 use crate::remark::Remark;
 
@@ -15,11 +14,10 @@ const REMEMBERED: usize = 400_000;
 const KERNEL: u32 = 0;
 const TRUNCATED: u32 = u32::MAX;
 
-pub struct Rows {
-    pub samples: u64,
-    pub metric: u32,
-    weight: u64,
-    namer: Namer,
+#[derive(Default)]
+pub struct Stacks {
+    /// Its thread starts at the first address.
+    namer: Option<std::io::Result<Namer>>,
     /// Rows by key.
     modules: FxHashMap<u32, u32>,
     stacks: FxHashMap<(Option<u32>, Option<u32>, u64), u32>,
@@ -28,26 +26,22 @@ pub struct Rows {
     next_symbol: u32,
 }
 
-impl Rows {
-    pub fn new(weight: u64, namer: Namer) -> Self {
-        let (modules, stacks, asked) = Default::default();
-        Self { samples: 0, metric: 0, weight, namer, modules, stacks, asked, next_stack: 0, next_symbol: 0 }
-    }
-
-    pub fn write_sample(&mut self, thread: u32, sample: &Unwound, journal: &mut Journal) {
-        let stack = sample.frames.iter().rev().fold(None, |caller, frame| Some(self.stack(caller, frame, journal)));
-        let (weight, metric) = (Some(self.weight), Some(self.metric));
-        journal.writer.push(&Sample { thread, time: sample.time, stack, weight, metric, cpu: Some(sample.cpu) });
-        self.samples += 1;
+impl Stacks {
+    /// `frames` are innermost first.
+    pub fn id(&mut self, frames: &[Frame], journal: &mut Journal) -> Option<u32> {
+        frames.iter().rev().fold(None, |caller, frame| Some(self.stack(caller, frame, journal)))
     }
 
     pub fn write_names(&mut self, journal: &mut Journal) {
-        self.namer.ready().for_each(|answer| write_answer(answer, &mut self.next_symbol, journal));
+        let answers = self.namer.iter().flatten().flat_map(Namer::ready);
+        answers.for_each(|answer| write_answer(answer, &mut self.next_symbol, journal));
     }
 
-    /// Returns whether naming lasted to the end.
-    pub fn finish(mut self, journal: &mut Journal) -> bool {
-        self.namer.finish(|answer| write_answer(answer, &mut self.next_symbol, journal))
+    /// Waits for the last names.
+    pub fn finish(mut self, journal: &mut Journal) {
+        let write = |answer| write_answer(answer, &mut self.next_symbol, journal);
+        let has_lasted = self.namer.is_none_or(|namer| namer.is_ok_and(|namer| namer.finish(write)));
+        journal.remark(Remark::SamplingFault, u64::from(!has_lasted));
     }
 
     fn stack(&mut self, caller: Option<u32>, frame: &Frame, journal: &mut Journal) -> u32 {
@@ -76,8 +70,9 @@ impl Rows {
         }
         if let (Frame::Code(code, _), Some(row)) = (frame, module)
             && self.asked.insert((row, offset))
+            && let Ok(namer) = self.namer.get_or_insert_with(Namer::start)
         {
-            self.namer.ask(code.clone(), row, offset);
+            namer.ask(code.clone(), row, offset);
         }
         let id = self.next_stack;
         self.next_stack += 1;

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use super::symbols::readable;
-use crate::sampling::elf::open_plain;
+use crate::code::elf::open_plain;
 
 const MAX_BYTES: u64 = 64 << 20;
 /// A file's times come from a coarse clock.

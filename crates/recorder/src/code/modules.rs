@@ -7,6 +7,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
@@ -16,7 +17,7 @@ use rustc_hash::FxHashMap;
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::elf::Elf;
-use super::unwind::Tables;
+use crate::sampling::Tables;
 
 /// Beyond this many, the files that no process has mapped are closed.
 const KEPT_FILES: usize = 256;
@@ -82,7 +83,6 @@ impl Module {
 #[derive(Default)]
 pub struct Modules {
     files: FxHashMap<(PathBuf, FileId), Arc<Module>>,
-    made: u32,
 }
 
 impl Modules {
@@ -94,7 +94,7 @@ impl Modules {
         let is_anonymous = [&b"//"[..], b"/dev/zero", b"/anon_hugepage"].iter().any(|p| mapping.path.starts_with(p));
         if !is_vdso && (is_anonymous || path.is_relative()) {
             let code = Code::Generated { pid: owner.pid, since: owner.since.map(wall_time) };
-            return owner.generated.get_or_insert_with(|| self.make("[jit]".as_ref(), code)).clone();
+            return owner.generated.get_or_insert_with(|| make("[jit]".as_ref(), code)).clone();
         }
         let key = (path.to_owned(), mapping.file.clone());
         let known = self.files.get(&key);
@@ -103,9 +103,9 @@ impl Modules {
         }
         let root = PathBuf::from(format!("/proc/{}/root", owner.pid));
         let module = match (if is_vdso { own_vdso() } else { open(mapping, owner.pid, &root, time) }, known) {
-            (Some(elf), _) => self.make(path, Code::File(elf.into(), root)),
+            (Some(elf), _) => make(path, Code::File(elf.into(), root)),
             (None, Some(module)) if module.elf().is_none() => return module.clone(),
-            (None, _) => self.make(path, Code::Unreadable(mapping.file.clone())),
+            (None, _) => make(path, Code::Unreadable(mapping.file.clone())),
         };
         if self.files.len() >= KEPT_FILES {
             self.files.retain(|_, module| Arc::strong_count(module) > 1);
@@ -113,11 +113,11 @@ impl Modules {
         self.files.insert(key, module.clone());
         module
     }
+}
 
-    fn make(&mut self, path: &Path, code: Code) -> Arc<Module> {
-        self.made += 1;
-        Arc::new(Module { key: self.made, path: path.into(), code, tables: OnceLock::new() })
-    }
+fn make(path: &Path, code: Code) -> Arc<Module> {
+    static NEXT_KEY: AtomicU32 = AtomicU32::new(1);
+    Arc::new(Module { key: NEXT_KEY.fetch_add(1, Ordering::Relaxed), path: path.into(), code, tables: OnceLock::new() })
 }
 
 fn plain(path: &[u8]) -> &Path {
