@@ -1,5 +1,7 @@
 //! The INPUT and FILTER arguments that the reading commands share.
 
+mod job;
+
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -60,7 +62,11 @@ impl Input {
 
 impl Files {
     pub fn open(&self) -> Result<Reader> {
-        read(&self.inputs.first().cloned().map_or_else(newest_recording, Ok)?)
+        match &self.inputs[..] {
+            [] => read(&newest_recording()?),
+            [path] => read(path),
+            paths => job::of_files(paths),
+        }
     }
 }
 
@@ -77,7 +83,8 @@ impl FilterArguments {
 
 /// One INPUT.
 pub fn read(path: &Path) -> Result<Reader> {
-    read_file(path).with_context(|| format!("cannot read {}", path.display()))
+    let reader = if path.is_dir() { job::of_folder(path) } else { read_file(path) };
+    reader.with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn read_file(path: &Path) -> Result<Reader> {

@@ -1,7 +1,7 @@
 //! A recording's events in order of their start.
 //!
 //! Rows are stored in order of their end, so one long call puts a late block first. Only a few blocks stay decoded,
-//! and one that is needed again is read again.
+//! and one that is needed again is read again. The blocks of many ranks run side by side, so there more must stay.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -13,6 +13,8 @@ use gpuscope_trace::{
 use crate::Selection;
 
 const DECODED_BLOCKS: usize = 12;
+/// On average. Beyond it, time matters more than memory.
+const DECODINGS_PER_BLOCK: usize = 3;
 
 pub enum Event<'a> {
     /// The arguments are `None` if they cannot be decoded.
@@ -63,8 +65,15 @@ pub fn visit<E>(
     // Each block's next key, its index, and how many of its rows have been visited.
     let mut due: BinaryHeap<_> = blocks.iter().enumerate().map(|(index, b)| Reverse((opening(b), index, 0))).collect();
     let mut cache = Vec::<Decoded>::new();
+    let (mut capacity, mut decodings, mut opened) = (DECODED_BLOCKS, 0, vec![false; blocks.len()]);
+    let mut allowance = 0;
     while let Some(Reverse((_, block, mut visited))) = due.pop() {
         let cached = cache.iter().position(|decoded| decoded.block == block).map(|index| cache.swap_remove(index));
+        if cached.is_none() {
+            decodings += 1;
+            allowance += if std::mem::replace(&mut opened[block], true) { 0 } else { DECODINGS_PER_BLOCK };
+            capacity += usize::from(decodings > allowance);
+        }
         let mut decoded = cached.unwrap_or_else(|| Decoded::new(reader, selection, blocks[block], block));
         let limit = due.peek().map(|Reverse((key, ..))| *key);
         for &(key, row) in decoded.order.iter().skip(visited) {
@@ -79,7 +88,7 @@ pub fn visit<E>(
             due.push(Reverse((decoded.needed_at, block, visited)));
             cache.push(decoded);
         }
-        if cache.len() > DECODED_BLOCKS {
+        if cache.len() > capacity {
             cache.sort_by_key(|decoded| decoded.needed_at);
             cache.pop();
         }

@@ -54,6 +54,8 @@ impl Extent {
 /// A block's place in the file and its header.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Block {
+    /// Which of a job's files it is in.
+    pub(crate) part: usize,
     pub(crate) offset: u64,
     pub(crate) file_id: u64,
     /// The id of the table that the rows belong to.
@@ -92,6 +94,7 @@ impl Block {
     pub(crate) fn parse(offset: u64, header: &[u8]) -> Option<Self> {
         let mut fields = Fields::checked(header.get(..BLOCK_HEADER_BYTES)?, SYNC)?;
         let block = Self {
+            part: 0,
             offset,
             file_id: fields.u64()?,
             table: fields.u16()?,

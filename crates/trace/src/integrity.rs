@@ -14,4 +14,13 @@ impl Integrity {
     pub fn is_whole(&self) -> bool {
         *self == Self::default()
     }
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self {
+            cut_short: self.cut_short || other.cut_short,
+            damaged_bytes: self.damaged_bytes.saturating_add(other.damaged_bytes),
+            lost_blocks: self.lost_blocks.saturating_add(other.lost_blocks),
+            lost_events: self.lost_events.saturating_add(other.lost_events),
+        }
+    }
 }

@@ -10,7 +10,9 @@ mod catalog;
 mod codec;
 mod error;
 mod integrity;
+mod job;
 mod model;
+mod part;
 mod reader;
 mod writer;
 
@@ -20,6 +22,8 @@ pub use codec::table::{Event, Table};
 pub use codec::value::{BytesInWord, ValueWriter};
 pub use error::OpenError;
 pub use integrity::Integrity;
+pub use job::{Member, list_ranks};
 pub use model::*;
+pub use part::Part;
 pub use reader::Reader;
 pub use writer::Writer;

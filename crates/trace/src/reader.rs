@@ -1,29 +1,24 @@
-//! Reads a recording, or as much of it as is intact.
+//! Reads a recording, or as much of it as is intact. The files of a job's ranks read as one.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{Read, Seek};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
-use crate::block::{Block, END_BLOCK, FILE_HEADER_BYTES, FORMAT_VERSION, FileHeader, MAGIC, MUST_UNDERSTAND};
-use crate::catalog::{Catalog, IndexEntry, Source};
 use crate::codec::table::decode_rows;
 use crate::error::Decoded;
-use crate::{ArgumentBlock, Call, Definitions, EVENT_TABLES, Event, Integrity, OpenError, Table};
-
-/// How far into a file without our header to look for a block, before calling the file foreign.
-const RECOVERY_BYTES: u64 = 1 << 20;
+use crate::job::Shifted;
+use crate::part::Part;
+use crate::{ArgumentBlock, Block, Call, Definitions, Event, Integrity, OpenError, Table};
 
 /// An open recording. Blocks can be read from many threads at once.
 ///
 /// A block that turns out to be damaged reads as empty and is counted, so ask for [`Reader::integrity`] last.
 pub struct Reader {
-    source: Source,
-    catalog: Catalog,
-    definitions: Definitions,
-    /// Indices into the catalog.
-    unreadable: Mutex<BTreeSet<usize>>,
+    pub(crate) parts: Vec<Part>,
+    /// With the times and ids of the whole.
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) definitions: Definitions,
+    /// A file of the job could not be opened.
+    pub(crate) lacks_part: bool,
 }
 
 impl Reader {
@@ -38,17 +33,14 @@ impl Reader {
     }
 
     /// For a plain file that may have no name, such as one that was just converted from another format.
-    pub fn from_file(mut file: File) -> Result<Self, OpenError> {
-        file.rewind()?;
-        let source = Source { length: file.metadata()?.len(), file };
-        let catalog = catalog(&source)?;
-        let essential = |block: &&Block| block.flags & MUST_UNDERSTAND != 0;
-        if let Some(block) = catalog.blocks.iter().filter(essential).find(|block| !is_known(block.table)) {
-            return Err(OpenError::UnknownBlock(block.table));
-        }
-        let mut reader = Self { source, catalog, definitions: Definitions::default(), unreadable: Mutex::default() };
-        reader.definitions = reader.read_definitions();
-        Ok(reader)
+    pub fn from_file(file: File) -> Result<Self, OpenError> {
+        let part = Part::open(file)?;
+        Ok(Self {
+            definitions: part.read_definitions(),
+            blocks: part.blocks().into(),
+            parts: vec![part],
+            lacks_part: false,
+        })
     }
 
     pub fn definitions(&self) -> &Definitions {
@@ -57,7 +49,7 @@ impl Reader {
 
     /// Every block that was found, in file order.
     pub fn blocks(&self) -> &[Block] {
-        &self.catalog.blocks
+        &self.blocks
     }
 
     pub fn blocks_of<T: Event>(&self) -> impl Iterator<Item = &Block> {
@@ -66,7 +58,9 @@ impl Reader {
 
     pub fn rows<T: Event>(&self, block: &Block) -> Vec<T> {
         assert_eq!(block.table, T::ID, "the block is not of table {}", T::NAME);
-        self.decode(block, |payload| decode_rows(payload, block.rows)).unwrap_or_default()
+        let mut rows = self.decode(block, |payload| decode_rows(payload, block.rows)).unwrap_or_default();
+        self.shift(block, &mut rows);
+        rows
     }
 
     pub fn calls_with_arguments(&self, block: &Block) -> (Vec<Call>, ArgumentBlock) {
@@ -76,7 +70,10 @@ impl Reader {
             let arguments = ArgumentBlock::decode(payload, &calls)?;
             Ok((calls, arguments))
         });
-        decoded.unwrap_or_default()
+        let (mut calls, mut arguments) = decoded.unwrap_or_default();
+        self.shift(block, &mut calls);
+        arguments.shift = self.parts[block.part].shift.as_ref().map(|shift| shift.values);
+        (calls, arguments)
     }
 
     /// Checks a block's checksums without decoding it, so that [`Reader::integrity`] speaks for it too.
@@ -84,83 +81,26 @@ impl Reader {
         self.decode(block, |_| Ok(()));
     }
 
-    /// What is missing, as far as the file's framing and the blocks read so far show.
+    /// What is missing, as far as the files' framing and the blocks read so far show.
     pub fn integrity(&self) -> Integrity {
-        let mut integrity = self.catalog.integrity;
-        for &index in self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            let block = &self.catalog.blocks[index];
-            integrity.damaged_bytes += block.end().min(self.source.length).saturating_sub(block.offset);
-            integrity.lost_blocks += 1;
-            integrity.lost_events = integrity.lost_events.saturating_add(block.events());
-        }
-        integrity
+        self.parts
+            .iter()
+            .map(Part::integrity)
+            .fold(Integrity { cut_short: self.lacks_part, ..Integrity::default() }, Integrity::and)
+    }
+
+    /// Its files.
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
     }
 
     fn decode<T>(&self, block: &Block, decode: impl FnOnce(&[u8]) -> Decoded<T>) -> Option<T> {
-        let decoded = self.source.payload(block).and_then(|payload| decode(&payload).ok());
-        if decoded.is_none()
-            && let Ok(index) = self.catalog.blocks.binary_search_by_key(&block.offset, |known| known.offset)
-        {
-            self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).insert(index);
-        }
-        decoded
+        self.parts[block.part].decode(block.offset, decode)
     }
 
-    fn read_definitions(&self) -> Definitions {
-        let mut copies = BTreeMap::<u32, Vec<&Block>>::new();
-        for block in self.blocks() {
-            if Definitions::TABLES.iter().any(|table| table.0 == block.table) {
-                copies.entry(block.original).or_default().push(block);
-            } else if matches!(block.table, END_BLOCK | IndexEntry::ID) {
-                self.verify(block);
-            }
+    fn shift<T: Shifted>(&self, block: &Block, rows: &mut [T]) {
+        if let Some(shift) = &self.parts[block.part].shift {
+            rows.iter_mut().for_each(|row| row.shift(shift));
         }
-        // In the order of the originals, since later rows replace earlier ones.
-        let mut definitions = Definitions::default();
-        for copies in copies.values() {
-            let mut loaded = false;
-            for block in copies {
-                let load =
-                    |payload: &[u8]| if loaded { Ok(()) } else { definitions.load(block.table, payload, block.rows) };
-                loaded |= self.decode(block, load).is_some();
-            }
-        }
-        definitions
-    }
-}
-
-fn is_known(table: u16) -> bool {
-    matches!(table, END_BLOCK | IndexEntry::ID)
-        || Definitions::TABLES.iter().chain(EVENT_TABLES).any(|known| known.0 == table)
-}
-
-fn catalog(source: &Source) -> Result<Catalog, OpenError> {
-    let mut start = Vec::new();
-    (&source.file).take(64).read_to_end(&mut start)?;
-    if let Some(header) = FileHeader::parse(&start) {
-        return match header.version {
-            ..=FORMAT_VERSION => Ok(source.catalog(header.file_id)),
-            version => Err(OpenError::TooNew(version)),
-        };
-    }
-    if start.is_empty() {
-        return Err(OpenError::Empty);
-    }
-    let has_magic = start.iter().zip(MAGIC).all(|(found, expected)| *found == expected);
-    if has_magic && start.len() < FILE_HEADER_BYTES {
-        return Err(OpenError::CutInHeader(source.length));
-    }
-    // An archive can hold a recording's bytes as they are, and should be named for what it is.
-    let foreign = OpenError::foreign(&start);
-    let recognised = !has_magic && !matches!(foreign, OpenError::Foreign(""));
-    let first = source.block_at(FILE_HEADER_BYTES as u64);
-    match first.or_else(|| if recognised { None } else { source.search(0, RECOVERY_BYTES, None) }) {
-        Some(block) => {
-            let mut catalog = source.catalog(block.file_id);
-            catalog.integrity.damaged_bytes += FILE_HEADER_BYTES as u64;
-            Ok(catalog)
-        }
-        None if has_magic => Err(OpenError::Unrecoverable),
-        None => Err(foreign),
     }
 }

@@ -218,6 +218,7 @@ impl<W: Write> Output<W> {
     /// The header of a block without rows that would come next.
     fn describe(&self, table: u16, payload: &[u8]) -> Block {
         Block {
+            part: 0,
             offset: self.offset,
             file_id: self.file_id,
             table,

@@ -12,6 +12,7 @@ use super::payload::Columns;
 use super::value::decode_list;
 use super::varint::{self, unzigzag, zigzag};
 use crate::error::{Decoded, Malformed};
+use crate::job::ValueShift;
 use crate::{Call, Value};
 
 pub const COLUMNS: [(u16, Encoding); 2] = [(32, Encoding::Words), (33, Encoding::Bytes)];
@@ -76,6 +77,7 @@ pub struct ArgumentBlock {
     words: Vec<u64>,
     values: Vec<u8>,
     rows: Vec<(Range<usize>, Range<usize>)>,
+    pub(crate) shift: Option<ValueShift>,
 }
 
 impl ArgumentBlock {
@@ -106,7 +108,10 @@ impl ArgumentBlock {
     pub fn get(&self, row: usize) -> Option<Arguments> {
         let (words, values) = self.rows.get(row)?.clone();
         let words = self.words[words].to_vec();
-        let values = decode_list(&self.values[values], &words).ok()?;
+        let mut values = decode_list(&self.values[values], &words).ok()?;
+        if let Some(shift) = self.shift {
+            values.iter_mut().for_each(|(_, value)| shift.value(value));
+        }
         Some(Arguments {
             words,
             values: values.into_iter().map(|(key, value)| (key >> 1, key & 1 == 1, value)).collect(),

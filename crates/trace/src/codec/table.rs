@@ -4,6 +4,7 @@ use super::column::{ColumnReader, ColumnWriter, Encoding};
 use super::payload::Columns;
 use crate::block::Extent;
 use crate::error::Decoded;
+use crate::job::Shifted;
 
 /// A row type. The [`table!`] macro implements it.
 pub trait Table: Sized {
@@ -21,7 +22,7 @@ pub trait Table: Sized {
 }
 
 /// A row of a table that grows with the run, and that readers stream.
-pub trait Event: Table {
+pub trait Event: Table + Shifted {
     /// Widens a block's extent to hold this row.
     fn cover(&self, extent: &mut Extent);
 }

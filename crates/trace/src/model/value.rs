@@ -2,6 +2,7 @@ use crate::codec::cell::Scalar;
 use crate::codec::column::{ColumnReader, ColumnWriter, Encoding};
 use crate::codec::value::decode_list;
 use crate::error::Decoded;
+use crate::job::ValueShift;
 use crate::{ValueWriter, WordKind};
 
 /// An argument, result or attribute.
@@ -55,27 +56,38 @@ impl Value {
 
 /// Values named by rows in `strings`. They stay encoded, because most readers never look.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Attributes(Box<[u8]>);
+pub struct Attributes {
+    bytes: Box<[u8]>,
+    /// Still to be applied to them.
+    pub(crate) shift: Option<ValueShift>,
+}
 
 impl Attributes {
     /// The names and values, or `None` if they break the format's rules.
     pub fn decode(&self) -> Option<Vec<(u32, Value)>> {
-        decode_list(&self.0, &[]).ok()
+        let mut list = decode_list(&self.bytes, &[]).ok()?;
+        self.shift.into_iter().for_each(|shift| shift.list(&mut list));
+        Some(list)
     }
 }
 
 impl From<&ValueWriter> for Attributes {
     fn from(list: &ValueWriter) -> Self {
-        Self(list.as_bytes().into())
+        Self { bytes: list.as_bytes().into(), shift: None }
     }
 }
 
 impl Scalar for Attributes {
     fn write(&self, column: &mut ColumnWriter, _: Encoding) {
-        column.put_bytes(&self.0);
+        if self.shift.is_none() {
+            return column.put_bytes(&self.bytes);
+        }
+        let mut shifted = ValueWriter::default();
+        self.decode().into_iter().flatten().for_each(|(name, value)| shifted.key(name).value(&value));
+        column.put_bytes(shifted.as_bytes());
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
-        column.bytes().map(|bytes| Self(bytes.into()))
+        column.bytes().map(|bytes| Self { bytes: bytes.into(), shift: None })
     }
 }
