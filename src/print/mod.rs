@@ -4,15 +4,16 @@ mod call;
 mod comparison;
 mod cpu;
 pub mod csv;
+mod devices;
 mod escape;
 pub mod event;
+mod findings;
 mod frames;
 pub mod json;
 pub mod report;
 pub mod stat;
 mod system;
 mod table;
-pub mod units;
 mod value;
 mod verdict;
 
@@ -20,6 +21,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anyhow::Context;
+pub use gpuscope_analysis::units;
 use unicode_width::UnicodeWidthStr;
 
 pub use self::escape::Escaped;

@@ -1,4 +1,4 @@
-//! The report as text: what went wrong first, then frames, devices, kernels, transfers and calls.
+//! The report as text: what went wrong first, then findings, frames, devices, kernels, transfers and calls.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -8,7 +8,7 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Un
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, comparison, cpu, frames, system, wrap};
+use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, system, wrap};
 
 /// In lines. With the title and the overview, that makes 40.
 const SCREEN_OF_TABLES: usize = 38;
@@ -29,14 +29,18 @@ pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Opti
     if is_empty && report.cpu.functions.is_empty() && report.frames.is_empty() && *filter != Filter::default() {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
-    let Some(top) = limit.filter(|_| report.comparison.is_some() || !report.frames.is_empty()) else {
-        return tables(out, report, filter, [limit, limit, limit.map(|limit| limit.max(10))]);
+    let usual = [limit, limit, limit.map(|limit| limit.max(10))];
+    let has_frames = report.comparison.is_some() || !report.frames.is_empty();
+    let Some(top) = limit.filter(|_| has_frames || !report.findings.is_empty()) else {
+        return tables(out, report, filter, usual);
     };
-    // Frames bring more tables, so the later ones give up rows, and then the leading ones.
+    // Frames and findings take room, so the later tables give up rows, and then the leading ones.
+    let tighter = [[top, top], [top, 3], [3, 3], [3, 2], [2, 2], [2, 1], [1, 1]];
+    let tighter = tighter.map(|[leading, later]| [leading, later, later].map(Some));
     let mut text = Vec::new();
-    for [leading, later] in [[top, top], [top, 3], [3, 3], [3, 2], [2, 2], [2, 1]] {
+    for limits in (!has_frames).then_some(usual).into_iter().chain(tighter) {
         text.clear();
-        tables(&mut text, report, filter, [leading, later, later].map(Some))?;
+        tables(&mut text, report, filter, limits)?;
         if text.iter().filter(|&&byte| byte == b'\n').count() <= SCREEN_OF_TABLES {
             break;
         }
@@ -44,14 +48,16 @@ pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Opti
     out.write_all(&text)
 }
 
-/// The limits are for the tables of frames, for most others, and for that of functions.
+/// The limits are for findings and the tables of frames, for most others, and for that of functions.
 fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Option<usize>; 3]) -> io::Result<()> {
     let [leading, limit, functions] = limits;
+    findings::write(out, &report.findings, leading)?;
     report.comparison.iter().try_for_each(|one| comparison::write(out, one, filter, leading))?;
     frames::write(out, report, filter, leading)?;
     // A comparison of all that is selected has given three of the tables already, in a better order.
     let is_told = limit.is_some() && report.comparison.as_ref().is_some_and(Comparison::is_of_all);
-    devices(report).write(out, limit.map(|limit| limit.max(8)))?;
+    devices::busy(report).write(out, limit.map(|limit| limit.max(8)))?;
+    devices::split(report).write(out, limit)?;
     if !is_told {
         frames::gpu_work(report).write(out, limit)?;
     }
@@ -147,29 +153,6 @@ fn in_progress(call: &UnfinishedCall, report: &Report) -> String {
     let thread = call.tid.map(|tid| format!(", on thread {tid}")).unwrap_or_default();
     let since = call.start_ns.map(|start| format!(", since {}", time(start.max(0) as u64))).unwrap_or_default();
     format!("In progress when {ending}: {}{thread}{since}", call.name)
-}
-
-fn devices(report: &Report) -> Table<'static> {
-    let rows = report.devices.iter().map(|device| {
-        let has_twin = report.devices.iter().filter(|other| other.name == device.name).count() > 1;
-        let name = match (&device.name, &device.id) {
-            (Some(name), Some(id)) if has_twin => format!("{name} ({id})"),
-            (name, id) => name.as_ref().or(id.as_ref()).map_or("(unknown device)".into(), String::clone),
-        };
-        let part = |ns: Option<u64>| match ns.zip(device.span_ns).and_then(|(ns, span)| units::percent(ns, span)) {
-            Some(share) => format!("{} ({share})", or_unknown(ns, time)),
-            None => or_unknown(ns, time),
-        };
-        let [most, least] =
-            if device.busy_is_upper_bound && device.busy_ns.is_some() { ["at most ", "at least "] } else { ["", ""] };
-        vec![
-            name,
-            format!("{most}{}", part(device.busy_ns)),
-            format!("{least}{}", part(device.idle_ns)),
-            or_unknown(device.span_ns, time),
-        ]
-    });
-    Table { title: "DEVICE", headings: &["BUSY", "IDLE", "SPAN"], text_columns: 1, rows: rows.collect() }
 }
 
 /// Says so if a row's times cover only some of its events.

@@ -65,6 +65,7 @@ fn totals_percentiles_and_busy_time_follow_from_arithmetic() {
     assert_eq!(figures(&report["calls"][0], times), json!([100, 5050, 50, 99, 100]));
     assert_eq!(figures(&report["kernels"][0], times), json!([3, 70_000, 30_000, 30_000, 30_000]));
     assert_eq!(figures(&report["devices"][0], "span_ns busy_ns idle_ns"), json!([100_000, 70_000, 30_000]));
+    assert_eq!(figures(&report["devices"][0], "compute_ns copy_ns overlap_ns"), json!([60_000, 10_000, 0]));
     assert_eq!(figures(&report["transfers"][0], "bytes total_ns bytes_per_second"), json!([5000, 10_000, 500_000_000]));
 }
 
@@ -72,7 +73,11 @@ fn totals_percentiles_and_busy_time_follow_from_arithmetic() {
 fn the_text_report_gives_the_same_figures() {
     let text = example().gpuscope(&["report", FILE]).succeeded();
     let lines: Vec<_> = text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect();
-    for line in ["k 70.0 µs (70%) 30.0 µs (30%) 100 µs", "host to device 1 10.0 µs 5.00 kB 500 MB/s"] {
+    for line in [
+        "k 70.0 µs (70%) 30.0 µs (30%) 100 µs",
+        "k 60.0 µs (60%) 10.0 µs (10%) 0 ns (0%)",
+        "host to device 1 10.0 µs 5.00 kB 500 MB/s",
+    ] {
         assert!(lines.iter().any(|found| found == line), "{line} is missing from\n{text}");
     }
 }

@@ -3,14 +3,16 @@
 #![forbid(unsafe_code)]
 
 mod distribution;
+pub mod findings;
 mod names;
 mod notes;
 pub mod report;
 mod selection;
 mod spans;
+mod split;
 pub mod stacks;
 pub mod timeline;
-mod union;
+pub mod units;
 
 pub use names::Names;
 pub use notes::{Note, notes};

@@ -22,6 +22,8 @@ pub use self::passes::PassTotals;
 pub use self::ranges::RangeTotals;
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
 pub use crate::distribution::Times;
+use crate::findings::{self, Finding};
+pub use crate::split::Split;
 use crate::{Names, Note, Selection, notes};
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -51,7 +53,7 @@ pub struct Report {
     pub ranges: Vec<RangeTotals>,
     pub comparison: Option<Comparison>,
     pub cpu: Cpu,
-    findings: Vec<NoSource>,
+    pub findings: Vec<Finding>,
     kernel_profiles: Vec<NoSource>,
 }
 
@@ -89,6 +91,7 @@ impl Report {
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names);
+        let findings = findings::find(&findings::Evidence { names: &names, selection });
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
@@ -128,7 +131,7 @@ impl Report {
             ranges,
             comparison,
             cpu,
-            findings: Vec::new(),
+            findings,
             kernel_profiles: Vec::new(),
         }
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::jobs::{JobTotals, Jobs};
 use super::passes::{PassTotals, Passes};
 use crate::distribution::{Capacity, Distribution, Times};
-use crate::union::Union;
+use crate::split::{Activity, Split, Sweep};
 use crate::{Names, Selection};
 
 /// They show the same time again, so a device is judged by the first that has any times. Groups lead, since the
@@ -32,6 +32,8 @@ pub struct DeviceUse {
     pub layer: &'static str,
     /// A group's time includes any in which the device waited for the program.
     pub busy_is_upper_bound: bool,
+    #[serde(flatten)]
+    pub split: Split,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -124,6 +126,8 @@ impl Moved {
     }
 }
 
+type Span = (Range<u64>, Activity);
+
 /// One block's work.
 #[derive(Default)]
 struct Tally {
@@ -134,7 +138,7 @@ struct Tally {
     jobs: Jobs,
     passes: Passes,
     /// By queue.
-    spans: FxHashMap<(u32, Layer), Vec<Range<u64>>>,
+    spans: FxHashMap<(u32, Layer), Vec<Span>>,
 }
 
 impl Tally {
@@ -145,7 +149,8 @@ impl Tally {
             let span = work.start.zip(work.duration).and_then(|(at, ns)| selection.clip(at..at.saturating_add(ns)));
             let is_selected = selection.includes_work(work);
             if is_selected || span.is_some() {
-                tally.spans.entry((work.queue, work.layer)).or_default().extend(span);
+                let activity = if work.layer == Layer::COMMAND { Activity::of(work.kind) } else { Activity::Unknown };
+                tally.spans.entry((work.queue, work.layer)).or_default().extend(span.map(|span| (span, activity)));
             }
             if is_selected {
                 tally.count(work, capacity);
@@ -181,10 +186,10 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summa
     blocks.sort_by_key(|block| block.extent.first_ns);
     let mut kernels = BTreeMap::<&str, Kernel>::new();
     let mut moved = BTreeMap::<_, Moved>::new();
-    let mut busy = BTreeMap::<Option<u32>, BTreeMap<Layer, Union>>::new();
+    let mut busy = BTreeMap::<Option<u32>, BTreeMap<Layer, Sweep>>::new();
     let (mut jobs, mut passes) = (Jobs::default(), Passes::default());
     for batch in blocks.chunks(rayon::current_num_threads() * 4) {
-        busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|union| union.settle(batch[0].extent.first_ns));
+        busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|sweep| sweep.settle(batch[0].extent.first_ns));
         let tallies: Vec<_> =
             batch.par_iter().map(|block| Tally::of(&reader.rows(block), selection, capacity)).collect();
         for tally in tallies {
@@ -228,20 +233,21 @@ fn kernel_totals(name: &str, Kernel { count, instrumented, durations }: Kernel) 
     KernelTotals { name: name.into(), count, instrumented_count: instrumented, times: durations.times() }
 }
 
-fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Union>, names: &Names) -> Option<DeviceUse> {
-    layers.values_mut().for_each(|union| union.settle(u64::MAX));
+fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Sweep>, names: &Names) -> Option<DeviceUse> {
+    layers.values_mut().for_each(|sweep| sweep.settle(u64::MAX));
     let rank = |layer: &Layer| LAYERS.iter().position(|known| known == layer);
-    let (layer, union) = layers.into_iter().min_by_key(|(layer, union)| (union.extent.is_none(), rank(layer)))?;
+    let (layer, sweep) = layers.into_iter().min_by_key(|(layer, sweep)| (sweep.extent.is_none(), rank(layer)))?;
     let device = id.and_then(|id| names.definitions.devices.get(&id));
-    let span_ns = union.extent.map(|extent| extent.end - extent.start);
+    let span_ns = sweep.extent.as_ref().map(|extent| extent.end - extent.start);
     Some(DeviceUse {
         id: device.map(|device| device.key.clone()),
         host: device.and_then(|device| names.host(device.host)),
         name: device.and_then(|device| device.name.clone()),
         span_ns,
-        busy_ns: span_ns.map(|_| union.covered),
-        idle_ns: span_ns.map(|span| span - union.covered),
+        busy_ns: span_ns.map(|_| sweep.busy),
+        idle_ns: span_ns.map(|span| span.saturating_sub(sweep.busy)),
         layer: layer.name(),
         busy_is_upper_bound: layer == Layer::GROUP,
+        split: sweep.split(),
     })
 }

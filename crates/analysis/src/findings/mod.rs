@@ -1,0 +1,56 @@
+//! What a program wastes, and what to do about it. `docs/findings.md` gives each rule.
+
+mod site;
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+pub use self::site::Site;
+use crate::{Names, Selection};
+
+/// A rule has a file of its own, and gives at most one finding.
+const RULES: &[fn(&Evidence) -> Option<Finding>] = &[];
+
+/// How many cases a finding lists.
+pub const WORST: usize = 10;
+
+/// The field names are the keys of `report --json`.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub kind: &'static str,
+    pub count: u64,
+    /// What the fix would save, summed over the processes.
+    pub cost_ns: u64,
+    /// What was seen, as a sentence without its full stop.
+    pub message: String,
+    /// One sentence, which fits a line.
+    pub advice: &'static str,
+    /// Of the sites that are known, the one that cost most.
+    pub site: Option<Site>,
+    /// At most [`WORST`], by falling cost.
+    pub worst: Vec<Case>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Case {
+    pub start_ns: Option<i64>,
+    pub cost_ns: u64,
+    pub what: String,
+    pub pid: Option<u32>,
+    pub rank: Option<u32>,
+    pub site: Option<Site>,
+}
+
+/// What the rules judge by.
+pub(crate) struct Evidence<'a> {
+    pub names: &'a Names<'a>,
+    pub selection: &'a Selection,
+}
+
+/// By falling cost.
+pub(crate) fn find(evidence: &Evidence) -> Vec<Finding> {
+    let mut findings: Vec<_> = RULES.iter().filter_map(|rule| rule(evidence)).collect();
+    findings.sort_by_key(|finding| Reverse(finding.cost_ns));
+    findings
+}

@@ -1,0 +1,71 @@
+//! Chooses the frame of a call's stack that the user can act on.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::Names;
+use crate::stacks::{Place, file_name};
+
+/// Where installed libraries and their headers live.
+const SYSTEM_FOLDERS: [&str; 7] =
+    ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/", "/usr/local/", "/opt/"];
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Site {
+    pub function: Option<String>,
+    pub module: Option<String>,
+    pub offset: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Site {
+    /// The innermost frame that has a line of the user's own; else the innermost that is not a runtime's.
+    pub fn of(stack: u32, names: &Names) -> Option<Self> {
+        let stacks = &names.stacks;
+        // A runtime that is linked statically, or inlined from its header, shares the program's module.
+        let is_runtime = |name: &str| {
+            let plain = name.split(['<', '(']).next().and_then(|head| head.rsplit(' ').next()).unwrap_or(name);
+            plain.starts_with("__") || names.definitions.functions.values().any(|function| function.name == plain)
+        };
+        let is_installed = |path: &str| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        let is_own = |place: &&Place| {
+            place.line.is_some()
+                && !place.file.is_some_and(|file| is_installed(file) && file.contains("/include/"))
+                && !stacks.module(place.function).is_some_and(|path| is_installed(path) && path.contains(".so"))
+        };
+        let callers = || stacks.places(stack).filter(|place| !stacks.symbol(place.function).is_some_and(is_runtime));
+        // Nameless frames within a runtime's function are the runtime's too.
+        let is_named = |place: &&Place| stacks.symbol(place.function).is_some();
+        let is_wrapped = stacks.places(stack).find(is_named).and_then(|place| stacks.symbol(place.function));
+        let is_wrapped = is_wrapped.is_some_and(|name| is_runtime(name) && !name.starts_with("__libc"));
+        let place = (callers().find(is_own))
+            .or_else(|| callers().find(|place| !is_wrapped || is_named(place)))
+            .or_else(|| stacks.places(stack).next())?;
+        Some(Self {
+            function: stacks.symbol(place.function).map(String::from),
+            module: stacks.module(place.function).map(String::from),
+            offset: format!("{:#x}", place.offset),
+            file: place.file.map(String::from),
+            line: place.line,
+        })
+    }
+}
+
+impl Display for Site {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        // A C++ function's parameters would fill the line.
+        let function = self.function.as_deref().map(|name| match name.split_once('(') {
+            Some((head, _)) if !head.is_empty() && !head.ends_with(':') => head,
+            _ => name,
+        });
+        match (function, self.file.as_deref().zip(self.line), self.module.as_deref()) {
+            (Some(function), Some((file, line)), _) => write!(out, "{function} ({}:{line})", file_name(file)),
+            (None, Some((file, line)), _) => write!(out, "{}:{line}", file_name(file)),
+            (Some(function), None, _) => out.write_str(function),
+            (None, None, Some(module)) => write!(out, "{}+{}", file_name(module), self.offset),
+            (None, None, None) => out.write_str(&self.offset),
+        }
+    }
+}
