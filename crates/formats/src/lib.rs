@@ -4,10 +4,19 @@
 #![forbid(unsafe_code)]
 
 mod at;
+mod chrome;
+mod content;
 mod error;
 mod ids;
+mod json;
+mod limits;
+mod number;
+mod progress;
+mod rows;
+mod text;
 mod trace_cmd;
 mod unpack;
+mod unread;
 
 use std::fs::File;
 use std::io::Read;
@@ -16,13 +25,17 @@ use std::path::Path;
 use gpuscope_trace::Writer;
 
 use self::at::At;
+use self::content::Content;
 pub use self::error::ImportError;
 
 /// How much of its start a file is recognised by.
-const START_BYTES: u64 = 64;
+const START_BYTES: u64 = 4096;
+
+type Result<T, E = ImportError> = std::result::Result<T, E>;
+type Output<'f> = Writer<&'f File>;
 
 /// Whether a file reached its end.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Ending {
     Whole,
     Cut,
@@ -30,27 +43,42 @@ enum Ending {
 
 struct Format {
     recognise: fn(&[u8]) -> bool,
-    convert: fn(&File, &mut Writer<&File>) -> Result<Ending, ImportError>,
+    convert: fn(&mut Content, &mut Output) -> Result<Ending>,
 }
 
-const FORMATS: &[Format] = &[Format { recognise: trace_cmd::recognise, convert: trace_cmd::convert }];
+const FORMATS: &[Format] = &[
+    Format { recognise: trace_cmd::recognise, convert: |content, out| trace_cmd::convert(&content.file()?, out) },
+    Format { recognise: json::recognise, convert: convert_json },
+];
 
 /// The trace at `path` as a recording, in a temporary file without a name. `None` if it is in no format known here, or
 /// cannot be opened: the reader of recordings has the words for that.
-pub fn import(path: &Path) -> Result<Option<File>, ImportError> {
+pub fn import(path: &Path) -> Result<Option<File>> {
     // Checked before opening, which would block on a pipe.
     let Some(Ok(file)) = path.is_file().then(|| File::open(path)) else { return Ok(None) };
-    let (file, packing) = unpack::unpack(&file)?.unwrap_or((file, Ending::Whole));
-    let Some(format) = format_of(&start(At::new(&file, 0))) else { return Ok(None) };
+    let mut content = Content::open(path, &file)?;
+    let Some(format) = format_of(&content.start) else { return Ok(None) };
+    record(|writer| Ok((format.convert)(&mut content, writer)?.max(content.ending))).map(Some)
+}
+
+fn record(convert: impl FnOnce(&mut Output) -> Result<Ending>) -> Result<File> {
     let recording = tempfile::tempfile().map_err(ImportError::Temporary)?;
     let mut writer = Writer::new(&recording).map_err(ImportError::Temporary)?;
-    let written = match ((format.convert)(&file, &mut writer)?, packing) {
-        (Ending::Whole, Ending::Whole) => writer.finish().map(drop),
+    let written = match convert(&mut writer)? {
+        Ending::Whole => writer.finish().map(drop),
         // The recording of a cut file gets no end either, which is how readers know.
-        _ => writer.flush(),
+        Ending::Cut => writer.flush(),
     };
     written.map_err(ImportError::Temporary)?;
-    Ok(Some(recording))
+    Ok(recording)
+}
+
+fn convert_json(content: &mut Content, writer: &mut Output) -> Result<Ending> {
+    text::read(content, |text| {
+        let stream = &mut json::Stream::new(text);
+        let first_key = if stream.enter(b'{')? { stream.key()? } else { None };
+        chrome::convert(first_key, stream, writer)
+    })
 }
 
 fn format_of(start: &[u8]) -> Option<&'static Format> {

@@ -1,30 +1,61 @@
-//! Takes a trace out of gzip, zstd or zip. It goes to a temporary file, since formats are not read in order.
+//! Takes a trace out of gzip, zstd or zip.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::CrcReader;
 use flate2::bufread::GzDecoder;
 use flate2::read::DeflateDecoder;
 use gpuscope_ktrace::ByteOrder;
 
-use crate::{At, Ending, ImportError, format_of, start};
+use crate::{At, ImportError, Result, format_of, start};
 
 /// A zip's directory is found in this much of its end, unless it lists far more than a trace.
 const ZIP_TAIL_BYTES: u64 = 1 << 20;
 
-/// `None` unless the file is packed and holds a trace, so that nothing else is unpacked in vain.
-pub fn unpack(file: &File) -> Result<Option<(File, Ending)>, ImportError> {
-    let whole = || At::new(file, 0);
-    match start(whole())[..] {
-        [0x1f, 0x8b, ..] => copy("gzip", Gzip(Some(GzDecoder::new(BufReader::new(whole()))))),
+type Bytes<'a> = Box<dyn Read + Send + 'a>;
+
+pub struct Unpacked<'a> {
+    /// `None` if these are the file's own bytes.
+    pub packing: Option<&'static str>,
+    pub bytes: Bytes<'a>,
+}
+
+/// Counts the bytes that were taken from the file.
+#[derive(Clone, Default)]
+pub struct Meter(Arc<AtomicU64>);
+
+impl Meter {
+    pub fn bytes(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+struct Metered<'a>(At<'a>, Meter);
+
+impl Read for Metered<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| _ = self.1.0.fetch_add(count as u64, Ordering::Relaxed))
+    }
+}
+
+pub fn unpack<'a>(file: &'a File, meter: &Meter) -> Result<Unpacked<'a>> {
+    let whole = Metered(At::new(file, 0), meter.clone());
+    let (packing, bytes): (_, Bytes) = match start(At::new(file, 0))[..] {
+        [0x1f, 0x8b, ..] => (Some("gzip"), Box::new(Gzip(Some(GzDecoder::new(BufReader::new(whole)))))),
         // The second is a skippable frame, with which pzstd begins.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            copy("zstd", zstd::Decoder::new(whole())?)
+            (Some("zstd"), Box::new(zstd::Decoder::new(whole)?))
         }
-        [b'P', b'K', 3, 4, ..] => unzip(file),
-        _ => Ok(None),
-    }
+        [b'P', b'K', 3, 4, ..] => match unzip(file, meter)? {
+            Some(member) => (Some("zip"), member),
+            None => (None, Box::new(whole)),
+        },
+        _ => (None, Box::new(whole)),
+    };
+    Ok(Unpacked { packing, bytes })
 }
 
 /// Every member of a file, up to the zeros that a tape or `dd` may have padded it with.
@@ -45,43 +76,37 @@ impl<R: BufRead> Read for Gzip<R> {
     }
 }
 
-fn copy(packing: &'static str, mut input: impl Read) -> Result<Option<(File, Ending)>, ImportError> {
-    let start = start(&mut input);
-    if format_of(&start).is_none() {
-        return Ok(None);
-    }
-    let mut output = tempfile::tempfile().map_err(ImportError::Temporary)?;
-    let (mut input, mut buffer) = (start.chain(input), vec![0; 1 << 16]);
-    loop {
-        match input.read(&mut buffer) {
-            Ok(0) => return Ok(Some((output, Ending::Whole))),
-            Ok(count) => output.write_all(&buffer[..count]).map_err(ImportError::Temporary)?,
-            Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => return Ok(Some((output, Ending::Cut))),
-            Err(cause) => return Err(ImportError::Unpacking { packing, cause }),
-        }
-    }
-}
-
 /// A member of a zip: where its header is, and its checksum.
 type Member = (u64, Option<u32>);
 
-fn unzip(file: &File) -> Result<Option<(File, Ending)>, ImportError> {
+/// `None` if the archive holds no trace.
+fn unzip<'a>(file: &'a File, meter: &Meter) -> Result<Option<Bytes<'a>>> {
     let mut tail = Vec::new();
     At::new(file, file.metadata()?.len().saturating_sub(ZIP_TAIL_BYTES)).read_to_end(&mut tail)?;
     // A cut archive has lost its directory, but not its first member.
     let mut members = directory(&tail).unwrap_or(vec![(0, None)]);
-    members.retain(|&(offset, _)| content(file, offset).is_some_and(|content| format_of(&start(content)).is_some()));
+    let start_at = |offset| content(file, offset, &Meter::default()).map(start).unwrap_or_default();
+    members.retain(|&(offset, _)| format_of(&start_at(offset)).is_some());
     let (offset, checksum) = match members[..] {
         [] => return Ok(None),
         [member] => member,
         _ => return Err(ImportError::SeveralTraces(members.len())),
     };
-    let Some(mut content) = content(file, offset).map(CrcReader::new) else { return Ok(None) };
-    let unpacked = copy("zip", &mut content)?;
-    if checksum.is_some_and(|checksum| checksum != content.crc().sum()) {
-        return Err(ImportError::Unpacking { packing: "zip", cause: io::Error::other("its checksum fails") });
+    Ok(content(file, offset, meter).map(|content| Box::new(Checked(CrcReader::new(content), checksum)) as Bytes))
+}
+
+/// Fails at its end if the checksum does.
+struct Checked<'a>(CrcReader<Bytes<'a>>, Option<u32>);
+
+impl Read for Checked<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() && self.1.is_some_and(|checksum| checksum != self.0.crc().sum()) => {
+                Err(io::Error::other("its checksum fails"))
+            }
+            count => Ok(count),
+        }
     }
-    Ok(unpacked)
 }
 
 fn directory(tail: &[u8]) -> Option<Vec<Member>> {
@@ -100,10 +125,10 @@ fn directory(tail: &[u8]) -> Option<Vec<Member>> {
 }
 
 /// `None` if the member is neither stored nor deflated.
-fn content(file: &File, offset: u64) -> Option<Box<dyn Read + '_>> {
+fn content<'a>(file: &'a File, offset: u64, meter: &Meter) -> Option<Bytes<'a>> {
     let header = start(At::new(file, offset));
     let number = |offset, size| ByteOrder::Little.read(&header, offset, size);
-    let data = At::new(file, offset + 30 + number(26, 2)? + number(28, 2)?);
+    let data = Metered(At::new(file, offset + 30 + number(26, 2)? + number(28, 2)?), meter.clone());
     match number(8, 2)? {
         // A size of all ones stands for a larger one, which is given elsewhere.
         0 => Some(Box::new(data.take(number(18, 4).filter(|&size| size != u32::MAX.into())?))),

@@ -62,6 +62,15 @@ impl Attributes {
     pub fn decode(&self) -> Option<Vec<(u32, Value)>> {
         decode_list(&self.0, &[]).ok()
     }
+
+    /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
+    pub fn encoded(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn from_encoded(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
 }
 
 impl From<&ValueWriter> for Attributes {

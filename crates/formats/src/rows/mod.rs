@@ -1,0 +1,156 @@
+//! Turns what profilers of CUDA and HIP have in common into the rows of a recording, in bounded memory.
+
+mod functions;
+mod known;
+mod links;
+mod memory;
+mod sorter;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use gpuscope_trace::{ClockSnapshot, Event, Extent, Note, Recording, Work};
+
+pub use self::known::{Id, Known, ROW_BYTES, hash};
+use self::links::Links;
+pub use self::links::{Correlation, ForeignCall};
+use self::memory::Memory;
+pub use self::memory::MemoryEvent;
+use crate::{ImportError, Output, Result, limits};
+
+/// Further kinds of what was left out are counted together.
+const MAX_REASONS: usize = 20;
+
+pub struct Rows<'w, 'f> {
+    pub known: Known,
+    /// The Unix time, in nanoseconds, from which the file's times count.
+    pub epoch: Option<i64>,
+    /// The process that owns the queues which no call led to.
+    pub main_process: Option<u32>,
+    pub command: Option<Vec<String>>,
+    writer: &'w mut Output<'f>,
+    links: Links,
+    memory: Memory,
+    extent: Extent,
+    has_calls: bool,
+    left_out: BTreeMap<String, u64>,
+    /// How many events were unusable, and why the first was.
+    damaged: Option<(u64, String)>,
+    notes: Vec<Note>,
+}
+
+impl<'w, 'f> Rows<'w, 'f> {
+    pub fn new(writer: &'w mut Output<'f>) -> Self {
+        Self {
+            known: Known::default(),
+            epoch: None,
+            main_process: None,
+            command: None,
+            writer,
+            links: Links::default(),
+            memory: Memory::default(),
+            extent: Extent::EMPTY,
+            has_calls: false,
+            left_out: BTreeMap::new(),
+            damaged: None,
+            notes: Vec::new(),
+        }
+    }
+
+    /// A row that needs no linking.
+    pub fn push(&mut self, row: &impl Event) {
+        row.cover(&mut self.extent);
+        self.writer.push(row);
+    }
+
+    pub fn call(&mut self, call: ForeignCall) {
+        self.cover(call.start, call.duration);
+        self.has_calls = true;
+        self.links.call(call);
+    }
+
+    /// Its id, call and timing are filled in here.
+    pub fn work(&mut self, work: &Work, correlation: Correlation) {
+        work.cover(&mut self.extent);
+        self.links.work(work, correlation);
+    }
+
+    pub fn memory(&mut self, event: MemoryEvent) {
+        self.cover(event.time, None);
+        self.memory.add(event);
+    }
+
+    /// Makes the recording last through this span.
+    pub fn cover(&mut self, start: u64, duration: Option<u64>) {
+        self.extent.first_ns = self.extent.first_ns.min(start);
+        self.extent.last_ns = self.extent.last_ns.max(start.saturating_add(duration.unwrap_or(0)));
+    }
+
+    /// The earliest time so far.
+    pub fn start(&self) -> Option<u64> {
+        self.extent.has_times().then_some(self.extent.first_ns)
+    }
+
+    /// Counts events that are sound, but have no place in a recording.
+    pub fn leave_out(&mut self, what: &str, count: u64) {
+        let what = if self.left_out.len() < MAX_REASONS || self.left_out.contains_key(what) { what } else { "others" };
+        match self.left_out.get_mut(what) {
+            _ if count == 0 => {}
+            Some(total) => *total = total.saturating_add(count),
+            None => _ = self.left_out.insert(what.into(), count),
+        }
+    }
+
+    /// Counts an event that cannot be used, which makes the recording incomplete.
+    pub fn damage(&mut self, why: impl FnOnce() -> String) {
+        self.damaged.get_or_insert_with(|| (0, why())).0 += 1;
+    }
+
+    pub fn note(&mut self, kind: &str, message: String, lost_events: Option<u64>) {
+        self.notes.push(Note { id: 0, kind: kind.into(), message, process: None, lost_events });
+    }
+
+    /// To be asked after each event.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.known.bytes > limits::NAME_BYTES { Err(ImportError::TooManyNames) } else { Ok(()) }
+    }
+
+    /// `tool` made the trace, and `source` completes "Imported from".
+    pub fn finish(mut self, tool: &str, source: &str) -> Result<()> {
+        let links = std::mem::take(&mut self.links);
+        let unlinked = links.write(&mut self.known, self.writer).map_err(ImportError::Temporary)?;
+        std::mem::take(&mut self.memory).write(self.writer).map_err(ImportError::Temporary)?;
+        self.write_notes(source, unlinked);
+
+        let (start, end) = (self.start().unwrap_or(0), self.start().map(|_| self.extent.last_ns));
+        let producer = format!("gpuscope {}, from {tool}", env!("CARGO_PKG_VERSION"));
+        self.writer.define(&Recording { id: 0, start, end, producer, command: self.command });
+        if let Some(unix_time) = self.epoch.and_then(|epoch| epoch.checked_add_unsigned(start)) {
+            self.writer.push(&ClockSnapshot { host: 0, time: start, unix_time });
+        }
+        self.known.queues.rows.iter_mut().for_each(|queue| queue.process = queue.process.or(self.main_process));
+        self.known.write(self.writer, start);
+        Ok(())
+    }
+
+    fn write_notes(&mut self, source: &str, unlinked: u64) {
+        self.note("imported", format!("Imported from {source}."), None);
+        self.notes.rotate_right(1);
+        if let Some((count, first)) = self.damaged.take() {
+            let message = format!("The file is damaged: {count} of its events cannot be used. The first {first}.");
+            self.note("damaged", message, Some(count));
+        }
+        let mut left_out = Vec::from_iter(std::mem::take(&mut self.left_out));
+        left_out.sort_by_key(|(_, count)| Reverse(*count));
+        let left_out: Vec<_> = left_out.iter().map(|(what, count)| format!("{what} {count}")).collect();
+        if !left_out.is_empty() {
+            self.note("not_imported", format!("These events are not imported: {}.", left_out.join(", ")), None);
+        }
+        if unlinked > 0 && self.has_calls {
+            let message = format!("The file lacks the call for {unlinked} of its kernels, copies and fills.");
+            self.note("work_without_call", message, None);
+        }
+        self.notes.drain(..).zip(0..).for_each(|(note, id)| self.writer.define(&Note { id, ..note }));
+    }
+}
