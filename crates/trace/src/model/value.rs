@@ -69,6 +69,15 @@ impl Attributes {
         self.shift.into_iter().for_each(|shift| shift.list(&mut list));
         Some(list)
     }
+
+    /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
+    pub fn encoded(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn from_encoded(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
 }
 
 impl From<&ValueWriter> for Attributes {
