@@ -8,7 +8,7 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Un
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, system, wrap};
+use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, ranks, system, wrap};
 
 /// In lines. With the title and the overview, that makes 40.
 const SCREEN_OF_TABLES: usize = 38;
@@ -31,7 +31,7 @@ pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Opti
     }
     let usual = [limit, limit, limit.map(|limit| limit.max(10))];
     let has_frames = report.comparison.is_some() || !report.frames.is_empty();
-    let Some(top) = limit.filter(|_| has_frames || !report.findings.is_empty()) else {
+    let Some(top) = limit.filter(|_| has_frames || !report.findings.is_empty() || report.ranks.len() > 1) else {
         return tables(out, report, filter, usual);
     };
     // Frames and findings take room, so the later tables give up rows, and then the leading ones.
@@ -56,8 +56,12 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
     frames::write(out, report, filter, leading)?;
     // A comparison of all that is selected has given three of the tables already, in a better order.
     let is_told = limit.is_some() && report.comparison.as_ref().is_some_and(Comparison::is_of_all);
-    devices::busy(report).write(out, limit.map(|limit| limit.max(8)))?;
-    devices::split(report).write(out, limit)?;
+    let (is_of_job, longer) = (report.ranks.len() > 1, limit.map(|limit| limit.max(8)));
+    ranks::table(report, longer).write(out, longer)?;
+    devices::busy(report).write(out, if is_of_job { limit } else { longer })?;
+    if !is_of_job || limit.is_none() {
+        devices::split(report).write(out, limit)?;
+    }
     if !is_told {
         frames::gpu_work(report).write(out, limit)?;
     }
@@ -72,7 +76,11 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
     }
     failures(report).write(out, limit)?;
     let processes = processes(report);
-    if processes.rows.len() > 1 { processes.write(out, limit) } else { Ok(()) }
+    // The table of ranks has listed them, and there is more to say only if one ended badly.
+    let is_listed = is_of_job
+        && limit.is_some()
+        && report.processes.iter().all(|it| it.signal.is_none() && it.exit_code <= Some(0));
+    if processes.rows.len() > 1 && !is_listed { processes.write(out, limit) } else { Ok(()) }
 }
 
 fn list(out: &mut impl Write, items: Vec<String>, noun: &str, limit: Option<usize>) -> io::Result<()> {
@@ -113,7 +121,8 @@ fn overview(report: &Report, filter: &Filter) -> String {
     let has_calls = !is_of_system && (!report.calls.is_empty() || report.cpu.samples.is_none());
     let parts = [
         report.elapsed_ns.map(time),
-        fate,
+        (report.ranks.len() > 1).then(|| plural(report.ranks.len() as u64, "rank")),
+        fate.filter(|_| report.ranks.len() <= 1),
         window,
         has_calls.then(|| plural(report.calls.iter().map(|function| function.count).sum(), "call")),
         (has_calls && (commands > 0 || !is_graphics)).then(|| plural(commands, "device command")),

@@ -8,7 +8,7 @@ use gpuscope_trace::{Allocation, Call, Event, MemoryKind, Reader, Stall, Value, 
 use crate::support::*;
 
 fn record(options: &[&str]) -> (Sandbox, Reader) {
-    let (sandbox, program) = (Sandbox::new(), compile("contents", "contents", &["-g", "-lOpenCL"]));
+    let (sandbox, program) = (Sandbox::new(), compile("contents", "contents-with-lines", &["-g", "-lOpenCL"]));
     sandbox.gpuscope(&[&["record", "-o", FILE], options, &["--", program]].concat()).succeeded();
     let reader = Reader::open(&sandbox.path(FILE)).unwrap();
     (sandbox, reader)

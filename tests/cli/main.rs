@@ -11,6 +11,7 @@ mod kernel;
 mod lifecycle;
 mod monitor;
 mod outputs;
+mod ranks;
 mod reading;
 mod real_programs;
 mod sampling;

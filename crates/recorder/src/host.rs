@@ -22,7 +22,9 @@ pub fn describe() -> Host {
 }
 
 pub fn rank() -> Option<u32> {
-    RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
+    // torchrun's name is too common to be trusted alone. One MPI or Slurm task may start it for several ranks.
+    let torchrun = env::var_os("TORCHELASTIC_RUN_ID").map(|_| &"RANK");
+    torchrun.into_iter().chain(RANK_VARIABLES).find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
 pub fn job() -> Option<String> {

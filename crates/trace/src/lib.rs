@@ -22,7 +22,7 @@ pub use codec::table::{Event, Table};
 pub use codec::value::{BytesInWord, ValueWriter};
 pub use error::OpenError;
 pub use integrity::Integrity;
-pub use job::{Member, list_ranks};
+pub use job::Member;
 pub use model::*;
 pub use part::Part;
 pub use reader::Reader;

@@ -41,6 +41,11 @@ impl Part {
         Self { name: Some(name), ranks, shift: Some(shift), ..self }
     }
 
+    /// A file that is read alone holds every rank.
+    pub fn holds(&self, rank: u32) -> bool {
+        self.name.is_none() || self.ranks.contains(&rank)
+    }
+
     pub(crate) fn blocks(&self) -> &[Block] {
         &self.catalog.blocks
     }

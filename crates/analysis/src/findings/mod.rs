@@ -1,5 +1,6 @@
 //! What a program wastes, and what to do about it. `docs/findings.md` gives each rule.
 
+pub(crate) mod rank_imbalance;
 mod site;
 
 use std::cmp::Reverse;

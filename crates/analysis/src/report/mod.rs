@@ -7,6 +7,7 @@ mod frames;
 mod jobs;
 mod passes;
 mod ranges;
+mod ranks;
 mod work;
 
 use gpuscope_trace::{Block, Call, Counter, Event, Reader, Sample, Table, Work};
@@ -20,6 +21,8 @@ pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth
 pub use self::jobs::JobTotals;
 pub use self::passes::PassTotals;
 pub use self::ranges::RangeTotals;
+pub use self::ranks::Rank;
+pub(crate) use self::ranks::{Delay, Sign, Straggler};
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
 pub use crate::distribution::Times;
 use crate::findings::{self, Finding};
@@ -40,6 +43,7 @@ pub struct Report {
     pub notes: Vec<Note>,
     pub processes: Vec<Process>,
     pub devices: Vec<DeviceUse>,
+    pub ranks: Vec<Rank>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
     pub other_work: Vec<OtherWork>,
@@ -91,7 +95,10 @@ impl Report {
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names);
-        let findings = findings::find(&findings::Evidence { names: &names, selection });
+        let (ranks, straggler) = ranks::summarise(reader, selection, &names);
+        let mut findings = findings::find(&findings::Evidence { names: &names, selection });
+        findings.extend(straggler.map(|straggler| findings::rank_imbalance::find(&ranks, straggler)));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.cost_ns));
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
@@ -118,6 +125,7 @@ impl Report {
             notes: notes(reader),
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
+            ranks,
             kernels: work.kernels,
             transfers: work.transfers,
             other_work: work.other,

@@ -65,7 +65,7 @@ impl Links {
         ];
         self.work.push(key(correlation, work.start.unwrap_or(0)), |body| {
             body.numbers(codes.map(|code| code.map(u64::from))).numbers([work.start, work.duration, work.bytes]);
-            body.bytes(work.attributes.as_ref().map_or(&[], Attributes::encoded));
+            body.bytes(&work.attributes.as_ref().map(Attributes::encoded).unwrap_or_default());
         });
     }
 

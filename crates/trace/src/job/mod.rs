@@ -78,13 +78,11 @@ impl Subject {
     }
 }
 
-/// As in "0-3, 7". They are in order.
-pub fn list_ranks(ranks: &[u32]) -> String {
-    let runs = ranks.chunk_by(|a, b| b - a <= 1).map(|run| match (run[0], run[run.len() - 1]) {
-        (first, last) if first == last => first.to_string(),
-        (first, last) => format!("{first}-{last}"),
-    });
-    runs.collect::<Vec<_>>().join(", ")
+/// As in "ranks 0-3, 7", from the first and last of each run.
+fn name_ranks(runs: &[[u32; 2]]) -> String {
+    let run = |&[first, last]: &[u32; 2]| if first == last { first.to_string() } else { format!("{first}-{last}") };
+    let noun = if matches!(runs, [[first, last]] if first == last) { "rank" } else { "ranks" };
+    format!("{noun} {}", Vec::from_iter(runs.iter().map(run)).join(", "))
 }
 
 /// The definitions so far.
@@ -97,6 +95,8 @@ struct Whole {
     calls: u64,
     enumerations: u32,
     windows: Vec<[u64; 2]>,
+    /// Files without any were watched throughout, and so is a job of such files.
+    has_windows: bool,
     /// Files that say the same share a note.
     notes: Vec<(Note, Vec<Subject>)>,
 }
@@ -180,6 +180,7 @@ impl Whole {
         own.shift(shift);
         let whole = self.definitions.recordings.entry(0).or_insert_with(|| own.clone());
         (whole.start, whole.end) = (whole.start.min(own.start), whole.end.max(own.end));
+        self.has_windows |= !windows.is_empty();
         let always = windows.is_empty().then_some([start, end]);
         let spans = windows.into_values().map(|window| [window.start, window.end.unwrap_or(end)]).chain(always);
         self.windows.extend(spans.map(|span| span.map(|time| time.wrapping_add(shift.time))));
@@ -201,6 +202,14 @@ impl Whole {
     }
 
     fn finish(mut self) -> Definitions {
+        let mut ranks: Vec<_> = self.definitions.processes.values().filter_map(|process| process.rank).collect();
+        ranks.sort_unstable();
+        let gaps = [0].into_iter().chain(ranks.iter().map(|rank| rank.saturating_add(1))).zip(&ranks);
+        let gaps: Vec<_> = gaps.filter(|&(first, &next)| first < next).map(|(first, next)| [first, next - 1]).collect();
+        if !gaps.is_empty() {
+            self.note("missing_ranks", format!("There is no recording of {}.", name_ranks(&gaps)), Vec::new());
+        }
+        self.windows.retain(|_| self.has_windows);
         self.windows.sort_unstable();
         self.windows
             .dedup_by(|next, merged| (next[0] <= merged[1]).then(|| merged[1] = merged[1].max(next[1])).is_some());
@@ -222,7 +231,8 @@ fn heading(subjects: Vec<Subject>) -> String {
         }
     }
     if !ranks.is_empty() {
-        names.insert(0, format!("{} {}", if ranks.len() == 1 { "Rank" } else { "Ranks" }, list_ranks(&ranks)));
+        let runs = ranks.chunk_by(|a, b| b - a <= 1).map(|run| [run[0], run[run.len() - 1]]);
+        names.insert(0, name_ranks(&Vec::from_iter(runs)).replacen('r', "R", 1));
     }
     if names.is_empty() { String::new() } else { names.join(", ") + ": " }
 }

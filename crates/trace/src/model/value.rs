@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use crate::codec::cell::Scalar;
 use crate::codec::column::{ColumnReader, ColumnWriter, Encoding};
 use crate::codec::value::decode_list;
@@ -71,12 +73,17 @@ impl Attributes {
     }
 
     /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
-    pub fn encoded(&self) -> &[u8] {
-        &self.0
+    pub fn encoded(&self) -> Cow<'_, [u8]> {
+        if self.shift.is_none() {
+            return Cow::Borrowed(&self.bytes);
+        }
+        let mut shifted = ValueWriter::default();
+        self.decode().into_iter().flatten().for_each(|(name, value)| shifted.key(name).value(&value));
+        shifted.as_bytes().to_vec().into()
     }
 
     pub fn from_encoded(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+        Self { bytes: bytes.into(), shift: None }
     }
 }
 
@@ -88,12 +95,7 @@ impl From<&ValueWriter> for Attributes {
 
 impl Scalar for Attributes {
     fn write(&self, column: &mut ColumnWriter, _: Encoding) {
-        if self.shift.is_none() {
-            return column.put_bytes(&self.bytes);
-        }
-        let mut shifted = ValueWriter::default();
-        self.decode().into_iter().flatten().for_each(|(name, value)| shifted.key(name).value(&value));
-        column.put_bytes(shifted.as_bytes());
+        column.put_bytes(&self.encoded());
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {

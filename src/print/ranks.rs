@@ -1,0 +1,36 @@
+//! The report's table of a job's ranks.
+
+use std::cmp::Reverse;
+
+use gpuscope_analysis::report::{Rank, Report};
+
+use super::table::Table;
+use super::units::{self, UNKNOWN, count, or_unknown, time};
+
+/// Where not all fit, those that stand out come first.
+pub fn table(report: &Report, limit: Option<usize>) -> Table<'static> {
+    let mut ranks: Vec<_> = report.ranks.iter().filter(|_| report.ranks.len() > 1).collect();
+    if limit.is_some_and(|limit| ranks.len() > limit) {
+        ranks.sort_by_key(|rank| Reverse((rank.straggler, remark(rank).is_some(), rank.split.compute_ns)));
+    }
+    let communicates = ranks.iter().any(|rank| rank.split.communication_ns > Some(0));
+    let row = |rank: &Rank| {
+        let name = format!("{}{}", rank.rank, remark(rank).map(|remark| format!(" ({remark})")).unwrap_or_default());
+        let communication = communicates.then_some(rank.split.communication_ns);
+        let times = [Some(rank.split.compute_ns), communication, Some(rank.split.copy_ns), Some(rank.idle_ns)];
+        let start = [name, rank.host.clone().unwrap_or(UNKNOWN.into()), count(rank.kernels)];
+        let times = times.into_iter().flatten().map(|ns| or_unknown(ns, time));
+        start.into_iter().chain(times).chain([or_unknown(rank.transfer_bytes, units::bytes)]).collect()
+    };
+    let headings: &[_] = match communicates {
+        true => &["HOST", "KERNELS", "COMPUTE", "COMMUNICATION", "COPIES", "IDLE", "COPIED"],
+        false => &["HOST", "KERNELS", "COMPUTE", "COPIES", "IDLE", "COPIED"],
+    };
+    Table { title: "RANK", headings, text_columns: 2, rows: ranks.into_iter().map(row).collect() }
+}
+
+fn remark(rank: &Rank) -> Option<&'static str> {
+    let is_idle = rank.kernels == 0 && rank.span_ns.is_none();
+    let remarks = [(rank.straggler, "straggler"), (!rank.complete, "incomplete"), (is_idle, "no work")];
+    remarks.into_iter().find_map(|(applies, remark)| applies.then_some(remark))
+}
