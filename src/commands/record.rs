@@ -168,11 +168,13 @@ fn tell(progress: Progress) {
             // Those were told at the start.
             let notes = totals.notes.iter().filter(|note| !["no_kernel_jobs", "no_samples"].contains(&&*note.kind));
             notes.for_each(|note| print::warning(&note.message));
+            let named = [(totals.ranges, "range"), (totals.marks, "mark")].into_iter().filter(|&(count, _)| count > 0);
+            let is_empty = totals.calls + totals.ranges + totals.marks == 0;
             let traced = [(totals.calls, "call"), (totals.commands, "device command")].into_iter();
             let traced = traced
-                .filter(|&(count, _)| count > 0 || totals.calls == 0)
+                .filter(|&(count, _)| count > 0 || is_empty)
                 .filter(|_| totals.calls > 0 || (totals.system, totals.samples) == (None, None));
-            let traced = traced.chain(totals.samples.map(|samples| (samples, "sample")));
+            let traced = traced.chain(named).chain(totals.samples.map(|samples| (samples, "sample")));
             let system =
                 totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);
             let counts: Vec<_> = traced.chain(system).map(|(count, noun)| units::plural(count, noun)).collect();

@@ -7,6 +7,7 @@ pub mod gl;
 #[rustfmt::skip]
 #[path = "generated/opencl.rs"]
 pub mod opencl;
+pub mod openmp;
 pub mod structs;
 #[rustfmt::skip]
 #[path = "generated/vulkan.rs"]
@@ -38,7 +39,7 @@ pub static APIS: [Api; 5] = [
         enumerations: &vulkan::ENUMERATIONS,
         statuses: Some(vulkan::STATUSES),
     },
-    Api { name: "openmp", functions: &[], enumerations: &[], statuses: None },
+    Api { name: "openmp", functions: &openmp::FUNCTIONS, enumerations: &[], statuses: None },
     // The runtime's functions and the driver's.
     Api { name: "cuda", functions: &[], enumerations: &[], statuses: None },
 ];

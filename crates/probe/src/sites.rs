@@ -70,7 +70,6 @@ pub fn unwind(class: Class) {
 
 /// Makes sure that the recorder knows which file this code address lies in.
 #[inline]
-#[allow(dead_code)]
 pub fn describe(address: usize) {
     owner(address);
 }

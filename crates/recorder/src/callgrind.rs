@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, diagnose};
+use crate::{Error, linkage};
 
 pub struct Callgrind {
     folder: PathBuf,
@@ -16,7 +16,7 @@ pub struct Callgrind {
 
 impl Callgrind {
     pub fn find() -> Result<Self, Error> {
-        diagnose::locate("valgrind".as_ref()).ok_or(Error::NoValgrind)?;
+        linkage::locate("valgrind".as_ref()).ok_or(Error::NoValgrind)?;
         let folder = std::env::current_dir().map_err(|source| Error::System { action: "find this folder", source })?;
         Ok(Self { folder, prefix: format!("callgrind.out.{}.", std::process::id()) })
     }

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 use gpuscope_ring::{Clock, Consumer, State, monotonic_ns};
 use gpuscope_trace::{ClockSnapshot, Note, Process, Recording, Window};
 
-use crate::Options;
 use crate::clock::{HostClock, Reading};
 use crate::diagnose::{self, Evidence};
 use crate::journal::Journal;
@@ -15,6 +14,7 @@ use crate::remark::Remark;
 use crate::sampling::Sampling;
 use crate::system::System;
 use crate::transcribe::{Schedule, Transcriber};
+use crate::{Options, offload};
 
 /// The clocks are read once a pass, and readings closer than this would give a noisy rate.
 const SHORTEST_PASS: Duration = Duration::from_millis(1);
@@ -35,6 +35,8 @@ pub type Ring = Consumer<Transcriber>;
 pub struct Totals {
     pub calls: u64,
     pub commands: u64,
+    pub ranges: u64,
+    pub marks: u64,
     /// With `--system`, how many jobs and readings.
     pub system: Option<[u64; 2]>,
     /// If sampling was on.
@@ -157,31 +159,37 @@ impl<'a> Capture<'a> {
         let samples = self.sampling.take().map(|sampling| sampling.finish(&mut self.transcriber));
         std::mem::take(&mut self.transcriber.stacks).finish(&mut self.transcriber.journal);
         self.snapshot_clocks();
-        let Transcriber { mut journal, mut processes, devices, schedule, calls_entered: calls, .. } = self.transcriber;
+        let Transcriber { mut journal, mut processes, devices, schedule, calls_entered: calls, namer, .. } =
+            self.transcriber;
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
         journal.remark(Remark::EndedInDelay, (self.options.command.is_empty() && schedule.window().is_none()).into());
         journal.remark(Remark::UnderCallgrind, self.options.callgrind.into());
         let has_other_source = self.options.system || self.options.sampling.is_some();
-        if calls == 0 && processes.joined > 0 && schedule.frames.is_some() {
+        let is_empty = calls + namer.ranges + namer.marks == 0;
+        let mut obstacles = offload::obstacles(self.options, !is_empty);
+        if is_empty && processes.joined > 0 && schedule.frames.is_some() {
             journal.remark(Remark::FramesNotReached { presented: schedule.presented }, 1);
-        } else if calls == 0 && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !has_other_source)
-        {
+        } else if is_empty && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !has_other_source) {
             let reasons = diagnose::reasons(&Evidence {
                 program: &self.options.command[0],
                 apis: &self.options.apis,
                 probe_was_loaded: processes.joined > 0,
+                obstacles: &std::mem::take(&mut obstacles),
                 was_delayed: !self.options.delay.is_zero(),
                 ended_first: self.options.duration.is_some() && !processes.has_command_ended(),
             });
             journal.remark(Remark::NothingTraced { reasons }, 1);
         }
+        obstacles.into_iter().for_each(|obstacle| journal.remark(Remark::Untraced(obstacle), 1));
         journal.writer.define(&Recording { end: Some(end), ..self.recording });
         let notes = journal.notes();
         Ok(Totals {
             calls,
             commands: devices.commands,
+            ranges: namer.ranges,
+            marks: namer.marks,
             system: self.system_totals,
             samples,
             bytes: journal.finish()?,

@@ -2,21 +2,16 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use object::elf::{DT_NEEDED, FileHeader64, PT_INTERP};
-use object::read::elf::{Dyn, FileHeader, ProgramHeader};
-use object::{Endianness, FileKind, ReadCache};
-
 use crate::Api;
+use crate::linkage::{Linkage, linkage, locate};
 
 const CONTAINER_LAUNCHERS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "flatpak", "snap", "bwrap", "ssh"];
 const ENVIRONMENT_RESETTERS: &[&str] = &["sudo", "doas", "su", "pkexec"];
-const OTHER_APIS: &[(&str, &str)] =
-    &[("libcuda", "CUDA"), ("libamdhip", "HIP"), ("libze_loader", "Level Zero"), ("libomptarget", "OpenMP offload")];
+const OTHER_APIS: &[(&str, &str)] = &[("libcuda", "CUDA"), ("libamdhip", "HIP"), ("libze_loader", "Level Zero")];
 const TRACED_APIS: &[(&str, Api)] = &[
     ("libOpenCL", Api::Opencl),
     ("libvulkan", Api::Vulkan),
@@ -24,6 +19,7 @@ const TRACED_APIS: &[(&str, Api)] = &[
     ("libEGL", Api::Gl),
     ("libOpenGL", Api::Gl),
     ("libepoxy", Api::Gl),
+    ("libomp", Api::Openmp),
 ];
 const OLD_LOADER: &str = "its OpenCL library does not load layers (ocl-icd does from 2.3.0; a vendor's own libOpenCL \
                           may not)";
@@ -33,6 +29,8 @@ pub struct Evidence<'a> {
     pub program: &'a OsStr,
     pub apis: &'a [Api],
     pub probe_was_loaded: bool,
+    /// What is known to have kept an API from being traced.
+    pub obstacles: &'a [String],
     pub was_delayed: bool,
     /// `--duration` was over while the command still ran.
     pub ended_first: bool,
@@ -41,6 +39,9 @@ pub struct Evidence<'a> {
 pub fn reasons(evidence: &Evidence) -> String {
     if evidence.apis.is_empty() {
         return "Tracing was switched off with --api none.".into();
+    }
+    if !evidence.obstacles.is_empty() {
+        return format!("Likely reasons: {}.", evidence.obstacles.join("; "));
     }
     match (evidence.was_delayed, evidence.ended_first, evidence.probe_was_loaded) {
         (true, _, true) => {
@@ -79,8 +80,8 @@ fn findings(program: &OsStr, apis: &[Api]) -> Vec<String> {
     match linkage(&path) {
         Some(Linkage::Bits32) => found.push(format!("{name} is a 32-bit program, and the probe is 64-bit")),
         Some(Linkage::Static) => found.push(format!("{name} is statically linked, so it cannot load the probe")),
-        Some(Linkage::Dynamic(libraries)) => {
-            let links = |prefix: &str| libraries.iter().any(|library| library.starts_with(prefix));
+        Some(Linkage::Dynamic(file)) => {
+            let links = |prefix: &str| file.needs(prefix);
             let mut used = TRACED_APIS.iter().filter(|(library, _)| links(library)).map(|&(_, api)| api);
             if let Some(api) = used.clone().find(|api| !apis.contains(api)) {
                 found.push(format!("{name} uses {}, which --api leaves out", api.name()));
@@ -99,13 +100,6 @@ fn findings(program: &OsStr, apis: &[Api]) -> Vec<String> {
     found
 }
 
-pub fn locate(program: &OsStr) -> Option<PathBuf> {
-    if program.as_bytes().contains(&b'/') {
-        return Some(program.into());
-    }
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
-}
-
 fn has_opencl_driver() -> bool {
     let chosen = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find_map(env::var_os);
     let vendors = PathBuf::from(chosen.unwrap_or("/etc/OpenCL/vendors".into()));
@@ -115,29 +109,4 @@ fn has_opencl_driver() -> bool {
         Err(_) => vendors.exists() || vendors.is_relative(),
     };
     lists_one || env::var_os("OCL_ICD_FILENAMES").is_some()
-}
-
-enum Linkage {
-    Bits32,
-    Static,
-    /// With the libraries that it names.
-    Dynamic(Vec<String>),
-}
-
-fn linkage(path: &Path) -> Option<Linkage> {
-    let file = &ReadCache::new(File::open(path).ok()?);
-    if FileKind::parse(file).ok()? == FileKind::Elf32 {
-        return Some(Linkage::Bits32);
-    }
-    let header = FileHeader64::<Endianness>::parse(file).ok()?;
-    let endian = header.endian().ok()?;
-    if !header.program_headers(endian, file).ok()?.iter().any(|segment| segment.p_type(endian) == PT_INTERP) {
-        return Some(Linkage::Static);
-    }
-    let sections = header.sections(endian, file).ok()?;
-    let (entries, names) = sections.dynamic(endian, file).ok()??;
-    let names = sections.strings(endian, file, names).ok()?;
-    let needed = entries.iter().filter(|entry| entry.tag(endian) == DT_NEEDED);
-    let libraries = needed.filter_map(|entry| entry.string(endian, names).ok());
-    Some(Linkage::Dynamic(libraries.map(|name| String::from_utf8_lossy(name).into_owned()).collect()))
 }

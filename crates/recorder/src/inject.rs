@@ -16,7 +16,7 @@ use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::vulkan_layer::{self, Manifest};
-use crate::{Api, Error, preload};
+use crate::{Api, Error, Options, offload, preload};
 
 pub const FILE_PREFIX: &str = "libgpuscope-probe-";
 /// Other versions' probes are removed after this long without use.
@@ -58,13 +58,15 @@ impl Probe {
     }
 
     /// The variables that make a process load the probe and find the ring.
-    pub fn environment(&self, ring_address: String, apis: &[Api]) -> Vec<(&'static str, OsString)> {
+    pub fn environment(&self, ring_address: String, options: &Options) -> Vec<(&'static str, OsString)> {
+        let apis = &options.apis;
         let mut variables = vec![(ADDRESS_VARIABLE, ring_address.into())];
         if apis.contains(&Api::Opencl) {
             let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
             variables.extend([("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers)]);
         }
         variables.extend(preload::environment(&self.path, apis.contains(&Api::Gl)));
+        variables.extend(offload::environment(&self.path, options));
         variables
     }
 }
@@ -74,7 +76,7 @@ pub fn is_probe(library: impl AsRef<Path>) -> bool {
 }
 
 /// Ours comes first, which loaders put nearest the driver. An outer `gpuscope record`'s probe would count calls twice.
-fn layer_list(probe: &Path, users: &std::ffi::OsStr) -> OsString {
+pub fn layer_list(probe: &Path, users: &std::ffi::OsStr) -> OsString {
     let mut list = probe.as_os_str().to_owned();
     for layer in env::split_paths(users).filter(|layer| !layer.as_os_str().is_empty() && !is_probe(layer)) {
         list.push(":");
@@ -131,6 +133,7 @@ fn remove_unused(folder: &Path) {
         let is_old = is_probe(entry.file_name()) && age(&entry.path()) > Some(UNUSED);
         if is_old && fs::remove_file(entry.path()).is_ok() {
             _ = fs::remove_dir_all(entry.path().with_extension(vulkan_layer::EXTENSION));
+            _ = fs::remove_dir_all(entry.path().with_extension(offload::EXTENSION));
         }
     }
 }

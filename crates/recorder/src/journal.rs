@@ -52,11 +52,16 @@ impl Journal {
             self.strings.clear();
             self.interned_bytes = 0;
         }
-        let id = self.next_string;
-        self.next_string += 1;
-        self.writer.define(&Text { id, text: text.into() });
+        let id = self.add_string(text.into());
         self.strings.insert(text.into(), id);
         id
+    }
+
+    /// With an id of its own, so that the text can be replaced.
+    pub fn add_string(&mut self, text: String) -> u32 {
+        self.writer.define(&Text { id: self.next_string, text });
+        self.next_string += 1;
+        self.next_string - 1
     }
 
     /// Equal remarks become one note, with the sum of their amounts.

@@ -11,6 +11,8 @@ mod inject;
 mod journal;
 #[allow(unsafe_code)]
 pub mod launch;
+mod linkage;
+mod offload;
 mod onlook;
 mod output;
 mod preload;

@@ -42,6 +42,10 @@ pub enum Remark {
     },
     ProcessesLost,
     Untraced(String),
+    OpenRanges {
+        pushed: usize,
+        started: usize,
+    },
     StoppedWaiting,
     NoKernelJobs {
         reason: String,
@@ -141,6 +145,13 @@ impl Remark {
                 format!("Tracing stopped early in {count} of the processes, after a fault in the probe."),
             ),
             Self::Untraced(reason) => ("untraced", format!("Not everything was traced: {reason}.")),
+            Self::OpenRanges { pushed, started } => (
+                "open_ranges",
+                format!(
+                    "More than {pushed} ranges were pushed on one thread, or {started} started in one process, without \
+                     ending, so {count} have no duration."
+                ),
+            ),
             Self::StoppedWaiting => {
                 ("interrupted", "The recording was interrupted while some of its processes still ran.".into())
             }

@@ -42,8 +42,7 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let Options { detail, call_sites, hash_transfers, .. } = *options;
     ring.set_settings(Settings { frames, detail, callgrind: options.callgrind, call_sites, hash_transfers });
     let probe = has_probe.then(|| Probe::unpack(options.probe)).transpose()?;
-    let mut environment =
-        probe.as_ref().map(|probe| probe.environment(ring.address(), &options.apis)).unwrap_or_default();
+    let mut environment = probe.as_ref().map(|probe| probe.environment(ring.address(), options)).unwrap_or_default();
     let manifest = probe.as_ref().filter(|_| options.apis.contains(&Api::Vulkan)).and_then(|probe| {
         let lack =
             |error| format!("Vulkan is not recorded: its layer's manifest cannot be written ({error}). Set TMPDIR.");

@@ -5,6 +5,7 @@
 
 mod consumer;
 mod graphics;
+pub mod named;
 #[allow(unsafe_code)]
 mod os;
 mod parse;
@@ -23,5 +24,7 @@ pub use record::MemoryKind;
 
 /// The variable that tells a probe where the ring is.
 pub const ADDRESS_VARIABLE: &str = "GPUSCOPE_RING";
+/// Not empty if OpenMP is to be traced. Its runtime finds a preloaded probe whether it is or not.
+pub const OPENMP_VARIABLE: &str = "GPUSCOPE_OPENMP";
 /// A copy of `OPENCL_LAYERS` as the recorder set it, from which the probe repairs the original.
 pub const LAYERS_VARIABLE: &str = "GPUSCOPE_OPENCL_LAYERS";

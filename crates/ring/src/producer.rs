@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use crate::Settings;
+use crate::named::{Extras, MAX_NAME_BYTES, Named};
 use crate::os::{self, Clock, Mapping};
 use crate::pool::{BACKLOG_CHUNKS, CHUNK_WORDS, FAMILY_LEASE, Pool, SEALED, State, UNLEASED};
 use crate::record::{CLOSING, CONTINUED, Fact, Head, Kind, Piece, TRUNCATED};
@@ -234,10 +235,7 @@ impl Producer {
             let (piece, rest) = bytes.split_at(bytes.len().min(PIECE_BYTES));
             let detail = Piece { position, width, bytes: piece.len() as u16 }.to_detail();
             self.write(Head::new(Kind::Data, flags, piece.len().div_ceil(8) + 1, detail), |body| {
-                let (whole, tail) = piece.as_chunks();
-                let tail = tail.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-                let words = whole.iter().map(|&bytes| u64::from_le_bytes(bytes)).chain([tail]);
-                body.iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
+                store_bytes(body, piece)
             });
             if rest.is_empty() {
                 return;
@@ -255,6 +253,27 @@ impl Producer {
             body[0].store(ticks, Relaxed);
             store(&body[1..], words);
         });
+    }
+
+    /// Reads the clock last, as [`Producer::enter`] does.
+    #[inline(always)]
+    pub fn named<const N: usize>(&mut self, named: Named, words: [u64; N], extras: Option<Extras>, text: &[u8]) {
+        os::prefetch_for_writing(self.room.as_ptr().wrapping_add(PREFETCH_WORDS[0]));
+        let (clock, text) = (self.ring.clock, &text[..text.len().min(MAX_NAME_BYTES)]);
+        let (code, extra_words) = extras.map(Extras::to_words).unwrap_or_default();
+        let before_text = 1 + N + if extras.is_some() { 2 } else { 0 };
+        self.write(named.head(code, 1 + before_text + text.len().div_ceil(8)), |body| {
+            let (front, back) = body.split_at(before_text);
+            store(&front[1..], &words);
+            store(&front[1 + N..], &extra_words);
+            store_bytes(back, text);
+            front[0].store(clock.ticks(), Relaxed);
+        });
+    }
+
+    /// It changes with every record.
+    pub fn position(&self) -> u64 {
+        self.sequence * (CHUNK_WORDS as u64 + 1) - self.room.len() as u64
     }
 
     /// Ends the stream and gives its chunk back.
@@ -281,6 +300,22 @@ impl Producer {
         self.sequence += 1;
         let claimed = (self.ring.state() != State::Stopped).then(|| self.ring.claim(self.owner, self.sequence));
         (self.room, self.published) = claimed.flatten().unwrap_or((&[], &NOWHERE));
+    }
+}
+
+/// Pads the last word with zeros.
+#[inline(always)]
+fn store_bytes(slots: &[AtomicU64], bytes: &[u8]) {
+    let (whole, tail) = bytes.as_chunks();
+    slots.iter().zip(whole).for_each(|(slot, &bytes)| slot.store(u64::from_le_bytes(bytes), Relaxed));
+    if let Some(slot) = slots.get(whole.len()) {
+        let word = match (tail.first_chunk(), tail.last_chunk()) {
+            (Some(&low), Some(&high)) => {
+                u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << ((tail.len() - 4) * 8)
+            }
+            _ => tail.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        slot.store(word, Relaxed);
     }
 }
 

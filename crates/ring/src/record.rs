@@ -18,6 +18,8 @@ pub enum Kind {
     Done,
     /// Detail: a [`Fact`]. Ticks, then what the fact lists.
     Fact,
+    /// A range begins or ends, or the like: see [`crate::named`].
+    Named,
 }
 
 /// What the probe learned, apart from calls. Texts travel as data in the order listed.
@@ -119,6 +121,7 @@ impl Head {
             4 => Kind::Submit,
             5 => Kind::Done,
             6 => Kind::Fact,
+            7 => Kind::Named,
             _ => return None,
         })
     }

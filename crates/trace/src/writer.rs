@@ -1,9 +1,12 @@
 //! Appends rows to a file, in blocks.
 
+mod held;
+
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
+use self::held::Held;
 use crate::block::{Block, END_BLOCK, EVENTS, Extent, FORMAT_VERSION, FileHeader};
 use crate::catalog::IndexEntry;
 use crate::codec::arguments::{self, WordHistory};
@@ -28,6 +31,7 @@ pub struct Writer<W: Write> {
     /// The latest calls. Their arguments are in `calls` already, and their other columns follow together.
     batch: CallBatch,
     words: WordHistory,
+    held: Held,
     /// Definition blocks that still await their second copy.
     unrepeated: Vec<(Block, Vec<u8>)>,
 }
@@ -57,6 +61,7 @@ impl<W: Write> Writer<W> {
             calls,
             batch: CallBatch::default(),
             words: WordHistory::default(),
+            held: Held::default(),
             unrepeated: Vec::new(),
         })
     }
@@ -120,6 +125,7 @@ impl<W: Write> Writer<W> {
 
     /// Hands every row so far to the sink.
     pub fn flush(&mut self) -> io::Result<()> {
+        self.release_all();
         self.write_definitions();
         self.write_calls();
         for rows in self.events.values_mut() {

@@ -62,7 +62,7 @@ pub fn is_variable(address: usize) -> bool {
 
 pub struct Library {
     /// Empty for the program itself.
-    path: CString,
+    pub path: CString,
     pub addresses: Range<usize>,
     /// How many libraries the process has unloaded.
     pub unloads: u64,

@@ -8,7 +8,7 @@ mod data;
 mod device;
 mod driver;
 mod hooks;
-mod libraries;
+pub mod libraries;
 mod lookup;
 mod pages;
 mod plan;

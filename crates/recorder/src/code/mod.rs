@@ -1,6 +1,7 @@
 //! From addresses in other processes to the tables `stacks`, `modules` and `symbols`, for samples and call sites alike.
 
 pub mod elf;
+mod labels;
 mod modules;
 pub mod names;
 mod space;

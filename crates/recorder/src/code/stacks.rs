@@ -4,6 +4,7 @@ use gpuscope_trace::{Module, Stack, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Frame;
+use super::labels::Labels;
 use super::names::{Answer, Namer};
 use crate::journal::Journal;
 use crate::remark::Remark;
@@ -22,6 +23,7 @@ pub struct Stacks {
     modules: FxHashMap<u32, u32>,
     stacks: FxHashMap<(Option<u32>, Option<u32>, u64), u32>,
     asked: FxHashSet<(u32, u64)>,
+    labels: Labels,
     next_stack: u32,
     next_symbol: u32,
 }
@@ -32,14 +34,27 @@ impl Stacks {
         frames.iter().rev().fold(None, |caller, frame| Some(self.stack(caller, frame, journal)))
     }
 
+    /// A stack of this one frame, and the row of `strings` that tells where that is, after `prefix`.
+    pub fn labelled(&mut self, frame: &Frame, prefix: Option<&'static str>, journal: &mut Journal) -> Option<[u32; 2]> {
+        let Frame::Code(code, offset) = frame else { return None };
+        let was_asked = self.modules.get(&code.key).is_some_and(|&row| self.asked.contains(&(row, *offset)));
+        let stack = self.stack(None, frame, journal);
+        let address = (*self.modules.get(&code.key)?, *offset);
+        // The answer may have come and gone.
+        if let (true, Some(Ok(namer))) = (was_asked && !self.labels.knows(address), &self.namer) {
+            namer.ask(code.clone(), address.0, address.1);
+        }
+        Some([stack, self.labels.id(address, &code.path.to_string_lossy(), prefix, journal)])
+    }
+
     pub fn write_names(&mut self, journal: &mut Journal) {
         let answers = self.namer.iter().flatten().flat_map(Namer::ready);
-        answers.for_each(|answer| write_answer(answer, &mut self.next_symbol, journal));
+        answers.for_each(|answer| write_answer(answer, &mut self.next_symbol, &mut self.labels, journal));
     }
 
     /// Waits for the last names.
     pub fn finish(mut self, journal: &mut Journal) {
-        let write = |answer| write_answer(answer, &mut self.next_symbol, journal);
+        let write = |answer| write_answer(answer, &mut self.next_symbol, &mut self.labels, journal);
         let has_lasted = self.namer.is_none_or(|namer| namer.is_ok_and(|namer| namer.finish(write)));
         journal.remark(Remark::SamplingFault, u64::from(!has_lasted));
     }
@@ -82,9 +97,10 @@ impl Stacks {
     }
 }
 
-fn write_answer(answer: Answer, next_id: &mut u32, journal: &mut Journal) {
+fn write_answer(answer: Answer, next_id: &mut u32, labels: &mut Labels, journal: &mut Journal) {
     match answer {
         Answer::Named { module, offset, places } => {
+            labels.name((module, offset), &places, journal);
             for (place, inline_depth) in places.into_iter().zip(0..) {
                 let (name, file) = (journal.intern(&place.name), place.file.map(|file| journal.intern(&file)));
                 let (id, module, line) = (*next_id, Some(module), place.line);

@@ -1,6 +1,6 @@
 //! Follows device work from the call that submitted it to the driver's report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use gpuscope_trace::{Device, Layer, Queue, Timing, Work};
@@ -53,6 +53,8 @@ pub struct Devices {
     known: Vec<(String, Rc<str>)>,
     queues: u32,
     next_work: u64,
+    /// The latest calls that were made for work of another layer, in order, each with that work.
+    parents: VecDeque<(u64, u64)>,
     pub commands: u64,
     pub in_flight: usize,
 }
@@ -79,6 +81,14 @@ impl Devices {
     pub fn next_work_id(&mut self) -> u64 {
         self.next_work += 1;
         self.next_work - 1
+    }
+
+    /// The work of this call, which has just begun, will be part of `parent`.
+    pub fn adopt(&mut self, call: u64, parent: u64) {
+        if self.parents.len() == MAX_IN_FLIGHT {
+            self.parents.pop_front();
+        }
+        self.parents.push_back((call, parent));
     }
 
     /// `device` is its key and its name, if the driver gave them.
@@ -158,7 +168,15 @@ impl Devices {
 
     /// What all work has that a call caused.
     pub fn work_of(&mut self, queue: QueueId, call: u64, entered: u64) -> Work {
-        Work { id: self.next_work_id(), queue: queue.queue, call: Some(call), issued: Some(entered), ..Work::default() }
+        let parent = self.parents.binary_search_by_key(&call, |&(call, _)| call).ok().map(|at| self.parents[at].1);
+        Work {
+            id: self.next_work_id(),
+            queue: queue.queue,
+            call: Some(call),
+            issued: Some(entered),
+            parent,
+            ..Work::default()
+        }
     }
 
     fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {

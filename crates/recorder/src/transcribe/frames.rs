@@ -42,6 +42,7 @@ impl Schedule {
     }
 
     /// When recording has been on. It ends at `u64::MAX` while it still is.
+    #[inline]
     pub fn window(&self) -> Option<std::ops::Range<u64>> {
         let frames = if self.frames.is_some() { self.reached.clone()? } else { 0..u64::MAX };
         let start = self.times.start.max(frames.start);
@@ -115,6 +116,7 @@ impl Ranges {
     }
 }
 
-fn calls(from: Moment, to: Moment) -> (Option<u64>, Option<u64>) {
+#[inline]
+pub fn calls(from: Moment, to: Moment) -> (Option<u64>, Option<u64>) {
     (from.next_call < to.next_call).then(|| (from.next_call, to.next_call - 1)).unzip()
 }

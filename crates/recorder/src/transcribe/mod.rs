@@ -8,7 +8,9 @@ mod devices;
 mod facts;
 mod frames;
 mod functions;
+mod named;
 mod objects;
+mod openmp;
 mod processes;
 mod quick;
 mod sites;
@@ -19,12 +21,15 @@ use gpuscope_api::Effect;
 use gpuscope_ring::record::{FAILED, Kind};
 use gpuscope_ring::{Record, Sink, StreamId};
 use gpuscope_trace::{Call, CallFlags, Process, Stall, Thread, ValueWriter};
+use rustc_hash::FxHashMap;
 
 use self::arguments::{Arguments, Encoder};
 use self::devices::{Devices, Report, Submission};
 use self::frames::Ranges;
 pub use self::frames::Schedule;
 use self::functions::{Defined, Functions};
+use self::named::{Namer, Pushed};
+use self::openmp::{Operation, is_operation};
 use self::processes::Processes;
 pub use self::processes::{SampledImage, SampledThread};
 use crate::clock::HostClock;
@@ -44,6 +49,7 @@ pub struct Transcriber {
     pub devices: Devices,
     pub schedule: Schedule,
     pub stacks: Stacks,
+    pub namer: Namer,
     /// Those that call sites lie in.
     modules: Modules,
     pub calls_entered: u64,
@@ -64,6 +70,11 @@ pub struct Stream {
     /// The arguments of the open calls, innermost last.
     words: Vec<u64>,
     ranges: Ranges,
+    pushed: Vec<Pushed>,
+    /// One of the open calls is OpenMP's.
+    operation: Option<Operation>,
+    /// By the device's number.
+    openmp_queues: FxHashMap<u8, u32>,
 }
 
 struct OpenCall {
@@ -90,6 +101,7 @@ impl Transcriber {
             devices: Devices::default(),
             schedule,
             stacks: Stacks::default(),
+            namer: Namer::default(),
             modules: Modules::default(),
             calls_entered: 0,
             calls_returned: 0,
@@ -111,6 +123,7 @@ impl Transcriber {
         if let Some(mut member) = self.processes.leave(member, end, &mut self.journal) {
             end.into_iter().for_each(|end| member.frames.set_within(false, end, &mut self.schedule));
             member.allocations.close(&self.schedule, &mut self.journal);
+            member.names.close(&mut self.namer, &self.schedule, &mut self.journal);
             member.spans.close(&self.devices, &mut self.journal);
             self.devices.close(member.client, &mut self.journal);
         }
@@ -140,17 +153,25 @@ impl Transcriber {
     }
 
     fn enter(&mut self, stream: &mut Stream, enter: Record) -> Option<()> {
+        if is_operation(enter.head.detail() as usize) {
+            return self.enter_operation(stream, enter);
+        }
         (gpuscope_api::function(enter.head.detail() as usize)?.parameters.len() == enter.words.len()).then_some(())?;
         if stream.open.len() == MAX_NESTING {
             self.abandon_innermost(stream);
         }
-        stream.open.push(self.begin(enter));
+        let mut open = self.begin(enter);
+        stream.operation.iter_mut().for_each(|operation| self.nest_in_operation(operation, &mut open));
+        stream.open.push(open);
         stream.words.extend_from_slice(enter.words);
         Some(())
     }
 
     fn leave(&mut self, stream: &mut Stream, leave: Record) -> Option<()> {
         let open = stream.open.pop()?;
+        if is_operation(open.function) {
+            return self.leave_operation(stream, open, leave);
+        }
         let (thread, described) = (self.thread(stream), gpuscope_api::function(open.function)?);
         let function = self.functions.get(open.function, described, &mut self.journal);
         let call = self.returned(&open, thread, function, leave);
@@ -174,6 +195,7 @@ impl Transcriber {
     #[cold]
     fn abandon_innermost(&mut self, stream: &mut Stream) -> Option<()> {
         let open = stream.open.pop()?;
+        stream.operation.take_if(|_| is_operation(open.function));
         let (thread, described) = (self.thread(stream), gpuscope_api::function(open.function)?);
         let function = self.functions.get(open.function, described, &mut self.journal);
         let call = Call { flags: CallFlags::UNFINISHED, ..open.row(thread, function) };
@@ -185,8 +207,17 @@ impl Transcriber {
 
     #[inline(always)]
     fn thread(&mut self, stream: &mut Stream) -> u32 {
-        let define = || self.processes.define_thread(std::mem::take(&mut stream.announced), &mut self.journal);
-        *stream.thread.get_or_insert_with(define)
+        stream.thread.unwrap_or_else(|| self.define_thread(stream))
+    }
+
+    #[cold]
+    fn define_thread(&mut self, stream: &mut Stream) -> u32 {
+        let mut row = stream.announced.clone();
+        self.processes.get(stream.member).into_iter().for_each(|member| member.names.name_thread(&mut row));
+        row.id = self.processes.define_thread(row.clone(), &mut self.journal);
+        stream.thread = Some(row.id);
+        self.processes.get(stream.member).into_iter().for_each(|member| member.names.add_thread(row.clone()));
+        row.id
     }
 
     /// Tracing kept the thread from its own work between these ticks.
@@ -235,6 +266,7 @@ impl Sink for Transcriber {
             Kind::Leave => self.leave(stream, record),
             Kind::Done => self.done(stream, record),
             Kind::Fact => self.fact(stream, record),
+            Kind::Named => self.named(stream, record),
             Kind::Data | Kind::Submit => None,
         });
         if understood.is_none() {
@@ -244,7 +276,14 @@ impl Sink for Transcriber {
 
     #[inline(always)]
     fn call(&mut self, stream: &mut Stream, enter: Record, leave: Record) -> bool {
-        self.flat_call(stream, enter, leave).or_else(|| self.private_call(stream, enter, leave)).is_some()
+        if stream.operation.is_some() {
+            return false;
+        }
+        let other = |this: &mut Self, stream: &mut Stream| match is_operation(enter.head.detail() as usize) {
+            true => this.whole_operation(stream, enter, leave),
+            false => this.private_call(stream, enter, leave),
+        };
+        self.flat_call(stream, enter, leave).or_else(|| other(self, stream)).is_some()
     }
 
     fn overtaking_ticks(&self) -> u64 {
@@ -268,5 +307,6 @@ impl Sink for Transcriber {
     fn close(&mut self, mut stream: Stream) {
         while self.abandon_innermost(&mut stream).is_some() {}
         while self.end_range(&mut stream, None).is_some() {}
+        self.close_named(&mut stream);
     }
 }

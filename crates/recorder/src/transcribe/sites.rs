@@ -1,5 +1,6 @@
 //! The places in one process from which calls were made.
 
+use gpuscope_ring::named::Construct;
 use gpuscope_system::perf::Mapping;
 use rustc_hash::FxHashMap;
 
@@ -14,6 +15,15 @@ pub struct Sites {
     owner: Option<Owner>,
     space: Space,
     known: FxHashMap<Box<[u64]>, Option<u32>>,
+    /// By the return address and the construct.
+    labelled: FxHashMap<(u64, Option<u8>), Labelled>,
+}
+
+/// A site of one frame, and a name for what happens there.
+#[derive(Clone, Copy)]
+pub struct Labelled {
+    pub stack: Option<u32>,
+    pub label: u32,
 }
 
 impl Sites {
@@ -23,7 +33,36 @@ impl Sites {
             let owner = self.owner.get_or_insert_with(|| Owner::new(pid, None));
             self.space.insert(&mapping, modules.of(&mapping, owner, Some(time)));
             self.known.clear();
+            self.labelled.clear();
         }
+    }
+
+    /// `construct` is the number of a [`Construct`], which the label then begins with.
+    #[inline(always)]
+    pub fn labelled(
+        &mut self,
+        address: u64,
+        construct: Option<u8>,
+        stacks: &mut Stacks,
+        journal: &mut Journal,
+    ) -> Labelled {
+        let known = self.labelled.get(&(address, construct)).copied();
+        known.unwrap_or_else(|| self.label(address, construct, stacks, journal))
+    }
+
+    #[cold]
+    fn label(&mut self, address: u64, construct: Option<u8>, stacks: &mut Stacks, journal: &mut Journal) -> Labelled {
+        let prefix = construct.and_then(|number| Construct::SPELLINGS.get(usize::from(number)).copied());
+        let frame = self.space.find(address.wrapping_sub(1)).map(|(code, at)| Frame::Code(code.clone(), at));
+        let found = match frame.and_then(|frame| stacks.labelled(&frame, prefix, journal)) {
+            Some([stack, label]) => Labelled { stack: Some(stack), label },
+            None => Labelled { stack: None, label: journal.intern(prefix.unwrap_or("(unknown place)")) },
+        };
+        if self.labelled.len() >= REMEMBERED {
+            self.labelled.clear();
+        }
+        self.labelled.insert((address, construct), found);
+        found
     }
 
     /// The row of `stacks` for these return addresses, innermost first.

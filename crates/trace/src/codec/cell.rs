@@ -5,21 +5,37 @@ use super::varint;
 use crate::error::{Decoded, Malformed};
 
 /// A value that is never null.
-pub trait Scalar: Sized {
+pub trait Scalar: Sized + 'static {
     fn write(&self, column: &mut ColumnWriter, encoding: Encoding);
     fn read(column: &mut ColumnReader) -> Decoded<Self>;
+
+    /// There are at most `_count` values.
+    fn write_all<'a>(values: impl Iterator<Item = &'a Self>, _count: usize, column: &mut ColumnWriter, as_: Encoding) {
+        values.for_each(|value| value.write(column, as_));
+    }
 }
 
 /// A field of a row: a [`Scalar`], which the block must have, or an `Option` of one.
-pub trait Cell: Sized {
+pub trait Cell: Sized + 'static {
     fn put(&self, column: &mut ColumnWriter, encoding: Encoding, row: u32);
+    fn put_all<'a>(cells: impl Cells<'a, Self>, column: &mut ColumnWriter, encoding: Encoding, first_row: u32);
     fn take(column: &mut ColumnReader) -> Decoded<Self>;
 }
+
+/// One field of several rows.
+pub trait Cells<'a, T: 'a>: ExactSizeIterator<Item = &'a T> + Clone {}
+
+impl<'a, T: 'a, I: ExactSizeIterator<Item = &'a T> + Clone> Cells<'a, T> for I {}
 
 impl<T: Scalar> Cell for T {
     #[inline(always)]
     fn put(&self, column: &mut ColumnWriter, encoding: Encoding, _row: u32) {
         self.write(column, encoding);
+    }
+
+    #[inline(always)]
+    fn put_all<'a>(cells: impl Cells<'a, Self>, column: &mut ColumnWriter, encoding: Encoding, _first_row: u32) {
+        T::write_all(cells.clone(), cells.len(), column, encoding);
     }
 
     #[inline(always)]
@@ -38,6 +54,26 @@ impl<T: Scalar> Cell for Option<T> {
     }
 
     #[inline(always)]
+    fn put_all<'a>(cells: impl Cells<'a, Self>, column: &mut ColumnWriter, encoding: Encoding, first_row: u32) {
+        let (count, mut nulls) = (cells.len(), 0);
+        if cells.clone().all(Option::is_none) {
+            return cells.take(1).for_each(|_| column.put_nulls(first_row..first_row + count as u32));
+        }
+        T::write_all(
+            cells.clone().inspect(|cell| nulls += u32::from(cell.is_none())).flatten(),
+            count,
+            column,
+            encoding,
+        );
+        if nulls > 0 {
+            cells
+                .zip(first_row..)
+                .filter(|(cell, _)| cell.is_none())
+                .for_each(|(_, row)| column.put_nulls(row..row + 1));
+        }
+    }
+
+    #[inline(always)]
     fn take(column: &mut ColumnReader) -> Decoded<Self> {
         if column.advance()? { T::read(column).map(Some) } else { Ok(None) }
     }
@@ -51,6 +87,17 @@ macro_rules! integer_scalar {
             fn write(&self, column: &mut $crate::codec::column::ColumnWriter, as_: $crate::codec::column::Encoding) {
                 let to_integer: fn($type) -> u64 = $to_integer;
                 column.put_integers(as_, [to_integer(*self)].into_iter(), 1);
+            }
+
+            #[inline(always)]
+            fn write_all<'a>(
+                values: impl Iterator<Item = &'a Self>,
+                count: usize,
+                column: &mut $crate::codec::column::ColumnWriter,
+                as_: $crate::codec::column::Encoding,
+            ) {
+                let to_integer: fn($type) -> u64 = $to_integer;
+                column.put_integers(as_, values.map(|&value| to_integer(value)), count);
             }
 
             #[inline(always)]

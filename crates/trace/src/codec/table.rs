@@ -18,6 +18,8 @@ pub trait Table: Sized {
     #[doc(hidden)]
     fn put(&self, columns: &mut [ColumnWriter], row: u32);
     #[doc(hidden)]
+    fn put_all(rows: &[Self], columns: &mut [ColumnWriter], first_row: u32);
+    #[doc(hidden)]
     fn take(columns: &mut [ColumnReader]) -> Decoded<Self>;
 }
 
@@ -63,6 +65,14 @@ macro_rules! table {
                 let [$($field,)+ ..] = columns else { unreachable!("a writer has every column of its table") };
                 $($crate::codec::cell::Cell::put(
                     &self.$field, $field, $crate::codec::column::Encoding::$encoding, row,
+                );)+
+            }
+
+            #[inline]
+            fn put_all(rows: &[Self], columns: &mut [$crate::codec::column::ColumnWriter], first_row: u32) {
+                let [$($field,)+ ..] = columns else { unreachable!("a writer has every column of its table") };
+                $($crate::codec::cell::Cell::put_all(
+                    rows.iter().map(|row| &row.$field), $field, $crate::codec::column::Encoding::$encoding, first_row,
                 );)+
             }
 

@@ -58,6 +58,8 @@ codes! {
         /// A tool added it; the program never made it.
         MADE_UP = 2 "made_up",
         FAILED = 4 "failed",
+        /// It was carried out by calls to another API, which lie within it and have its time.
+        WRAPPER = 8 "wrapper",
     }
 }
 

@@ -11,6 +11,7 @@ pub use self::sampled::{SampledImage, SampledThread};
 use super::allocations::Allocations;
 use super::devices::Client;
 use super::frames::{Frames, Moment, Schedule};
+use super::named::Names;
 use super::objects::Objects;
 use super::sites::Sites;
 use super::spans::Spans;
@@ -23,6 +24,7 @@ pub struct Member {
     pub objects: Objects,
     pub allocations: Allocations,
     pub sites: Sites,
+    pub names: Names,
     pub client: Client,
     pub frames: Frames,
     pub spans: Spans,
@@ -103,6 +105,7 @@ impl Processes {
         seen.map_or_else(|| self.next_row(), |seen| seen.row)
     }
 
+    #[inline]
     pub fn get(&mut self, member: u32) -> Option<&mut Member> {
         self.live.get_mut(&member)
     }
@@ -145,10 +148,10 @@ impl Processes {
         journal.writer.define(&row);
         let id = row.id;
         self.sampled.enter(pid, time, id);
-        let (objects, allocations, sites, client, spans) = Default::default();
+        let (objects, allocations, sites, names, client, spans) = Default::default();
         self.live.insert(
             member,
-            Member { row, objects, allocations, sites, client, frames: Frames::begin(now, schedule), spans },
+            Member { row, objects, allocations, sites, names, client, frames: Frames::begin(now, schedule), spans },
         );
         id
     }
