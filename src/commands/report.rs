@@ -1,5 +1,7 @@
 use anyhow::Result;
+use gpuscope_analysis::Selection;
 use gpuscope_analysis::report::Report;
+use gpuscope_trace::Reader;
 
 use crate::input::Input;
 use crate::print;
@@ -19,10 +21,13 @@ pub struct Arguments {
     /// Print one JSON object, with every row
     #[arg(long)]
     json: bool,
+    /// Do not look for what is wasted, which takes up to half of the time
+    #[arg(long)]
+    no_findings: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let report = summarise(&arguments.input)?;
+    let report = read(&arguments.input, if arguments.no_findings { Report::without_findings } else { Report::new })?;
     let filter = arguments.input.filter.checked()?;
     report.notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
     print::to_stdout(|out| match arguments.json {
@@ -32,8 +37,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 pub fn summarise(input: &Input) -> Result<Report> {
+    read(input, Report::new)
+}
+
+fn read(input: &Input, summarise: fn(&Reader, &Selection) -> Report) -> Result<Report> {
     let (reader, selection) = input.open()?;
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-    Ok(pool.install(|| Report::new(&reader, &selection)))
+    Ok(pool.install(|| summarise(&reader, &selection)))
 }

@@ -131,6 +131,13 @@ impl Selection {
         (!clipped.is_empty() || span.contains(&times.start)).then_some(clipped)
     }
 
+    /// How much of `times` is selected. Where several parts of the filter cut it, this is the least that one leaves.
+    #[inline]
+    pub fn covered(&self, times: &Range<u64>) -> u64 {
+        let in_span = self.clip(times.clone()).map_or(0, |clipped| clipped.end.saturating_sub(clipped.start));
+        self.picks.iter().map(|pick| pick.times.covered(times)).fold(in_span, u64::min)
+    }
+
     #[inline]
     pub fn includes_thread(&self, thread: u32) -> bool {
         self.process.as_ref().is_none_or(|owner| owner.threads.contains(&thread))

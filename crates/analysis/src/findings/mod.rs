@@ -1,16 +1,40 @@
 //! What a program wastes, and what to do about it. `docs/findings.md` gives each rule.
 
+mod bar;
+mod doing;
+mod rules;
 mod site;
+mod steps;
+mod tally;
+mod watch;
+mod watcher;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+use gpuscope_trace::Reader;
 use serde::Serialize;
 
+use self::bar::Bar;
 pub use self::site::Site;
+pub(crate) use self::steps::{Run, Sieve};
+use self::watch::Watch;
+pub(crate) use self::watcher::{Coverage, Watcher};
 use crate::{Names, Selection};
 
 /// A rule has a file of its own, and gives at most one finding.
-const RULES: &[fn(&Evidence) -> Option<Finding>] = &[];
+const RULES: &[fn(&Evidence) -> Option<Finding>] = &[
+    rules::duplicate_transfer::find,
+    rules::round_trip::find,
+    rules::repeated_allocation::find,
+    rules::small_transfers::find,
+    rules::pageable_transfer::find,
+    rules::blocking_sync::find,
+    rules::launch_bound::find,
+    rules::compile_in_loop::find,
+    rules::idle_gap::find,
+    rules::no_overlap::find,
+];
 
 /// How many cases a finding lists.
 pub const WORST: usize = 10;
@@ -46,6 +70,10 @@ pub struct Case {
 pub(crate) struct Evidence<'a> {
     pub names: &'a Names<'a>,
     pub selection: &'a Selection,
+    pub reader: &'a Reader,
+    pub coverage: Coverage<'a>,
+    /// By process.
+    pub watches: BTreeMap<u32, Watch>,
 }
 
 /// By falling cost.

@@ -21,8 +21,19 @@ pub struct Site {
 }
 
 impl Site {
-    /// The innermost frame that has a line of the user's own; else the innermost that is not a runtime's.
     pub fn of(stack: u32, names: &Names) -> Option<Self> {
+        let (place, stacks) = (Self::place(stack, names)?, &names.stacks);
+        Some(Self {
+            function: stacks.symbol(place.function).map(String::from),
+            module: stacks.module(place.function).map(String::from),
+            offset: format!("{:#x}", place.offset),
+            file: place.file.map(String::from),
+            line: place.line,
+        })
+    }
+
+    /// The innermost frame that has a line of the user's own; else the innermost that is not a runtime's.
+    pub(super) fn place<'a>(stack: u32, names: &Names<'a>) -> Option<Place<'a>> {
         let stacks = &names.stacks;
         // A runtime that is linked statically, or inlined from its header, shares the program's module.
         let is_runtime = |name: &str| {
@@ -40,16 +51,10 @@ impl Site {
         let is_named = |place: &&Place| stacks.symbol(place.function).is_some();
         let is_wrapped = stacks.places(stack).find(is_named).and_then(|place| stacks.symbol(place.function));
         let is_wrapped = is_wrapped.is_some_and(|name| is_runtime(name) && !name.starts_with("__libc"));
-        let place = (callers().find(is_own))
+        (callers().find(is_own))
             .or_else(|| callers().find(|place| !is_wrapped || is_named(place)))
-            .or_else(|| stacks.places(stack).next())?;
-        Some(Self {
-            function: stacks.symbol(place.function).map(String::from),
-            module: stacks.module(place.function).map(String::from),
-            offset: format!("{:#x}", place.offset),
-            file: place.file.map(String::from),
-            line: place.line,
-        })
+            .or_else(|| stacks.places(stack).next())
+            .copied()
     }
 }
 

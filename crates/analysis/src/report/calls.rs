@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use gpuscope_trace::{Call, CallFlags, Reader};
-use rayon::prelude::*;
+use gpuscope_trace::{Call, CallFlags};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -57,18 +56,19 @@ struct Function {
 }
 
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     functions: FxHashMap<u32, Function>,
     unfinished: Vec<Call>,
 }
 
 impl Tally {
-    fn add(mut self, calls: &[Call], selection: &Selection, capacity: Capacity) -> Self {
+    pub fn of(calls: &[Call], selection: &Selection, capacity: Capacity) -> Self {
+        let mut tally = Self::default();
         for call in calls.iter().filter(|c| selection.includes_start(c.start) && selection.includes_thread(c.thread)) {
             if call.flags.contains(CallFlags::MADE_UP) {
                 continue;
             }
-            let function = self.functions.entry(call.function).or_default();
+            let function = tally.functions.entry(call.function).or_default();
             function.count += 1;
             if let Some(duration) = call.duration {
                 function.durations.add(duration, capacity);
@@ -77,13 +77,13 @@ impl Tally {
                 *function.failures.entry(call.status).or_default() += 1;
             }
             if call.flags.contains(CallFlags::UNFINISHED) {
-                self.unfinished.push(call.clone());
+                tally.unfinished.push(call.clone());
             }
         }
-        self
+        tally
     }
 
-    fn merge(mut self, other: Self, capacity: Capacity) -> Self {
+    pub fn merge(&mut self, other: Self, capacity: Capacity) {
         for (id, theirs) in other.functions {
             let ours = self.functions.entry(id).or_default();
             ours.count += theirs.count;
@@ -91,32 +91,29 @@ impl Tally {
             theirs.failures.into_iter().for_each(|(status, count)| *ours.failures.entry(status).or_default() += count);
         }
         self.unfinished.extend(other.unfinished);
-        self
     }
-}
 
-pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summary {
-    let (blocks, rows) = super::blocks_of::<Call>(reader, selection);
-    let capacity = Capacity::for_rows(rows);
-    let Tally { functions, mut unfinished } = blocks
-        .into_par_iter()
-        .fold(Tally::default, |tally, block| tally.add(&reader.rows(block), selection, capacity))
-        .reduce(Tally::default, |left, right| left.merge(right, capacity));
-
-    let (mut totals, mut failures) = (Vec::new(), Vec::new());
-    for (id, function) in BTreeMap::from_iter(functions) {
-        let (api, name) = (names.api(id).map(String::from), names.function_name(id).into_owned());
-        for (&code, &count) in &function.failures {
-            let error = code.and_then(|code| names.status(id, code)).map(String::from);
-            failures.push(Failure { api: api.clone(), name: name.clone(), error, code, count });
+    pub fn summarise(self, selection: &Selection, names: &Names) -> Summary {
+        let Self { functions, mut unfinished } = self;
+        let (mut totals, mut failures) = (Vec::new(), Vec::new());
+        for (id, function) in BTreeMap::from_iter(functions) {
+            let (api, name) = (names.api(id).map(String::from), names.function_name(id).into_owned());
+            for (&code, &count) in &function.failures {
+                let error = code.and_then(|code| names.status(id, code)).map(String::from);
+                failures.push(Failure { api: api.clone(), name: name.clone(), error, code, count });
+            }
+            let errors = function.failures.values().sum();
+            totals.push(CallTotals { api, name, count: function.count, errors, times: function.durations.times() });
         }
-        let errors = function.failures.values().sum();
-        totals.push(CallTotals { api, name, count: function.count, errors, times: function.durations.times() });
+        totals.sort_by_key(|function| Reverse((function.times.total_ns, function.count)));
+        failures.sort_by_key(|failure| Reverse(failure.count));
+        unfinished.sort_by_key(|call| Reverse(call.id));
+        Summary {
+            totals,
+            failures,
+            unfinished: unfinished.iter().map(|call| describe(call, selection, names)).collect(),
+        }
     }
-    totals.sort_by_key(|function| Reverse((function.times.total_ns, function.count)));
-    failures.sort_by_key(|failure| Reverse(failure.count));
-    unfinished.sort_by_key(|call| Reverse(call.id));
-    Summary { totals, failures, unfinished: unfinished.iter().map(|call| describe(call, selection, names)).collect() }
 }
 
 fn describe(call: &Call, selection: &Selection, names: &Names) -> UnfinishedCall {

@@ -5,6 +5,7 @@ mod counters;
 mod cpu;
 mod frames;
 mod jobs;
+mod pass;
 mod passes;
 mod ranges;
 mod work;
@@ -22,7 +23,7 @@ pub use self::passes::PassTotals;
 pub use self::ranges::RangeTotals;
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
 pub use crate::distribution::Times;
-use crate::findings::{self, Finding};
+use crate::findings::{self, Coverage, Finding, Watcher};
 pub use crate::split::Split;
 use crate::{Names, Note, Selection, notes};
 
@@ -83,20 +84,30 @@ pub struct Process {
 impl Report {
     /// Reads the file once, on the current rayon pool, and again where it compares frames.
     pub fn new(reader: &Reader, selection: &Selection) -> Self {
+        Self::read(reader, selection, Some(Watcher::new(reader.definitions(), selection)))
+    }
+
+    pub fn without_findings(reader: &Reader, selection: &Selection) -> Self {
+        Self::read(reader, selection, None)
+    }
+
+    fn read(reader: &Reader, selection: &Selection, mut watcher: Option<Watcher>) -> Self {
         let definitions = reader.definitions();
         let names = Names::new(definitions);
-        let calls = calls::summarise(reader, selection, &names);
-        let work = work::summarise(reader, selection, &names);
+        let (calls, work) = pass::read(reader, selection, &names, watcher.as_mut());
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names);
-        let findings = findings::find(&findings::Evidence { names: &names, selection });
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
         };
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
+        let findings = watcher.map_or(Vec::new(), |watcher| {
+            let (coverage, watches) = (Coverage::new(definitions, selection), watcher.finish());
+            findings::find(&findings::Evidence { names: &names, selection, reader, coverage, watches })
+        });
 
         let integrity = reader.integrity();
         let recorded_losses = definitions.notes.values().filter_map(|note| note.lost_events);

@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use gpuscope_trace::{Direction, Layer, Reader, Timing, Work, WorkKind};
-use rayon::prelude::*;
+use gpuscope_trace::{Direction, Layer, Timing, Work, WorkKind};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -130,7 +129,7 @@ type Span = (Range<u64>, Activity);
 
 /// One block's work.
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     /// By the id of the name.
     kernels: FxHashMap<Option<u32>, Kernel>,
     /// Only copies have a direction here.
@@ -142,7 +141,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
+    pub fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
         let mut tally = Self::default();
         for work in rows.iter().filter(|work| LAYERS.contains(&work.layer) && selection.owns_work(work)) {
             // Work that began before the selection still keeps the device busy within it.
@@ -180,53 +179,57 @@ impl Tally {
     }
 }
 
-pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summary {
-    let (mut blocks, rows) = super::blocks_of::<Work>(reader, selection);
-    let capacity = Capacity::for_rows(rows);
-    blocks.sort_by_key(|block| block.extent.first_ns);
-    let mut kernels = BTreeMap::<&str, Kernel>::new();
-    let mut moved = BTreeMap::<_, Moved>::new();
-    let mut busy = BTreeMap::<Option<u32>, BTreeMap<Layer, Sweep>>::new();
-    let (mut jobs, mut passes) = (Jobs::default(), Passes::default());
-    for batch in blocks.chunks(rayon::current_num_threads() * 4) {
-        busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|sweep| sweep.settle(batch[0].extent.first_ns));
-        let tallies: Vec<_> =
-            batch.par_iter().map(|block| Tally::of(&reader.rows(block), selection, capacity)).collect();
-        for tally in tallies {
-            for (name, kernel) in tally.kernels {
-                let name = name.and_then(|name| names.string(name)).unwrap_or("(unnamed kernel)");
-                kernels.entry(name).or_default().merge(kernel, capacity);
-            }
-            tally.moved.into_iter().for_each(|(key, part)| moved.entry(key).or_default().merge(part));
-            jobs.merge(tally.jobs, capacity);
-            passes.merge(tally.passes, capacity);
-            for ((queue, layer), spans) in tally.spans {
-                busy.entry(names.device_of_queue(queue).map(|device| device.id))
-                    .or_default()
-                    .entry(layer)
-                    .or_default()
-                    .add(spans);
-            }
+/// The work of the blocks so far.
+#[derive(Default)]
+pub struct Totals<'a> {
+    kernels: BTreeMap<&'a str, Kernel>,
+    moved: BTreeMap<(WorkKind, Option<Direction>), Moved>,
+    /// By device.
+    busy: BTreeMap<Option<u32>, BTreeMap<Layer, Sweep>>,
+    jobs: Jobs,
+    passes: Passes,
+}
+
+impl<'a> Totals<'a> {
+    pub fn add(&mut self, tally: Tally, names: &Names<'a>, capacity: Capacity) {
+        for (name, kernel) in tally.kernels {
+            let name = name.and_then(|name| names.string(name)).unwrap_or("(unnamed kernel)");
+            self.kernels.entry(name).or_default().merge(kernel, capacity);
+        }
+        tally.moved.into_iter().for_each(|(key, part)| self.moved.entry(key).or_default().merge(part));
+        self.jobs.merge(tally.jobs, capacity);
+        self.passes.merge(tally.passes, capacity);
+        for ((queue, layer), spans) in tally.spans {
+            let device = names.device_of_queue(queue).map(|device| device.id);
+            self.busy.entry(device).or_default().entry(layer).or_default().add(spans);
         }
     }
 
-    let mut summary = Summary {
-        devices: busy.into_iter().filter_map(|(device, layers)| device_use(device, layers, names)).collect(),
-        kernels: kernels.into_iter().map(|(name, kernel)| kernel_totals(name, kernel)).collect(),
-        transfers: Vec::new(),
-        other: Vec::new(),
-        jobs: jobs.totals(names),
-        passes: passes.totals(names, capacity),
-    };
-    summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
-    for ((kind, direction), moved) in moved {
-        let movement = moved.movement();
-        match direction {
-            Some(direction) => summary.transfers.push(Transfer { direction: direction.name(), movement }),
-            None => summary.other.push(OtherWork { kind: kind.name(), movement }),
-        }
+    /// No work that is added later may start before `time`.
+    pub fn settle(&mut self, time: u64) {
+        self.busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|sweep| sweep.settle(time));
     }
-    summary
+
+    pub fn summarise(self, names: &Names, capacity: Capacity) -> Summary {
+        let Self { kernels, moved, busy, jobs, passes } = self;
+        let mut summary = Summary {
+            devices: busy.into_iter().filter_map(|(device, layers)| device_use(device, layers, names)).collect(),
+            kernels: kernels.into_iter().map(|(name, kernel)| kernel_totals(name, kernel)).collect(),
+            transfers: Vec::new(),
+            other: Vec::new(),
+            jobs: jobs.totals(names),
+            passes: passes.totals(names, capacity),
+        };
+        summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
+        for ((kind, direction), moved) in moved {
+            let movement = moved.movement();
+            match direction {
+                Some(direction) => summary.transfers.push(Transfer { direction: direction.name(), movement }),
+                None => summary.other.push(OtherWork { kind: kind.name(), movement }),
+            }
+        }
+        summary
+    }
 }
 
 fn kernel_totals(name: &str, Kernel { count, instrumented, durations }: Kernel) -> KernelTotals {

@@ -1,0 +1,38 @@
+//! How large a waste must be before it is worth the user's time.
+
+use super::Evidence;
+use super::tally::Tally;
+use super::watch::Watch;
+
+/// What one process's cases must reach, in every respect.
+#[derive(Clone, Copy)]
+pub struct Bar {
+    pub count: u64,
+    pub ns: u64,
+    /// Of the time from the process's first launch or work to its last.
+    pub percent_of_span: u64,
+    /// Of [`Watch::paced_ns`].
+    pub percent_of_paced: u64,
+}
+
+impl Bar {
+    /// For a waste that the events prove.
+    pub const CERTAIN: Self = Self { count: 1, ns: 100_000, percent_of_span: 1, percent_of_paced: 0 };
+    /// For one that only timing suggests, and that every program has a little of.
+    pub const LIKELY: Self = Self { count: 1, ns: 1_000_000, percent_of_span: 1, percent_of_paced: 10 };
+}
+
+impl Evidence<'_> {
+    /// The cases of the processes that clear the bar.
+    pub(super) fn gather<T: Copy>(&self, bar: Bar, of: impl Fn(&Watch) -> Option<Tally<T>>) -> Option<Tally<T>> {
+        let mut all = Tally::default();
+        for (&process, watch) in &self.watches {
+            let span = watch.extent.clone().map_or(0, |extent| self.coverage.of(extent));
+            let least = bar.ns.max(span / 100 * bar.percent_of_span).max(watch.paced_ns / 100 * bar.percent_of_paced);
+            if let Some(tally) = of(watch).filter(|tally| tally.count >= bar.count && tally.cost >= least) {
+                all.merge(&tally.of_process(process));
+            }
+        }
+        (all.count > 0).then_some(all)
+    }
+}
