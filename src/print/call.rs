@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use gpuscope_analysis::findings::Site;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Arguments, Call, CallFlags, Value};
 use serde::{Serialize, Serializer};
@@ -29,6 +30,9 @@ pub struct CallLine<'a> {
     status_name: Option<&'a str>,
     failed: bool,
     unfinished: bool,
+    /// Calls to another API within it did its work.
+    wrapper: bool,
+    site: Option<Site>,
 }
 
 impl<'a> CallLine<'a> {
@@ -73,6 +77,8 @@ impl<'a> CallLine<'a> {
             status_name: names.status_of(call),
             failed: call.flags.contains(CallFlags::FAILED),
             unfinished: call.flags.contains(CallFlags::UNFINISHED),
+            wrapper: call.flags.contains(CallFlags::WRAPPER),
+            site: call.site.and_then(|stack| Site::of(stack, names)),
         }
     }
 }
@@ -95,7 +101,8 @@ impl Display for CallLine<'_> {
             (Some((result, _)), _) => write!(out, ") = {}", Shown(result, names)),
             (None, Some(status)) => write!(out, ") = {status}"),
             (None, None) => out.write_str(")"),
-        }
+        }?;
+        self.site.iter().try_for_each(|site| write!(out, " at {}", Escaped(&site.to_string())))
     }
 }
 

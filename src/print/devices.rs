@@ -26,7 +26,7 @@ pub fn busy(report: &Report) -> Table<'static> {
         let [most, least] =
             if device.busy_is_upper_bound && device.busy_ns.is_some() { ["at most ", "at least "] } else { ["", ""] };
         vec![
-            name(device, report),
+            super::report::starred(name(device, report), device.host_timed),
             format!("{most}{}", part(device.busy_ns, device)),
             format!("{least}{}", part(device.idle_ns, device)),
             or_unknown(device.span_ns, time),

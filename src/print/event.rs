@@ -31,6 +31,7 @@ pub enum Line<'a> {
         tid: Option<u64>,
         start_ns: Option<i64>,
         name: Option<&'a str>,
+        domain: Option<&'a str>,
         attributes: Fields<'a>,
     },
     Counter {
@@ -54,6 +55,8 @@ pub enum Line<'a> {
         start_ns: Option<i64>,
         duration_ns: Option<u64>,
         name: Option<&'a str>,
+        domain: Option<&'a str>,
+        attributes: Fields<'a>,
     },
     Sample {
         pid: Option<u32>,
@@ -76,6 +79,8 @@ pub struct WorkLine<'a> {
     call: Option<u64>,
     kind: &'static str,
     layer: &'static str,
+    /// The id of the work, in another layer, that it is part of.
+    parent: Option<u64>,
     name: Option<&'a str>,
     issued_ns: Option<i64>,
     queued_ns: Option<i64>,
@@ -104,7 +109,9 @@ impl<'a> Line<'a> {
                 let members = mark.attributes.as_ref().and_then(|attributes| attributes.decode());
                 let (name, attributes) =
                     (names.string(mark.name), Fields::of_members(members.unwrap_or_default(), names));
-                Self::Mark { pid, tid, start_ns: mark.time.map(|time| selection.relative(time)), name, attributes }
+                let (start_ns, domain) =
+                    (mark.time.map(|at| selection.relative(at)), mark.domain.and_then(|id| names.string(id)));
+                Self::Mark { pid, tid, start_ns, name, domain, attributes }
             }
             Event::Frame(frame) => Self::Frame {
                 pid: names.definitions.processes.get(&frame.process).and_then(|process| process.pid),
@@ -112,11 +119,14 @@ impl<'a> Line<'a> {
                 start_ns: frame.start.map(|start| selection.relative(start)),
                 duration_ns: frame.duration,
             },
-            Event::Range(&Range { thread, queue, name, start, duration, .. }) => {
+            Event::Range(&Range { thread, queue, name, domain, start, duration, ref attributes, .. }) => {
                 let (pid, tid) = thread.map(|thread| thread_ids(thread, names)).unwrap_or_default();
                 let pid = pid.or_else(|| names.process_of_queue(queue?)?.pid);
                 let start_ns = start.map(|start| selection.relative(start));
-                Self::Range { pid, tid, queue, start_ns, duration_ns: duration, name: names.string(name) }
+                let members = attributes.as_ref().and_then(|attributes| attributes.decode());
+                let (name, domain) = (names.string(name), domain.and_then(|id| names.string(id)));
+                let attributes = Fields::of_members(members.unwrap_or_default(), names);
+                Self::Range { pid, tid, queue, start_ns, duration_ns: duration, name, domain, attributes }
             }
             Event::Sample(&Sample { thread, time, stack, weight, metric, cpu }) => {
                 let ((pid, tid), stack) = (thread_ids(thread, names), Stack::new(stack, &names.stacks));
@@ -142,6 +152,7 @@ impl<'a> Line<'a> {
         let number = |id: Option<u64>| or_unknown(id, |id| id.to_string());
         let thread = |pid: Option<u32>, tid| format!("{}/{}", number(pid.map(u64::from)), number(tid));
         let text = |text: Option<&str>| or_unknown(text, |text| Escaped(text).to_string());
+        let within = |domain: Option<&str>| domain.map(|name| format!(" in {}", Escaped(name))).unwrap_or_default();
         let (start, duration, place, what): (_, _, _, &dyn Display) = match self {
             Self::Call(call) => (call.start_ns, call.duration_ns, thread(call.pid, call.tid), call),
             Self::Work(work) => {
@@ -150,15 +161,19 @@ impl<'a> Line<'a> {
             &Self::Stall { pid, tid, start_ns, duration_ns } => {
                 (Some(start_ns), Some(duration_ns), thread(pid, tid), &"waited for the recorder")
             }
-            Self::Mark { pid, tid, start_ns, name, attributes } => {
-                (*start_ns, None, thread(*pid, *tid), &format!("mark {} ({attributes})", text(*name)))
-            }
+            Self::Mark { pid, tid, start_ns, name, domain, attributes } => (
+                *start_ns,
+                None,
+                thread(*pid, *tid),
+                &format!("mark {}{} ({attributes})", text(*name), within(*domain)),
+            ),
             &Self::Frame { pid, index, start_ns, duration_ns } => {
                 (start_ns, duration_ns, number(pid.map(u64::from)), &format!("frame {index}"))
             }
-            &Self::Range { pid, tid, queue, start_ns, duration_ns, name } => {
+            &Self::Range { pid, tid, queue, start_ns, duration_ns, name, domain, ref attributes } => {
                 let place = queue.map_or_else(|| thread(pid, tid), |queue| format!("queue {queue}"));
-                (start_ns, duration_ns, place, &format!("range {}", text(name)))
+                let extra = if attributes.entries.is_empty() { String::new() } else { format!(" ({attributes})") };
+                (start_ns, duration_ns, place, &format!("range {}{}{extra}", text(name), within(domain)))
             }
             Self::Sample { pid, tid, start_ns, stack, .. } => (Some(*start_ns), None, thread(*pid, *tid), stack),
             Self::Counter { pid, device, start_ns, name, value, .. } => {
@@ -183,6 +198,7 @@ impl<'a> WorkLine<'a> {
             call: work.call,
             kind: work.kind.name(),
             layer: work.layer.name(),
+            parent: work.parent,
             name: work.name.and_then(|name| names.string(name)),
             issued_ns: relative(work.issued),
             queued_ns: relative(work.queued),

@@ -9,7 +9,7 @@ use gpuscope_analysis::report::{FrameTotals, Hitch, Report, Verdict};
 
 use super::report::timed_row;
 use super::table::Table;
-use super::units::{UNKNOWN, count, growth, or_unknown, time};
+use super::units::{count, growth, or_unknown, time};
 use super::{DEFAULT_COLUMNS, columns, is_locale_utf8, system, verdict, wrap};
 
 const NARROWEST_EVIDENCE: usize = 24;
@@ -116,14 +116,4 @@ pub fn gpu_work(report: &Report) -> Table<'static> {
     let rows = rows.map(|work| timed_row(&work_name(work.kind, work.name.as_deref()), work.count, &work.times));
     let headings = &["COUNT", "TOTAL", "P50", "P99", "MAX"];
     Table { title: "GPU WORK", headings, text_columns: 1, rows: rows.collect() }
-}
-
-pub fn ranges(report: &Report) -> Table<'static> {
-    let rows = report.ranges.iter().map(|range| {
-        let mut row = timed_row(if range.name.is_empty() { UNKNOWN } else { &range.name }, range.count, &range.times);
-        row.insert(1, range.on.into());
-        row
-    });
-    let headings = &["ON", "COUNT", "TOTAL", "P50", "P99", "MAX"];
-    Table { title: "RANGE", headings, text_columns: 2, rows: rows.collect() }
 }

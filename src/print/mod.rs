@@ -10,6 +10,7 @@ pub mod event;
 mod findings;
 mod frames;
 pub mod json;
+mod named;
 pub mod report;
 pub mod stat;
 mod system;

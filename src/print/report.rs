@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use gpuscope_analysis::Filter;
-use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, UnfinishedCall};
+use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, TransferSite, UnfinishedCall};
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, system, wrap};
+use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, system, wrap};
 
 /// In lines. With the title and the overview, that makes 40.
 const SCREEN_OF_TABLES: usize = 38;
@@ -26,6 +26,7 @@ pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Opti
         list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
     }
     let is_empty = report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty();
+    let is_empty = is_empty && report.ranges.is_empty() && report.marks.is_empty();
     if is_empty && report.cpu.functions.is_empty() && report.frames.is_empty() && *filter != Filter::default() {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
@@ -61,9 +62,14 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
     if !is_told {
         frames::gpu_work(report).write(out, limit)?;
     }
-    frames::ranges(report).write(out, limit)?;
+    named::ranges(report).write(out, limit)?;
+    named::marks(report).write(out, limit)?;
     kernels(report).write(out, limit)?;
     transfers(report).write(out, limit)?;
+    transfer_sites(report).write(out, limit)?;
+    if report.devices.iter().any(|device| device.host_timed) || !report.transfer_sites.is_empty() {
+        writeln!(out, "* Timed on the host, not by the device.")?;
+    }
     system::jobs(report).write(out, limit)?;
     system::counters(report).write(out, limit.map(|limit| limit.max(8)))?;
     if !is_told {
@@ -110,13 +116,22 @@ fn overview(report: &Report, filter: &Filter) -> String {
         (start, _) => (start > 0).then(|| format!("recorded from {}", since(start))),
     });
     let (is_of_system, jobs) = (is_of_system_alone(report), report.jobs.iter().map(|jobs| jobs.count).sum());
-    let has_calls = !is_of_system && (!report.calls.is_empty() || report.cpu.samples.is_none());
+    let named = [
+        (report.ranges.iter().map(|range| range.count).sum(), "range"),
+        (report.marks.iter().map(|mark| mark.count).sum(), "mark"),
+    ];
+    let [ranges, marks] =
+        named.map(|(count, noun)| (count > 0 && report.calls.is_empty()).then(|| plural(count, noun)));
+    let has_other = report.cpu.samples.is_some() || (commands == 0 && (ranges.is_some() || marks.is_some()));
+    let has_calls = !is_of_system && (!report.calls.is_empty() || !has_other);
     let parts = [
         report.elapsed_ns.map(time),
         fate,
         window,
         has_calls.then(|| plural(report.calls.iter().map(|function| function.count).sum(), "call")),
         (has_calls && (commands > 0 || !is_graphics)).then(|| plural(commands, "device command")),
+        ranges,
+        marks,
         (jobs > 0 || is_of_system).then(|| plural(jobs, "GPU job")),
         cpu::overview(&report.cpu),
     ];
@@ -165,8 +180,19 @@ pub fn timed_row(name: &str, events: u64, times: &Times) -> Vec<String> {
     [name.into(), counted(events, times.timed_count)].into_iter().chain(figures).collect()
 }
 
+/// The star leads to the line that says that times were measured on the host.
+pub fn starred(name: String, is_host_timed: bool) -> String {
+    if is_host_timed { name + " *" } else { name }
+}
+
 fn kernels(report: &Report) -> Table<'static> {
-    let rows = report.kernels.iter().map(|kernel| timed_row(&kernel.name, kernel.count, &kernel.times)).collect();
+    let rows = report
+        .kernels
+        .iter()
+        .map(|kernel| {
+            timed_row(&starred(kernel.name.clone(), kernel.host_timed_count > 0), kernel.count, &kernel.times)
+        })
+        .collect();
     Table { title: "KERNEL", headings: &["LAUNCHES", "TOTAL", "P50", "P99", "MAX"], text_columns: 1, rows }
 }
 
@@ -179,17 +205,29 @@ fn transfers(report: &Report) -> Table<'static> {
     let copies = report.transfers.iter().map(|transfer| (transfer.direction, &transfer.movement));
     let mut all: Vec<_> = copies.chain(report.other_work.iter().map(|work| (work.kind, &work.movement))).collect();
     all.sort_by_key(|(_, movement)| Reverse((movement.total_ns, movement.bytes)));
-    let row = |(name, movement): (&str, &Movement)| {
-        vec![
-            name.replace('_', " "),
-            counted(movement.count, movement.timed_count),
-            or_unknown(movement.total_ns, time),
-            or_unknown(movement.bytes, units::bytes),
-            or_unknown(movement.bytes_per_second, |rate| units::bytes(rate) + "/s"),
-        ]
-    };
-    let rows = all.into_iter().map(row).collect();
+    let rows = all.into_iter().map(|(name, movement)| moved_row(name.replace('_', " "), movement)).collect();
     Table { title: "TRANSFER", headings: &["COUNT", "TOTAL", "BYTES", "BANDWIDTH"], text_columns: 1, rows }
+}
+
+fn transfer_sites(report: &Report) -> Table<'static> {
+    let rows = report.transfer_sites.iter().map(|TransferSite { site, transfer }| {
+        let mut row = moved_row(site.clone(), &transfer.movement);
+        row.insert(1, transfer.direction.replace('_', " "));
+        row.pop();
+        row
+    });
+    let headings = &["DIRECTION", "COUNT", "TOTAL", "BYTES"];
+    Table { title: "TRANSFER AT", headings, text_columns: 2, rows: rows.collect() }
+}
+
+fn moved_row(name: String, movement: &Movement) -> Vec<String> {
+    vec![
+        starred(name, movement.host_timed_count > 0),
+        counted(movement.count, movement.timed_count),
+        or_unknown(movement.total_ns, time),
+        or_unknown(movement.bytes, units::bytes),
+        or_unknown(movement.bytes_per_second, |rate| units::bytes(rate) + "/s"),
+    ]
 }
 
 fn failures(report: &Report) -> Table<'static> {

@@ -10,6 +10,8 @@ mod hitches;
 mod kernel;
 mod lifecycle;
 mod monitor;
+mod nvtx;
+mod openmp;
 mod outputs;
 mod reading;
 mod real_programs;

@@ -119,7 +119,12 @@ fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
     // Written aside, because rewriting a library crashes the programs that have it mapped.
     let mut aside = NamedTempFile::with_prefix_in(FILE_PREFIX, folder)?;
     aside.write_all(library)?;
-    aside.persist(&path)?;
+    // Nor is another recorder's new copy replaced: a program that opened both would have two probes.
+    if let Err(taken) = aside.persist_noclobber(&path)
+        && !fs::read(&path).is_ok_and(|found| found == library)
+    {
+        taken.file.persist(&path)?;
+    }
     remove_unused(folder);
     Ok(path)
 }

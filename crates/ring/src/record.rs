@@ -43,6 +43,8 @@ pub enum Fact {
     Problem,
     /// Text: a line of `/proc/PID/maps` for code that a site lies in.
     Code,
+    /// Word: a return address. Text: where the compiler says that it is, as `;file;function;line;column;;`.
+    Place,
     /// Words: the return addresses that lead to the open call, innermost first.
     Site,
     /// Word: a handle for whatever holds allocations. Texts, if it is of one device: that device's key and name.
@@ -80,7 +82,7 @@ impl Fact {
     pub fn from_detail(detail: u32) -> Option<Self> {
         use Fact::*;
         let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem];
-        let memory = [Code, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
+        let memory = [Code, Place, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
         let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
         general.into_iter().chain(memory).chain(graphics).find(|&f| f as u32 == detail)
     }

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 pub use self::display::Xvfb;
 pub use self::guest::{Guest, Kernel};
 pub use self::live::{Live, eventually};
-pub use self::programs::{compile, program};
+pub use self::programs::{compile, compile_with, program};
 pub use self::tree::{Sampled, corpus};
 
 pub const GPUSCOPE: &str = env!("CARGO_BIN_EXE_gpuscope");

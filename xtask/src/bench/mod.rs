@@ -2,6 +2,7 @@
 
 mod gl;
 mod lttng;
+mod offload;
 mod rig;
 mod sampling;
 mod turns;
@@ -42,6 +43,7 @@ enum Part {
     Record,
     Top,
     Gl,
+    Offload,
 }
 
 enum Target {
@@ -74,6 +76,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Gl) {
         gl::measure(&rig, options, &mut row)?;
+    }
+    if wants(Part::Offload) {
+        offload::measure(root, &rig, options, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

@@ -133,6 +133,7 @@ impl<'a> Sieve<'a> {
                 let &Call { id, thread, function, site, .. } = call;
                 let (start, duration, class) = (call.start?, call.duration?, *self.classes.get(&function)?);
                 let matters = class != Class::OTHER || duration >= NOTABLE_CALL_NS;
+                let matters = matters && !call.flags.contains(CallFlags::WRAPPER);
                 if !matters || call.flags.contains(CallFlags::MADE_UP) || !self.selection.includes_start(call.start) {
                     return None;
                 }

@@ -70,7 +70,7 @@ impl Tally {
             }
             let function = tally.functions.entry(call.function).or_default();
             function.count += 1;
-            if let Some(duration) = call.duration {
+            if let Some(duration) = call.duration.filter(|_| !call.flags.contains(CallFlags::WRAPPER)) {
                 function.durations.add(duration, capacity);
             }
             if call.flags.contains(CallFlags::FAILED) {

@@ -20,8 +20,8 @@ pub use self::cpu::{Cpu, FunctionTotals};
 pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth, Hitch, OneFrame, Subject, Verdict};
 pub use self::jobs::JobTotals;
 pub use self::passes::PassTotals;
-pub use self::ranges::RangeTotals;
-pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
+pub use self::ranges::{MarkTotals, RangeTotals};
+pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer, TransferSite};
 pub use crate::distribution::Times;
 use crate::findings::{self, Coverage, Finding, Watcher};
 pub use crate::split::Split;
@@ -43,6 +43,7 @@ pub struct Report {
     pub devices: Vec<DeviceUse>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
+    pub transfer_sites: Vec<TransferSite>,
     pub other_work: Vec<OtherWork>,
     pub calls: Vec<CallTotals>,
     pub failures: Vec<Failure>,
@@ -52,6 +53,7 @@ pub struct Report {
     pub frames: Vec<FrameTotals>,
     pub gpu_work: Vec<PassTotals>,
     pub ranges: Vec<RangeTotals>,
+    pub marks: Vec<MarkTotals>,
     pub comparison: Option<Comparison>,
     pub cpu: Cpu,
     pub findings: Vec<Finding>,
@@ -98,6 +100,7 @@ impl Report {
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
+        let marks = ranges::marks(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names);
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
@@ -131,6 +134,7 @@ impl Report {
             devices: work.devices,
             kernels: work.kernels,
             transfers: work.transfers,
+            transfer_sites: work.sites,
             other_work: work.other,
             calls: calls.totals,
             failures: calls.failures,
@@ -140,6 +144,7 @@ impl Report {
             frames,
             gpu_work: work.passes,
             ranges,
+            marks,
             comparison,
             cpu,
             findings,

@@ -1,9 +1,10 @@
-//! The report's table of the spans that the program named.
+//! The report's tables of the spans and instants that the program named.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use gpuscope_trace::{Range, Reader};
+use gpuscope_trace::{Mark, Range, Reader};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::distribution::{Capacity, Distribution, Times};
@@ -12,6 +13,7 @@ use crate::{Names, Selection};
 #[derive(Debug, PartialEq, Serialize)]
 pub struct RangeTotals {
     pub name: String,
+    pub domain: Option<String>,
     /// Whose time it is: a thread's (`cpu`) or a queue's (`gpu`).
     pub on: &'static str,
     pub count: u64,
@@ -19,24 +21,58 @@ pub struct RangeTotals {
     pub times: Times,
 }
 
+#[derive(Debug, PartialEq, Serialize)]
+pub struct MarkTotals {
+    pub name: String,
+    pub domain: Option<String>,
+    pub count: u64,
+    pub first_ns: Option<i64>,
+    pub last_ns: Option<i64>,
+}
+
 pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Vec<RangeTotals> {
     let (blocks, rows) = super::blocks_of::<Range>(reader, selection);
     let capacity = Capacity::for_rows(rows);
-    let mut tallies = BTreeMap::<_, (u64, Distribution)>::new();
+    let mut by_id = FxHashMap::<_, (u64, Distribution)>::default();
     let ranges = blocks.into_iter().flat_map(|block| reader.rows::<Range>(block));
     for range in ranges.filter(|range| selection.includes_range(range)) {
-        let name = names.string(range.name).unwrap_or("(unnamed range)");
-        let (count, durations) = tallies.entry((name, if range.queue.is_some() { "gpu" } else { "cpu" })).or_default();
+        let (count, durations) = by_id.entry((range.name, range.domain, range.queue.is_some())).or_default();
         *count += 1;
         range.duration.into_iter().for_each(|ns| durations.add(ns, capacity));
     }
-    let totals = |((name, on), (count, durations)): ((&str, _), (_, Distribution))| RangeTotals {
-        name: name.into(),
-        on,
-        count,
-        times: durations.times(),
-    };
-    let mut all: Vec<_> = tallies.into_iter().map(totals).collect();
+    let mut by_name = BTreeMap::<_, (u64, Distribution)>::new();
+    for ((name, domain, is_on_queue), (count, durations)) in BTreeMap::from_iter(by_id) {
+        let (name, domain) = (names.string(name).unwrap_or("(unnamed range)"), domain.and_then(|id| names.string(id)));
+        let total = by_name.entry((name, if is_on_queue { "gpu" } else { "cpu" }, domain)).or_default();
+        total.0 += count;
+        total.1.merge(durations, capacity);
+    }
+    let mut all = Vec::new();
+    for ((name, on, domain), (count, durations)) in by_name {
+        let (name, domain) = (name.into(), domain.map(String::from));
+        all.push(RangeTotals { name, domain, on, count, times: durations.times() });
+    }
     all.sort_by_key(|range| Reverse((range.times.total_ns, range.count)));
+    all
+}
+
+/// The most frequent first.
+pub fn marks(reader: &Reader, selection: &Selection, names: &Names) -> Vec<MarkTotals> {
+    let mut by_name = BTreeMap::new();
+    let marks = super::blocks_of::<Mark>(reader, selection).0.into_iter().flat_map(|block| reader.rows::<Mark>(block));
+    let is_ours = |mark: &Mark| mark.thread.is_none_or(|thread| selection.includes_thread(thread));
+    for mark in marks.filter(|mark| selection.includes_start(mark.time) && is_ours(mark)) {
+        let name = names.string(mark.name).unwrap_or("(unnamed mark)");
+        let (domain, time) = (mark.domain.and_then(|id| names.string(id)), mark.time.map(|at| selection.relative(at)));
+        let totals = by_name.entry((name, domain)).or_insert_with(|| {
+            let (name, domain) = (name.into(), domain.map(String::from));
+            MarkTotals { name, domain, count: 0, first_ns: None, last_ns: None }
+        });
+        totals.count += 1;
+        totals.first_ns = totals.first_ns.into_iter().chain(time).min();
+        totals.last_ns = totals.last_ns.max(time);
+    }
+    let mut all = Vec::from_iter(by_name.into_values());
+    all.sort_by_key(|mark| (Reverse(mark.count), mark.first_ns));
     all
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gpuscope_trace::{Direction, Layer, Timing, Work, WorkKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::jobs::{JobTotals, Jobs};
@@ -31,6 +31,8 @@ pub struct DeviceUse {
     pub layer: &'static str,
     /// A group's time includes any in which the device waited for the program.
     pub busy_is_upper_bound: bool,
+    /// Some of its times were measured on the host, around the work, and not by the device.
+    pub host_timed: bool,
     #[serde(flatten)]
     pub split: Split,
 }
@@ -40,6 +42,7 @@ pub struct KernelTotals {
     pub name: String,
     pub count: u64,
     pub instrumented_count: u64,
+    pub host_timed_count: u64,
     #[serde(flatten)]
     pub times: Times,
 }
@@ -49,6 +52,14 @@ pub struct Transfer {
     pub direction: &'static str,
     #[serde(flatten)]
     pub movement: Movement,
+}
+
+/// The copies that a runtime made for one place in the program, and that were timed around them.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct TransferSite {
+    pub site: String,
+    #[serde(flatten)]
+    pub transfer: Transfer,
 }
 
 /// Fills, maps and the like. A map need not move its bytes, so it is no transfer.
@@ -63,6 +74,7 @@ pub struct OtherWork {
 pub struct Movement {
     pub count: u64,
     pub timed_count: u64,
+    pub host_timed_count: u64,
     pub bytes: Option<u64>,
     pub total_ns: Option<u64>,
     /// Over the copies and fills that have both a size and a time.
@@ -73,6 +85,7 @@ pub struct Summary {
     pub devices: Vec<DeviceUse>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
+    pub sites: Vec<TransferSite>,
     pub other: Vec<OtherWork>,
     pub jobs: Vec<JobTotals>,
     pub passes: Vec<PassTotals>,
@@ -82,6 +95,7 @@ pub struct Summary {
 struct Kernel {
     count: u64,
     instrumented: u64,
+    host_timed: u64,
     durations: Distribution,
 }
 
@@ -89,6 +103,7 @@ impl Kernel {
     fn merge(&mut self, other: Self, capacity: Capacity) {
         self.count += other.count;
         self.instrumented += other.instrumented;
+        self.host_timed += other.host_timed;
         self.durations.merge(other.durations, capacity);
     }
 }
@@ -97,6 +112,7 @@ impl Kernel {
 struct Moved {
     count: u64,
     timed: u64,
+    host_timed: u64,
     bytes: Option<u64>,
     ns: Option<u64>,
     /// The bytes and time of the work that has both.
@@ -107,13 +123,14 @@ impl Moved {
     fn of(work: &Work) -> Self {
         let moves_its_bytes = [WorkKind::COPY, WorkKind::FILL].contains(&work.kind);
         let (bytes, ns) = work.bytes.zip(work.duration).filter(|_| moves_its_bytes).unwrap_or_default();
-        let timed = work.duration.is_some().into();
-        Self { count: 1, timed, bytes: work.bytes, ns: work.duration, rated: (bytes.into(), ns.into()) }
+        let (timed, host_timed) = (work.duration.is_some().into(), is_host_timed(work).into());
+        Self { count: 1, timed, host_timed, bytes: work.bytes, ns: work.duration, rated: (bytes.into(), ns.into()) }
     }
 
     fn merge(&mut self, other: Self) {
         let sum = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
         (self.count, self.timed) = (self.count + other.count, self.timed + other.timed);
+        self.host_timed += other.host_timed;
         (self.bytes, self.ns) = (sum(self.bytes, other.bytes), sum(self.ns, other.ns));
         self.rated = (self.rated.0 + other.rated.0, self.rated.1 + other.rated.1);
     }
@@ -121,8 +138,19 @@ impl Moved {
     fn movement(self) -> Movement {
         let rate = self.rated.0.saturating_mul(1_000_000_000).checked_div(self.rated.1);
         let bytes_per_second = rate.and_then(|rate| rate.try_into().ok());
-        Movement { count: self.count, timed_count: self.timed, bytes: self.bytes, total_ns: self.ns, bytes_per_second }
+        Movement {
+            count: self.count,
+            timed_count: self.timed,
+            host_timed_count: self.host_timed,
+            bytes: self.bytes,
+            total_ns: self.ns,
+            bytes_per_second,
+        }
     }
+}
+
+fn is_host_timed(work: &Work) -> bool {
+    work.timing == Some(Timing::HOST)
 }
 
 type Span = (Range<u64>, Activity);
@@ -138,6 +166,9 @@ pub struct Tally {
     passes: Passes,
     /// By queue.
     spans: FxHashMap<(u32, Layer), Vec<Span>>,
+    host_timed_queues: FxHashSet<u32>,
+    /// By the id of the name.
+    sites: BTreeMap<(u32, Direction), Moved>,
 }
 
 impl Tally {
@@ -153,6 +184,14 @@ impl Tally {
             }
             if is_selected {
                 tally.count(work, capacity);
+            }
+        }
+        for work in rows.iter().filter(|work| is_host_timed(work) && selection.includes_work(work)) {
+            if work.layer != Layer::RUNTIME {
+                tally.host_timed_queues.insert(work.queue);
+            }
+            if let Some(key) = work.name.zip(work.direction) {
+                tally.sites.entry(key).or_default().merge(Moved::of(work));
             }
         }
         tally
@@ -171,6 +210,7 @@ impl Tally {
         }
         let kernel = self.kernels.entry(work.name).or_default();
         kernel.count += 1;
+        kernel.host_timed += u64::from(is_host_timed(work));
         if work.timing == Some(Timing::INSTRUMENTED) {
             kernel.instrumented += 1;
         } else if let Some(duration) = work.duration {
@@ -184,8 +224,10 @@ impl Tally {
 pub struct Totals<'a> {
     kernels: BTreeMap<&'a str, Kernel>,
     moved: BTreeMap<(WorkKind, Option<Direction>), Moved>,
+    sites: BTreeMap<(&'a str, Direction), Moved>,
     /// By device.
     busy: BTreeMap<Option<u32>, BTreeMap<Layer, Sweep>>,
+    host_timed: FxHashSet<Option<u32>>,
     jobs: Jobs,
     passes: Passes,
 }
@@ -197,6 +239,11 @@ impl<'a> Totals<'a> {
             self.kernels.entry(name).or_default().merge(kernel, capacity);
         }
         tally.moved.into_iter().for_each(|(key, part)| self.moved.entry(key).or_default().merge(part));
+        for ((name, direction), part) in tally.sites {
+            self.sites.entry((names.string(name).unwrap_or("(unknown place)"), direction)).or_default().merge(part);
+        }
+        let devices = tally.host_timed_queues.into_iter().map(|queue| Some(names.device_of_queue(queue)?.id));
+        self.host_timed.extend(devices);
         self.jobs.merge(tally.jobs, capacity);
         self.passes.merge(tally.passes, capacity);
         for ((queue, layer), spans) in tally.spans {
@@ -211,16 +258,25 @@ impl<'a> Totals<'a> {
     }
 
     pub fn summarise(self, names: &Names, capacity: Capacity) -> Summary {
-        let Self { kernels, moved, busy, jobs, passes } = self;
+        let Self { kernels, moved, sites, busy, host_timed, jobs, passes } = self;
+        let site = |((site, direction), moved): ((&str, Direction), Moved)| TransferSite {
+            site: site.into(),
+            transfer: Transfer { direction: direction.name(), movement: moved.movement() },
+        };
         let mut summary = Summary {
-            devices: busy.into_iter().filter_map(|(device, layers)| device_use(device, layers, names)).collect(),
+            devices: busy
+                .into_iter()
+                .filter_map(|(device, layers)| device_use(device, layers, host_timed.contains(&device), names))
+                .collect(),
             kernels: kernels.into_iter().map(|(name, kernel)| kernel_totals(name, kernel)).collect(),
             transfers: Vec::new(),
+            sites: sites.into_iter().map(site).collect(),
             other: Vec::new(),
             jobs: jobs.totals(names),
             passes: passes.totals(names, capacity),
         };
         summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
+        summary.sites.sort_by_key(|site| Reverse(site.transfer.movement.total_ns));
         for ((kind, direction), moved) in moved {
             let movement = moved.movement();
             match direction {
@@ -232,11 +288,22 @@ impl<'a> Totals<'a> {
     }
 }
 
-fn kernel_totals(name: &str, Kernel { count, instrumented, durations }: Kernel) -> KernelTotals {
-    KernelTotals { name: name.into(), count, instrumented_count: instrumented, times: durations.times() }
+fn kernel_totals(name: &str, Kernel { count, instrumented, host_timed, durations }: Kernel) -> KernelTotals {
+    KernelTotals {
+        name: name.into(),
+        count,
+        instrumented_count: instrumented,
+        host_timed_count: host_timed,
+        times: durations.times(),
+    }
 }
 
-fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Sweep>, names: &Names) -> Option<DeviceUse> {
+fn device_use(
+    id: Option<u32>,
+    mut layers: BTreeMap<Layer, Sweep>,
+    host_timed: bool,
+    names: &Names,
+) -> Option<DeviceUse> {
     layers.values_mut().for_each(|sweep| sweep.settle(u64::MAX));
     let rank = |layer: &Layer| LAYERS.iter().position(|known| known == layer);
     let (layer, sweep) = layers.into_iter().min_by_key(|(layer, sweep)| (sweep.extent.is_none(), rank(layer)))?;
@@ -251,6 +318,7 @@ fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Sweep>, names: &Names
         idle_ns: span_ns.map(|span| span.saturating_sub(sweep.busy)),
         layer: layer.name(),
         busy_is_upper_bound: layer == Layer::GROUP,
+        host_timed,
         split: sweep.split(),
     })
 }

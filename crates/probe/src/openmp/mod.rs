@@ -4,6 +4,7 @@ mod connect;
 mod contents;
 mod devices;
 mod operations;
+mod places;
 mod regions;
 mod tool;
 

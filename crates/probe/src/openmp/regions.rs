@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_uint};
 use gpuscope_ring::State;
 use gpuscope_ring::named::{Action, Construct, Named, OPENMP_DOMAIN};
 
-use super::{BEGIN, END, LOCAL, contents, tool};
+use super::{BEGIN, END, LOCAL, contents, places, tool};
 use crate::thread::with_producer;
 use crate::{hash, process, sites};
 
@@ -26,6 +26,9 @@ type Data<'a> = Option<&'a mut u64>;
 fn begin(construct: Construct, code: usize) {
     if process::state() != State::Stopped {
         sites::describe(code.wrapping_sub(1));
+        if !matches!(construct, Construct::Parallel | Construct::Teams) {
+            places::describe(code);
+        }
         let named = Named { action: Action::Region, domain: OPENMP_DOMAIN, level: 0 };
         with_producer(|producer| producer.named(named, [construct as u64, code as u64], None, &[]));
     }

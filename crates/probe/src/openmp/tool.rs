@@ -13,6 +13,8 @@ use crate::gl::libraries::{self, Library};
 use crate::guard::unnoticed;
 use crate::process;
 
+/// In the name of every copy of us.
+const PROBE: &[u8] = b"libgpuscope-probe-";
 const SET_SOMETIMES: c_int = 3;
 const EXPLICIT_OR_TARGET_TASK: c_int = 4 | 8;
 
@@ -98,7 +100,8 @@ unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) ->
 /// The first of the others in the list that accepts. The runtime would not tell us whether one did.
 fn start_listed(start: impl Fn(usize) -> Option<*mut Tool>) -> Option<*mut Tool> {
     let list = std::env::var_os("OMP_TOOL_LIBRARIES")?;
-    list.as_bytes().split(|&byte| byte == b':').filter(|path| !path.is_empty()).find_map(|path| {
+    let is_probe = |path: &[u8]| path.windows(PROBE.len()).any(|part| part == PROBE);
+    list.as_bytes().split(|&byte| byte == b':').filter(|path| !path.is_empty() && !is_probe(path)).find_map(|path| {
         // SAFETY: the user has asked the runtime to load it, and the handle stays open.
         let found = unsafe {
             let library = libc::dlopen(CString::new(path).ok()?.as_ptr(), libc::RTLD_LAZY);

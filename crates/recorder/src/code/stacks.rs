@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Frame;
 use super::labels::Labels;
-use super::names::{Answer, Namer};
+use super::names::{Answer, Namer, Place};
 use crate::journal::Journal;
 use crate::remark::Remark;
 
@@ -47,6 +47,16 @@ impl Stacks {
         Some([stack, self.labels.id(address, &code.path.to_string_lossy(), prefix, journal)])
     }
 
+    /// Names an address that nobody has asked about, by a better source than its file.
+    pub fn name(&mut self, frame: &Frame, place: Place, journal: &mut Journal) {
+        let (Frame::Code(code, offset), Some(module)) = (frame, self.module(frame, journal).0) else { return };
+        if self.asked.insert((module, *offset)) {
+            self.labels.id((module, *offset), &code.path.to_string_lossy(), None, journal);
+            let answer = Answer::Named { module, offset: *offset, places: vec![place] };
+            write_answer(answer, &mut self.next_symbol, &mut self.labels, journal);
+        }
+    }
+
     pub fn write_names(&mut self, journal: &mut Journal) {
         let answers = self.namer.iter().flatten().flat_map(Namer::ready);
         answers.for_each(|answer| write_answer(answer, &mut self.next_symbol, &mut self.labels, journal));
@@ -59,7 +69,8 @@ impl Stacks {
         journal.remark(Remark::SamplingFault, u64::from(!has_lasted));
     }
 
-    fn stack(&mut self, caller: Option<u32>, frame: &Frame, journal: &mut Journal) -> u32 {
+    /// The frame's row of `modules`, and its offset.
+    fn module(&mut self, frame: &Frame, journal: &mut Journal) -> (Option<u32>, u64) {
         let mut row = |key, describe: &dyn Fn() -> (String, Option<Vec<u8>>)| {
             let id = self.modules.len() as u32;
             Some(*self.modules.entry(key).or_insert_with(|| {
@@ -68,12 +79,16 @@ impl Stacks {
                 id
             }))
         };
-        let (module, offset) = match frame {
+        match frame {
             Frame::Code(code, at) => (row(code.key, &|| (code.path.to_string_lossy().into(), code.build_id())), *at),
             Frame::Unmapped(address) => (None, *address),
             Frame::Kernel => (row(KERNEL, &|| ("[kernel]".into(), None)), 0),
             Frame::Truncated => (row(TRUNCATED, &|| ("[truncated]".into(), None)), 0),
-        };
+        }
+    }
+
+    fn stack(&mut self, caller: Option<u32>, frame: &Frame, journal: &mut Journal) -> u32 {
+        let (module, offset) = self.module(frame, journal);
         if let Some(&id) = self.stacks.get(&(caller, module, offset)) {
             return id;
         }

@@ -4,6 +4,7 @@ use gpuscope_ring::named::Construct;
 use gpuscope_system::perf::Mapping;
 use rustc_hash::FxHashMap;
 
+use crate::code::names::Place;
 use crate::code::{Frame, Modules, Owner, Space, Stacks};
 use crate::journal::Journal;
 
@@ -34,6 +35,17 @@ impl Sites {
             self.space.insert(&mapping, modules.of(&mapping, owner, Some(time)));
             self.known.clear();
             self.labelled.clear();
+        }
+    }
+
+    /// `text` is `;file;function;line;column;;`, with line 0 if the program was built without `-g`.
+    pub fn place(&mut self, address: u64, text: &str, stacks: &mut Stacks, journal: &mut Journal) {
+        if let [_, _, _, line, name, file] = text.rsplitn(6, ';').collect::<Vec<_>>()[..]
+            && let (Some(file), Ok(line @ 1..)) = (file.strip_prefix(';'), line.parse())
+            && let Some((code, at)) = self.space.find(address.wrapping_sub(1))
+        {
+            let place = Place { name: name.into(), file: Some(file.into()), line: Some(line) };
+            stacks.name(&Frame::Code(code.clone(), at), place, journal);
         }
     }
 
