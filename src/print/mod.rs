@@ -11,6 +11,7 @@ mod findings;
 mod frames;
 pub mod json;
 mod named;
+mod ranks;
 pub mod report;
 pub mod stat;
 mod system;

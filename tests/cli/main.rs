@@ -13,6 +13,7 @@ mod monitor;
 mod nvtx;
 mod openmp;
 mod outputs;
+mod ranks;
 mod reading;
 mod real_programs;
 mod sampling;

@@ -2,6 +2,7 @@
 
 mod bar;
 mod doing;
+pub(crate) mod rank_imbalance;
 mod rules;
 mod site;
 mod steps;

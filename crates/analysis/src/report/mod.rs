@@ -8,6 +8,7 @@ mod jobs;
 mod pass;
 mod passes;
 mod ranges;
+mod ranks;
 mod work;
 
 use gpuscope_trace::{Block, Call, Counter, Event, Reader, Sample, Table, Work};
@@ -21,6 +22,8 @@ pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth
 pub use self::jobs::JobTotals;
 pub use self::passes::PassTotals;
 pub use self::ranges::{MarkTotals, RangeTotals};
+pub use self::ranks::Rank;
+pub(crate) use self::ranks::{Delay, Sign, Straggler};
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer, TransferSite};
 pub use crate::distribution::Times;
 use crate::findings::{self, Coverage, Finding, Watcher};
@@ -41,6 +44,7 @@ pub struct Report {
     pub notes: Vec<Note>,
     pub processes: Vec<Process>,
     pub devices: Vec<DeviceUse>,
+    pub ranks: Vec<Rank>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
     pub transfer_sites: Vec<TransferSite>,
@@ -102,6 +106,7 @@ impl Report {
         let ranges = ranges::summarise(reader, selection, &names);
         let marks = ranges::marks(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names);
+        let (ranks, straggler) = ranks::summarise(reader, selection, &names);
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
@@ -109,7 +114,10 @@ impl Report {
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
         let findings = watcher.map_or(Vec::new(), |watcher| {
             let (coverage, watches) = (Coverage::new(definitions, selection), watcher.finish());
-            findings::find(&findings::Evidence { names: &names, selection, reader, coverage, watches })
+            let mut found = findings::find(&findings::Evidence { names: &names, selection, reader, coverage, watches });
+            found.extend(straggler.map(|straggler| findings::rank_imbalance::find(&ranks, straggler)));
+            found.sort_by_key(|finding| std::cmp::Reverse(finding.cost_ns));
+            found
         });
 
         let integrity = reader.integrity();
@@ -132,6 +140,7 @@ impl Report {
             notes: notes(reader),
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
+            ranks,
             kernels: work.kernels,
             transfers: work.transfers,
             transfer_sites: work.sites,
