@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use gpuscope_analysis::findings::Site;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Arguments, Call, CallFlags, Value};
 use serde::{Serialize, Serializer};
 
 use super::Escaped;
+use super::cpu::Stack;
 use super::event::thread_ids;
 use super::value::{Fields, Shown, separated};
 
@@ -29,6 +31,9 @@ pub struct CallLine<'a> {
     status_name: Option<&'a str>,
     failed: bool,
     unfinished: bool,
+    site: Option<Site>,
+    /// Where `site` was chosen from.
+    stack: Option<Stack<'a>>,
 }
 
 impl<'a> CallLine<'a> {
@@ -73,6 +78,8 @@ impl<'a> CallLine<'a> {
             status_name: names.status_of(call),
             failed: call.flags.contains(CallFlags::FAILED),
             unfinished: call.flags.contains(CallFlags::UNFINISHED),
+            site: call.site.and_then(|stack| Site::of(stack, names)),
+            stack: call.site.map(|stack| Stack::new(Some(stack), &names.stacks)),
         }
     }
 }
@@ -95,7 +102,8 @@ impl Display for CallLine<'_> {
             (Some((result, _)), _) => write!(out, ") = {}", Shown(result, names)),
             (None, Some(status)) => write!(out, ") = {status}"),
             (None, None) => out.write_str(")"),
-        }
+        }?;
+        self.site.iter().try_for_each(|site| write!(out, " at {}", Escaped(&site.to_string())))
     }
 }
 

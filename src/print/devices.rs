@@ -1,15 +1,21 @@
-//! The report's tables of devices: how busy each was, and with what.
+//! The report's tables of devices: how busy each was, with what, and how much memory it held.
 
-use gpuscope_analysis::report::{DeviceUse, Report};
+use gpuscope_analysis::report::{DeviceMemory, DeviceUse, Report};
 
 use super::table::Table;
 use super::units::{self, or_unknown, time};
 
+const SPARKLINE_COLUMNS: usize = 30;
+
 fn name(device: &DeviceUse, report: &Report) -> String {
-    let has_twin = report.devices.iter().filter(|other| other.name == device.name).count() > 1;
-    match (&device.name, &device.id) {
-        (Some(name), Some(id)) if has_twin => format!("{name} ({id})"),
-        (name, id) => name.as_ref().or(id.as_ref()).map_or("(unknown device)".into(), String::clone),
+    label(&device.name, &device.id, report.devices.iter().map(|other| &other.name))
+}
+
+/// Twins are told apart by their ids.
+fn label<'a>(name: &Option<String>, id: &Option<String>, all: impl Iterator<Item = &'a Option<String>>) -> String {
+    match (name, id) {
+        (Some(text), Some(id)) if all.filter(|&other| other == name).count() > 1 => format!("{text} ({id})"),
+        _ => name.as_ref().or(id.as_ref()).map_or("(unknown device)".into(), String::clone),
     }
 }
 
@@ -50,4 +56,29 @@ pub fn split(report: &Report) -> Table<'static> {
         false => &["COMPUTE", "COPIES", "OVERLAP"],
     };
     Table { title: "BUSY WITH", headings, text_columns: 1, rows: rows.collect() }
+}
+
+pub fn memory(report: &Report) -> Table<'static> {
+    let rows = report.device_memory.iter().map(|memory| {
+        let least = if memory.unsized_allocations > 0 { "at least " } else { "" };
+        let amount = |bytes| or_unknown(bytes, |bytes| format!("{least}{}", units::memory(bytes)));
+        vec![
+            label(&memory.name, &memory.device, report.device_memory.iter().map(|other| &other.name)),
+            sparkline(memory),
+            amount(memory.peak_bytes),
+            or_unknown(memory.peak_at_ns, |ns| time(ns.max(0) as u64)),
+            amount(memory.end_bytes),
+        ]
+    });
+    let headings = &["OVER TIME", "PEAK", "PEAK AT", "AT END"];
+    Table { title: "DEVICE MEMORY", headings, text_columns: 2, rows: rows.collect() }
+}
+
+/// From nothing to the peak.
+fn sparkline(memory: &DeviceMemory) -> String {
+    const BARS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let columns = memory.series.chunks(memory.series.len().div_ceil(SPARKLINE_COLUMNS).max(1));
+    let highest = columns.map(|slices| slices.iter().map(|slice| u128::from(slice.bytes)).max().unwrap_or(0));
+    let peak = u128::from(memory.peak_bytes.unwrap_or(0).max(1));
+    highest.map(|bytes| BARS[(bytes * 8).div_ceil(peak).min(8) as usize]).collect()
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::Number;
 
 use super::Escaped;
+use super::allocation::AllocationLine;
 use super::call::CallLine;
 use super::cpu::Stack;
 use super::units::{self, or_unknown};
@@ -20,6 +21,7 @@ use super::value::Fields;
 pub enum Line<'a> {
     Call(CallLine<'a>),
     Work(WorkLine<'a>),
+    Allocation(AllocationLine<'a>),
     Stall {
         pid: Option<u32>,
         tid: Option<u64>,
@@ -95,6 +97,7 @@ impl<'a> Line<'a> {
                 Self::Call(CallLine::new(call, arguments.unwrap_or_default(), names, selection))
             }
             Event::Work(work) => Self::Work(WorkLine::new(work, names, selection)),
+            Event::Allocation(allocation) => Self::Allocation(AllocationLine::new(allocation, names, selection)),
             Event::Stall(stall) => {
                 let (pid, tid) = thread_ids(stall.thread, names);
                 Self::Stall { pid, tid, start_ns: selection.relative(stall.start), duration_ns: stall.duration }
@@ -147,6 +150,7 @@ impl<'a> Line<'a> {
             Self::Work(work) => {
                 (work.start_ns.or(work.issued_ns), work.duration_ns, format!("queue {}", work.queue), work)
             }
+            Self::Allocation(one) => (one.start_ns, one.duration_ns, number(one.pid.map(u64::from)), one),
             &Self::Stall { pid, tid, start_ns, duration_ns } => {
                 (Some(start_ns), Some(duration_ns), thread(pid, tid), &"waited for the recorder")
             }

@@ -1,5 +1,6 @@
 //! Everything that reaches the user's screen. Names from programs and files pass through [`Escaped`] or [`json`].
 
+mod allocation;
 mod call;
 mod comparison;
 mod cpu;

@@ -58,6 +58,7 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
     let is_told = limit.is_some() && report.comparison.as_ref().is_some_and(Comparison::is_of_all);
     devices::busy(report).write(out, limit.map(|limit| limit.max(8)))?;
     devices::split(report).write(out, limit)?;
+    devices::memory(report).write(out, limit)?;
     if !is_told {
         frames::gpu_work(report).write(out, limit)?;
     }

@@ -149,7 +149,14 @@ fn made_up_driver_times_become_a_note() {
 fn the_demo_shows_its_waste() {
     let sandbox = Sandbox::new();
     let printed = sandbox.gpuscope(&["demo"]).succeeded();
-    for part in ["DEVICE", "KERNEL", "host to device", "device to host", "one copy each way would do"] {
+    for part in [
+        "DEVICE",
+        "KERNEL",
+        "host to device",
+        "device to host",
+        "round_trip costs",
+        "99 transfers (415 MB) came back unchanged",
+    ] {
         assert!(printed.replace('\n', " ").contains(part), "{part} is missing from {printed}");
     }
     assert_eq!(sandbox.files(), ["demo.scope"]);

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use gpuscope_trace::{Call, Definitions, Device, Function, Metric, Parameter, Process, Thread};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::stacks::Stacks;
 
 pub struct Names<'a> {
     pub definitions: &'a Definitions,
     enumerators: FxHashMap<(u32, i64), &'a str>,
+    traced: FxHashSet<&'a str>,
     pub stacks: Stacks<'a>,
 }
 
@@ -18,7 +19,8 @@ impl<'a> Names<'a> {
         // In reverse, so that the lowest id names a value.
         let enumerators = definitions.enumerators.values().rev();
         let enumerators = enumerators.map(|e| ((e.enumeration, e.value), e.name.as_str())).collect();
-        Self { definitions, enumerators, stacks: Stacks::new(definitions) }
+        let traced = definitions.functions.values().map(|function| function.name.as_str()).collect();
+        Self { definitions, enumerators, traced, stacks: Stacks::new(definitions) }
     }
 
     pub fn string(&self, id: u32) -> Option<&'a str> {
@@ -31,6 +33,11 @@ impl<'a> Names<'a> {
 
     pub fn function_name(&self, id: u32) -> Cow<'a, str> {
         self.function(id).map_or_else(|| format!("(function {id})").into(), |function| function.name.as_str().into())
+    }
+
+    /// Whether an API function of the recording has this name.
+    pub fn is_traced(&self, name: &str) -> bool {
+        self.traced.contains(name)
     }
 
     pub fn api(&self, function: u32) -> Option<&'a str> {

@@ -131,6 +131,13 @@ impl Selection {
         (!clipped.is_empty() || span.contains(&times.start)).then_some(clipped)
     }
 
+    /// From the first selected instant to the last. It is empty, or even reversed, if there is none.
+    pub fn hull(&self) -> Range<u64> {
+        let whole = self.origin..self.end.map_or(self.origin, |end| end.saturating_add(1));
+        let parts = self.span.iter().cloned().chain(self.picks.iter().map(|pick| pick.times.hull()));
+        parts.fold(whole, |hull, part| hull.start.max(part.start)..hull.end.min(part.end))
+    }
+
     /// How much of `times` is selected. Where several parts of the filter cut it, this is the least that one leaves.
     #[inline]
     pub fn covered(&self, times: &Range<u64>) -> u64 {

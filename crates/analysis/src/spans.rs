@@ -29,6 +29,11 @@ impl Spans {
         }
     }
 
+    /// From the first start to the last end.
+    pub fn hull(&self) -> Range<u64> {
+        self.0.first().zip(self.0.last()).map_or(0..0, |(first, last)| first.start..last.end)
+    }
+
     /// The spans that end after `time`.
     #[inline]
     fn after(&self, time: u64) -> &[Range<u64>] {

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use gpuscope_trace::{
-    ArgumentBlock, Arguments, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work,
+    Allocation, ArgumentBlock, Arguments, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work,
 };
 
 use crate::Selection;
@@ -18,6 +18,7 @@ pub enum Event<'a> {
     /// The arguments are `None` if they cannot be decoded.
     Call(&'a Call, Option<Arguments>),
     Work(&'a Work),
+    Allocation(&'a Allocation),
     Stall(&'a Stall),
     Mark(&'a Mark),
     Counter(&'a Counter),
@@ -27,7 +28,8 @@ pub enum Event<'a> {
 }
 
 /// What starts at one instant comes in this order: a frame before its calls, and a call before its work.
-const TABLES: [u16; 8] = [Frame::ID, Range::ID, Call::ID, Work::ID, Mark::ID, Counter::ID, Sample::ID, Stall::ID];
+const TABLES: [u16; 9] =
+    [Frame::ID, Range::ID, Call::ID, Allocation::ID, Work::ID, Mark::ID, Counter::ID, Sample::ID, Stall::ID];
 
 /// The time, then the table's place, then the id.
 type Key = (u64, usize, u64);
@@ -35,6 +37,7 @@ type Key = (u64, usize, u64);
 enum Rows {
     Calls(Vec<Call>, ArgumentBlock),
     Work(Vec<Work>),
+    Allocations(Vec<Allocation>),
     Stalls(Vec<Stall>),
     Marks(Vec<Mark>),
     Counters(Vec<Counter>),
@@ -102,6 +105,13 @@ impl Decoded {
                 let work = reader.rows::<Work>(header);
                 (order(&work, |work| place(selection.includes_work(work), work.time(), work.id)), Rows::Work(work))
             }
+            Allocation::ID => {
+                let rows = reader.rows::<Allocation>(header);
+                (
+                    order(&rows, |one| key(selection.includes_process_id(one.process), one.start, 0)),
+                    Rows::Allocations(rows),
+                )
+            }
             Frame::ID => {
                 let frames = reader.rows::<Frame>(header);
                 let order = order(&frames, |one| key(selection.includes_process_id(one.process), one.start, one.index));
@@ -144,6 +154,7 @@ impl Decoded {
         match &self.rows {
             Rows::Calls(calls, arguments) => Event::Call(&calls[row], arguments.get(row)),
             Rows::Work(work) => Event::Work(&work[row]),
+            Rows::Allocations(allocations) => Event::Allocation(&allocations[row]),
             Rows::Stalls(stalls) => Event::Stall(&stalls[row]),
             Rows::Marks(marks) => Event::Mark(&marks[row]),
             Rows::Counters(counters) => Event::Counter(&counters[row]),

@@ -38,7 +38,7 @@ impl Site {
         // A runtime that is linked statically, or inlined from its header, shares the program's module.
         let is_runtime = |name: &str| {
             let plain = name.split(['<', '(']).next().and_then(|head| head.rsplit(' ').next()).unwrap_or(name);
-            plain.starts_with("__") || names.definitions.functions.values().any(|function| function.name == plain)
+            plain.starts_with("__") || names.is_traced(plain)
         };
         let is_installed = |path: &str| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
         let is_own = |place: &&Place| {

@@ -5,6 +5,7 @@ mod counters;
 mod cpu;
 mod frames;
 mod jobs;
+mod memory;
 mod pass;
 mod passes;
 mod ranges;
@@ -19,6 +20,7 @@ pub use self::counters::CounterTotals;
 pub use self::cpu::{Cpu, FunctionTotals};
 pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth, Hitch, OneFrame, Subject, Verdict};
 pub use self::jobs::JobTotals;
+pub use self::memory::{DeviceMemory, Slice};
 pub use self::passes::PassTotals;
 pub use self::ranges::RangeTotals;
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
@@ -41,6 +43,7 @@ pub struct Report {
     pub notes: Vec<Note>,
     pub processes: Vec<Process>,
     pub devices: Vec<DeviceUse>,
+    pub device_memory: Vec<DeviceMemory>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
     pub other_work: Vec<OtherWork>,
@@ -95,6 +98,7 @@ impl Report {
         let definitions = reader.definitions();
         let names = Names::new(definitions);
         let (calls, work) = pass::read(reader, selection, &names, watcher.as_mut());
+        let device_memory = memory::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
@@ -129,6 +133,7 @@ impl Report {
             notes: notes(reader),
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
+            device_memory,
             kernels: work.kernels,
             transfers: work.transfers,
             other_work: work.other,
