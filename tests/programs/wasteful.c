@@ -12,7 +12,7 @@ static const char *SOURCE = "__kernel void churn(__global uint *a, uint n) {\n"
                             "    while (n--) x = x * x + 12345 + (x >> 7);\n"
                             "    a[0] = x + 1;\n"
                             "}\n";
-/* About 2 ms. */
+/* Turns that take a few milliseconds. */
 enum { LONG = 1500000 };
 
 static struct gpu gpu;
@@ -42,7 +42,7 @@ static void compute(cl_mem buffer, cl_uint turns) {
 }
 
 static void duplicate_transfer(void) {
-    for (int step = 0; step < 12; step++) {
+    for (int step = 0; step < 10; step++) {
         if (is_faulty || step == 0) CHECK(clEnqueueWriteBuffer(gpu.queue, large, CL_FALSE, 0, LARGE, host, NO_EVENTS));
         compute(gpu.buffer, LONG / 10);
     }
@@ -75,23 +75,27 @@ static void repeated_allocation(void) {
     }
 }
 
+/* The gate keeps a slow host from starving the repaired loop. */
 static void blocking_sync(void) {
-    for (int step = 0; step < 2000; step++) {
-        compute(gpu.buffer, is_faulty || step % 500 ? 1 : 4 * LONG);
+    cl_event gate = is_faulty ? NULL : close_gate(&gpu);
+    for (int step = 0; step < 1000; step++) {
+        compute(gpu.buffer, LONG / 150);
         if (is_faulty) CHECK(clFinish(gpu.queue));
     }
+    if (gate) CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
 /* Like an interpreter, the host takes longer over a launch than the device does. */
 static void launch_bound(void) {
-    for (int step = 0; step < (is_faulty ? 1000 : 10); step++) {
+    const int launches = is_faulty ? 1000 : 4;
+    for (int step = 0; step < launches; step++) {
         for (long long start = now(); now() < start + 50000;) {}
-        compute(gpu.buffer, is_faulty ? 100 : LONG);
+        compute(gpu.buffer, LONG / launches);
     }
 }
 
 static void compile_in_loop(void) {
-    for (int step = 0; step < 6; step++) {
+    for (int step = 0; step < 5; step++) {
         if (is_faulty) churn = build();
         compute(gpu.buffer, LONG);
         CHECK(clFinish(gpu.queue));
@@ -99,17 +103,19 @@ static void compile_in_loop(void) {
 }
 
 static __attribute__((noinline)) void prepare_input(void) {
-    for (long long start = now(); now() < start + 20000000;)
-        for (volatile int turn = 0; turn < 10000; turn++) {}
+    for (long long start = now(); now() < start + 25000000;)
+        for (volatile int turn = 0; turn < 100000; turn++) {}
 }
 
-/* The repair queues a step before the host work that does not need it. */
+/* The repair queues the steps before the host work, which does not need them. */
 static void idle_gap(void) {
     for (int step = 0; step < 6; step++) {
-        compute(gpu.buffer, 15 * LONG);
-        if (is_faulty) CHECK(clFinish(gpu.queue));
+        compute(gpu.buffer, 2 * LONG);
+        if (!is_faulty) continue;
+        CHECK(clFinish(gpu.queue));
         prepare_input();
     }
+    for (int step = 0; step < 6 && !is_faulty; step++) prepare_input();
 }
 
 /* The repair sends the next part on a second queue. */
@@ -120,7 +126,7 @@ static void no_overlap(void) {
     for (int step = 0; step < 16; step++) {
         CHECK(clEnqueueWriteBuffer(copies, parts[step % 2], CL_FALSE, 0, LARGE, host, 1, &used[step % 2], &sent));
         CHECK(clEnqueueBarrierWithWaitList(gpu.queue, 1, &sent, NULL));
-        compute(parts[step % 2], LONG);
+        compute(parts[step % 2], LONG * 2 / 3);
         CHECK(clEnqueueMarkerWithWaitList(gpu.queue, 0, NULL, &used[step % 2]));
     }
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));

@@ -40,6 +40,16 @@ int main(int argc, char **argv) {
             launch(gpu.queue, gpu.increment, LAUNCHES_PER_FINISH);
             CHECK(clFinish(gpu.queue));
         }
+    } else if (!strcmp(mode, "steps")) {
+        static int grid[BUFFER_BYTES / sizeof(int)];
+        for (long i = 0; i < count; i++) {
+            cl_mem buffer = clCreateBuffer(gpu.context, 0, sizeof grid, NULL, NULL);
+            CHECK(clSetKernelArg(gpu.increment, 0, sizeof buffer, &buffer));
+            CHECK(clEnqueueWriteBuffer(gpu.queue, buffer, CL_FALSE, 0, sizeof grid, grid, 0, NULL, NULL));
+            launch(gpu.queue, gpu.increment, 1);
+            CHECK(clEnqueueReadBuffer(gpu.queue, buffer, CL_TRUE, 0, sizeof grid, grid, 0, NULL, NULL));
+            CHECK(clReleaseMemObject(buffer));
+        }
     } else {
         REQUIRE(!strcmp(mode, "backlog"));
         close_gate(&gpu);

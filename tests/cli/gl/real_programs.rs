@@ -24,6 +24,7 @@ fn assert_counts_equal_apitraces(api: &str, trace: impl Fn(&Sandbox, &[&str])) {
     trace(&sandbox, &["apitrace", "trace", "-a", api, "-o", "run.trace"]);
     let (report, mut theirs) = (sandbox.report(), apitrace_counts(&sandbox));
     assert_whole(&report);
+    assert!(rows(&report, "findings").is_empty(), "{:#}", report["findings"]);
     let ours = rows(&report, "calls").iter().map(|row| (row["name"].as_str().unwrap().into(), number(&row["count"])));
     let mut ours: BTreeMap<String, u64> = ours.collect();
     let swaps = theirs.iter().filter(|(name, _)| name.contains("SwapBuffers")).map(|(_, count)| count).sum::<u64>();

@@ -68,6 +68,7 @@ fn vkcube_has_a_frame_and_a_timed_batch_for_each_present() {
     let report = sandbox.report();
     assert_whole(&report);
     assert_eq!((calls_of(&report, "vkQueuePresentKHR"), rows(&report, "devices").len()), (40, 1));
+    assert!(rows(&report, "findings").is_empty(), "{:#}", report["findings"]);
     assert!(table::<Frame>(&sandbox).0.iter().map(|frame| frame.index).eq(0..40));
     let work = sandbox.dump("work");
     assert_eq!(work.len() as u64, calls_of(&report, "vkQueueSubmit"));

@@ -1,5 +1,6 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
+mod findings;
 mod gl;
 mod lttng;
 mod rig;
@@ -42,6 +43,7 @@ enum Part {
     Record,
     Top,
     Gl,
+    Findings,
 }
 
 enum Target {
@@ -74,6 +76,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Gl) {
         gl::measure(&rig, options, &mut row)?;
+    }
+    if wants(Part::Findings) {
+        findings::measure(&rig, options.rounds, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

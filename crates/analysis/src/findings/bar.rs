@@ -9,7 +9,7 @@ use super::watch::Watch;
 pub struct Bar {
     pub count: u64,
     pub ns: u64,
-    /// Of the time from the process's first launch or work to its last.
+    /// Of the time from the process's first launch or work to its last, less what tracing took.
     pub percent_of_span: u64,
     /// Of [`Watch::paced_ns`].
     pub percent_of_paced: u64,
@@ -27,7 +27,8 @@ impl Evidence<'_> {
     pub(super) fn gather<T: Copy>(&self, bar: Bar, of: impl Fn(&Watch) -> Option<Tally<T>>) -> Option<Tally<T>> {
         let mut all = Tally::default();
         for (&process, watch) in &self.watches {
-            let span = watch.extent.clone().map_or(0, |extent| self.coverage.of(extent));
+            let span =
+                watch.extent.clone().map_or(0, |extent| self.coverage.of(extent)).saturating_sub(watch.stalled_ns());
             let least = bar.ns.max(span / 100 * bar.percent_of_span).max(watch.paced_ns / 100 * bar.percent_of_paced);
             if let Some(tally) = of(watch).filter(|tally| tally.count >= bar.count && tally.cost >= least) {
                 all.merge(&tally.of_process(process));

@@ -99,6 +99,8 @@ fn unknown(interval: &Interval, evidence: &Evidence) -> &'static str {
     match interval.thread {
         None => "doing something that was not traced",
         Some(_) if evidence.reader.blocks_of::<Sample>().next().is_some() => "asleep or blocked",
+        // Other tools' traces have no stacks, and their users no such option.
+        Some(_) if evidence.names.definitions.stacks.is_empty() => "in its own code",
         Some(_) => "in its own code (record with --sample-cpu to see where)",
     }
 }

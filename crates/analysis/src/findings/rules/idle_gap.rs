@@ -1,5 +1,7 @@
 //! Long gaps in which the devices wait for the host.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use gpuscope_trace::WorkKind;
 use rustc_hash::FxHashMap;
 
@@ -25,18 +27,55 @@ const REPEATS: u64 = 3;
 const HABIT: u64 = 10;
 /// Start-up lasts until this share of the compute is done, and shutdown begins when as much is left.
 const EDGE_PERCENT: u64 = 5;
+/// So many of the first gaps, and of the last, are kept until it is known where those edges lie.
+const EDGE_GAPS: usize = 256;
 
-/// The gaps before work of one kind and name.
-#[derive(Default)]
+/// The kind, name and direction of the work after a gap.
+type Key = (WorkKind, Option<u32>, Option<bool>);
+
+struct Kept {
+    key: Key,
+    case: Instance<Interval>,
+    /// Which launch of that work it came before.
+    launch: u64,
+    /// How much compute was done before it.
+    computed: u64,
+    /// The host was in one call, and then launched something for the first time: a library was loading.
+    is_warm_up: bool,
+}
+
+/// The gaps before one kind of work.
+#[derive(Default, Clone)]
 struct Group {
-    launches: u64,
     tally: Tally<Interval>,
-    /// How much compute was done before the first gap, and before the last.
-    computed: Option<(u64, u64)>,
+    /// The first launch that had one, and the last.
+    launches: Option<(u64, u64)>,
+}
+
+impl Group {
+    fn add(&mut self, &Kept { case, launch, .. }: &Kept) {
+        self.tally.add(case, 0);
+        self.launches =
+            Some(self.launches.map_or((launch, launch), |(first, last)| (first.min(launch), last.max(launch))));
+    }
+
+    fn mean_ns(&self) -> u64 {
+        self.tally.cost / self.tally.count
+    }
+
+    fn is_habit(&self) -> bool {
+        let is_frequent = self.launches.is_some_and(|(first, last)| (self.tally.count - 1) * HABIT >= last - first);
+        self.tally.count >= REPEATS && (is_frequent || self.mean_ns() >= PREEMPTION_NS)
+    }
 }
 
 #[derive(Default)]
-pub struct Gaps(FxHashMap<(WorkKind, Option<u32>, Option<bool>), Group>);
+pub struct Gaps {
+    launches: FxHashMap<Key, u64>,
+    first: Vec<Kept>,
+    middle: BTreeMap<Key, Group>,
+    last: VecDeque<Kept>,
+}
 
 impl Gaps {
     /// Sees all work, and returns whether the gap before it is a long one. `caller` is its call's thread and site.
@@ -48,16 +87,52 @@ impl Gaps {
         caller: Option<(u32, Option<u32>)>,
         computed: u64,
     ) -> bool {
-        let group = self.0.entry((next.kind, next.name, next.cargo.map(|cargo| cargo.is_upload))).or_default();
-        group.launches += 1;
+        let key = (next.kind, next.name, next.cargo.map(|cargo| cargo.is_upload));
+        let launches = self.launches.entry(key).or_default();
+        *launches += 1;
         let Some(gap) = gap.filter(|gap| is_long(gap)) else { return false };
         if computed > 0 {
             let (thread, site) = caller.unzip();
             let detail = Interval { start: gap.start, end: gap.issued, thread, call: gap.call };
-            group.tally.add(Instance { start: gap.start, cost: gap.host_ns, site: site.flatten(), detail }, 0);
-            group.computed = Some((group.computed.map_or(computed, |(first, _)| first), computed));
+            let case = Instance { start: gap.start, cost: gap.host_ns, site: site.flatten(), detail };
+            let (launch, is_warm_up) = (*launches, *launches == 1 && gap.call.is_some());
+            self.keep(Kept { key, case, launch, computed, is_warm_up });
         }
         true
+    }
+
+    fn keep(&mut self, gap: Kept) {
+        if self.first.len() < EDGE_GAPS {
+            return self.first.push(gap);
+        }
+        self.last.push_back(gap);
+        if self.last.len() > EDGE_GAPS
+            && let Some(gap) = self.last.pop_front()
+        {
+            self.middle.entry(gap.key).or_default().add(&gap);
+        }
+    }
+
+    fn judge(&self, all_compute: u64) -> Tally<Interval> {
+        let edge = all_compute / 100 * EDGE_PERCENT;
+        let is_midway = |gap: &&Kept| !gap.is_warm_up && (edge..all_compute - edge).contains(&gap.computed);
+        let (midway, at_edges): (Vec<_>, Vec<_>) = self.first.iter().chain(&self.last).partition(is_midway);
+        let mut groups = self.middle.clone();
+        midway.iter().for_each(|gap| groups.entry(gap.key).or_default().add(gap));
+        let (mut all, mut habits) = (Tally::default(), BTreeMap::new());
+        for (key, group) in &groups {
+            if group.is_habit() {
+                all.merge(&group.tally);
+                habits.insert(key, group.mean_ns());
+            } else {
+                let long = group.tally.worst.iter().filter(|(case, _)| case.cost >= SINGLE_NS);
+                long.for_each(|&(case, _)| all.add(case, 0));
+            }
+        }
+        // A loop's first and last turns are like its others.
+        let is_usual = |gap: &&Kept| habits.get(&gap.key).is_some_and(|&mean| gap.case.cost / 2 <= mean);
+        at_edges.into_iter().filter(is_usual).for_each(|gap| all.add(gap.case, 0));
+        all
     }
 }
 
@@ -67,26 +142,9 @@ fn is_long(gap: &Gap) -> bool {
     gap.host_ns >= SHORTEST_NS.max(hideable)
 }
 
-impl Group {
-    fn counts(&self, all_compute: u64) -> bool {
-        let Some((first, last)) = self.computed else { return false };
-        let (count, mean, edge) =
-            (self.tally.count, self.tally.cost / self.tally.count, all_compute / 100 * EDGE_PERCENT);
-        let is_habit = count >= REPEATS && (count * HABIT >= self.launches || mean >= PREEMPTION_NS);
-        (is_habit || mean >= SINGLE_NS) && last >= edge && first < all_compute - edge
-    }
-}
-
 /// A program that presents idles by design, and the report's frames say when that makes it late.
 fn of(watch: &Watch) -> Option<Tally<Interval>> {
-    let mut groups = Vec::from_iter(&watch.rules.idle_gap.0);
-    groups.sort_by_key(|&(key, _)| key);
-    let mut tally = Tally::default();
-    groups
-        .iter()
-        .filter(|(_, group)| group.counts(watch.compute.covered))
-        .for_each(|(_, group)| tally.merge(&group.tally));
-    (!watch.presents).then_some(tally)
+    (!watch.presents).then(|| watch.rules.idle_gap.judge(watch.compute.covered))
 }
 
 pub fn find(evidence: &Evidence) -> Option<Finding> {

@@ -62,7 +62,7 @@ pub struct Host {
     next_issue: usize,
     /// Launches, transfers, waits and stalls. As a union, it counts nested calls once.
     driving: Clock,
-    stalled: Clock,
+    pub stalled: Clock,
     /// The time that another finding has been charged with.
     charged: u64,
     /// Of the calls that may block, the one that ends last.

@@ -84,6 +84,10 @@ impl Watch {
         self.rules.finish();
     }
 
+    pub fn stalled_ns(&self) -> u64 {
+        self.host.stalled.covered
+    }
+
     /// Settles whatever has ended by `now`.
     #[inline]
     fn advance(&mut self, now: u64) {
