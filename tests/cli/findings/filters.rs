@@ -17,10 +17,12 @@ fn waiting(script: &mut Script, turns: u64) -> &mut Script {
 #[test]
 fn time_and_process_filters_keep_their_own_cases() {
     let sandbox = record(|script| _ = waiting(waiting(script, 1001).second_process(), 501));
+    let ranks = report(|script| _ = waiting(script.with_ranks().second_process(), 501));
+    assert_eq!(ranks["findings"][0]["worst"][0]["rank"], 1);
     assert_eq!(costs(&sandbox.report()), [("blocking_sync", 1500, 1500.0 * 8.0)]);
     let second = sandbox.report_with(&["--pid", "200"]);
     assert_eq!(costs(&second), [("blocking_sync", 500, 500.0 * 8.0)]);
-    assert_eq!(figures(&second["findings"][0]["worst"][0], "pid rank"), json!([200, 1]));
+    assert_eq!(figures(&second["findings"][0]["worst"][0], "pid rank"), json!([200, null]));
     assert_eq!(
         costs(&sandbox.report_with(&["--from", "16800us", "--to", "22428us"])),
         [("blocking_sync", 200, 1600.0)]

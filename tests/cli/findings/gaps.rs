@@ -4,7 +4,7 @@ use gpuscope_trace::{Layer, Sample, Timing, Window};
 use serde_json::{Value, json};
 
 use super::script::{LARGE, Moving, Script, at, looped, report};
-use super::{assert_tidy, costs};
+use super::{assert_tidy, costs, kinds};
 use crate::support::figures;
 
 #[test]
@@ -72,7 +72,7 @@ fn a_long_gap_costs_the_hosts_own_time() {
     let found = looped(50, |script, turn| step(script).think(if turn == 7 { 9000 } else { 8000 }));
     assert_eq!(costs(&found), [("idle_gap", 49, 49.0 * 8000.0 + 1000.0)]);
     let worst = figures(&found["findings"][0]["worst"][0], "start_ns cost_ns what pid rank");
-    assert_eq!(worst, json!([(7 * 18_008 + 10_005) * 1000, 9_000_000, "in its own code", 100, 0]));
+    assert_eq!(worst, json!([(7 * 18_008 + 10_005) * 1000, 9_000_000, "in its own code", 100, null]));
     assert_eq!(costs(&report(|script| _ = steps(steps(script).think(150_000)))), [("idle_gap", 1, 150_000.0)]);
     assert_eq!(
         costs(&looped(1000, |script, _| step(script).stall(9000).think(6000))),
@@ -104,6 +104,16 @@ fn a_gap_names_the_call_the_range_or_the_function() {
         step(script).think(8000)
     });
     assert_eq!(doing(&sampled), "running parse (75% of its samples)");
+}
+
+#[test]
+fn a_rank_that_waits_for_a_straggler_has_no_gaps_of_its_own() {
+    let play = |script: &mut Script| {
+        script.repeat(20, |script, _| script.kernel(30_000).wait());
+        script.second_process().repeat(20, |script, _| step(script).think(20_000));
+    };
+    assert_eq!(kinds(&report(play)), ["idle_gap"]);
+    assert_eq!(kinds(&report(|script| play(script.with_ranks()))), ["rank_imbalance"]);
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl Moving {
     }
 }
 
-/// Pids 100 and 200 are ranks 0 and 1. Each has threads and queues that are numbered as it is, and 2 more.
+/// Pids 100 and 200 each have threads and queues that are numbered as they are, and 2 more.
 pub struct Script {
     pub writer: Writer<File>,
     pub now: u64,
@@ -72,7 +72,7 @@ pub fn record(play: impl FnOnce(&mut Script)) -> Sandbox {
     let mut writer = Writer::new(File::create(sandbox.path(FILE)).unwrap()).unwrap();
     writer.define(&Device { key: "gpu".into(), ..Device::default() });
     for id in 0..2 {
-        writer.define(&Process { id, pid: Some(100 * (id + 1)), rank: Some(id), ..Process::default() });
+        writer.define(&Process { id, pid: Some(100 * (id + 1)), ..Process::default() });
         for each in [id, id + 2] {
             writer.define(&Thread { id: each, process: id, ..Thread::default() });
             writer.define(&Queue { id: each, process: Some(id), ..Queue::default() });
@@ -113,6 +113,13 @@ impl Script {
     /// Starts the other process, from time 0.
     pub fn second_process(&mut self) -> &mut Self {
         (self.process, self.thread, self.queue, self.now) = (1, 1, 1, 0);
+        self
+    }
+
+    pub fn with_ranks(&mut self) -> &mut Self {
+        (0..2).for_each(|id| {
+            self.writer.define(&Process { id, pid: Some(100 * (id + 1)), rank: Some(id), ..Process::default() })
+        });
         self
     }
 

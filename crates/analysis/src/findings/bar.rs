@@ -26,12 +26,12 @@ impl Evidence<'_> {
     /// The cases of the processes that clear the bar.
     pub(super) fn gather<T: Copy>(&self, bar: Bar, of: impl Fn(&Watch) -> Option<Tally<T>>) -> Option<Tally<T>> {
         let mut all = Tally::default();
-        for (&process, watch) in &self.watches {
+        for watch in &self.watches {
             let span =
                 watch.extent.clone().map_or(0, |extent| self.coverage.of(extent)).saturating_sub(watch.stalled_ns());
             let least = bar.ns.max(span / 100 * bar.percent_of_span).max(watch.paced_ns / 100 * bar.percent_of_paced);
             if let Some(tally) = of(watch).filter(|tally| tally.count >= bar.count && tally.cost >= least) {
-                all.merge(&tally.of_process(process));
+                all.merge(&tally.of_process(watch.process));
             }
         }
         (all.count > 0).then_some(all)

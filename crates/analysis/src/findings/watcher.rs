@@ -1,6 +1,5 @@
 //! Takes the steps of all processes in time order, as the report reads the file.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gpuscope_trace::Definitions;
@@ -40,8 +39,8 @@ impl<'a> Coverage<'a> {
 pub struct Watcher<'a> {
     coverage: Coverage<'a>,
     pending: Pending,
-    /// Each with its process.
-    watches: Vec<(u32, Watch)>,
+    watches: Vec<Watch>,
+    /// By process.
     indices: FxHashMap<u32, usize>,
 }
 
@@ -59,20 +58,20 @@ impl<'a> Watcher<'a> {
     pub fn settle(&mut self, time: u64) {
         let mut index = 0;
         self.pending.drain_before(time, |step| {
-            if self.watches.get(index).is_none_or(|(process, _)| *process != step.process) {
+            if self.watches.get(index).is_none_or(|watch| watch.process != step.process) {
                 index = *self.indices.entry(step.process).or_insert_with(|| {
-                    self.watches.push((step.process, Watch::default()));
+                    self.watches.push(Watch::new(step.process));
                     self.watches.len() - 1
                 });
             }
-            self.watches[index].1.take(step, &self.coverage);
+            self.watches[index].take(step, &self.coverage);
         });
     }
 
-    /// By process.
-    pub fn finish(mut self) -> BTreeMap<u32, Watch> {
+    pub fn finish(mut self) -> Vec<Watch> {
         self.settle(u64::MAX);
-        self.watches.iter_mut().for_each(|(_, watch)| watch.finish());
-        self.watches.into_iter().collect()
+        self.watches.iter_mut().for_each(Watch::finish);
+        self.watches.sort_by_cached_key(|watch| watch.process);
+        self.watches
     }
 }

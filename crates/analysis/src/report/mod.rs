@@ -9,6 +9,7 @@ mod memory;
 mod pass;
 mod passes;
 mod ranges;
+mod ranks;
 mod work;
 
 use gpuscope_trace::{Block, Call, Counter, Event, Reader, Sample, Table, Work};
@@ -23,6 +24,8 @@ pub use self::jobs::JobTotals;
 pub use self::memory::{DeviceMemory, Slice};
 pub use self::passes::PassTotals;
 pub use self::ranges::RangeTotals;
+pub use self::ranks::Rank;
+pub(crate) use self::ranks::{Delay, Sign, Straggler};
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
 pub use crate::distribution::Times;
 use crate::findings::{self, Coverage, Finding, Watcher};
@@ -44,6 +47,7 @@ pub struct Report {
     pub processes: Vec<Process>,
     pub devices: Vec<DeviceUse>,
     pub device_memory: Vec<DeviceMemory>,
+    pub ranks: Vec<Rank>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
     pub other_work: Vec<OtherWork>,
@@ -103,6 +107,7 @@ impl Report {
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names);
+        let (ranks, straggler) = ranks::summarise(reader, selection, &names);
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
@@ -110,7 +115,15 @@ impl Report {
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
         let findings = watcher.map_or(Vec::new(), |watcher| {
             let (coverage, watches) = (Coverage::new(definitions, selection), watcher.finish());
-            findings::find(&findings::Evidence { names: &names, selection, reader, coverage, watches })
+            findings::find(&findings::Evidence {
+                names: &names,
+                selection,
+                reader,
+                coverage,
+                watches,
+                ranks: &ranks,
+                straggler,
+            })
         });
 
         let integrity = reader.integrity();
@@ -134,6 +147,7 @@ impl Report {
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
             device_memory,
+            ranks,
             kernels: work.kernels,
             transfers: work.transfers,
             other_work: work.other,

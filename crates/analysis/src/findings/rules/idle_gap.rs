@@ -143,13 +143,14 @@ fn is_long(gap: &Gap) -> bool {
 }
 
 /// A program that presents idles by design, and the report's frames say when that makes it late.
-fn of(watch: &Watch) -> Option<Tally<Interval>> {
-    (!watch.presents).then(|| watch.rules.idle_gap.judge(watch.compute.covered))
+fn of(watch: &Watch, evidence: &Evidence) -> Option<Tally<Interval>> {
+    (!watch.presents && !evidence.is_held_up(watch)).then(|| watch.rules.idle_gap.judge(watch.compute.covered))
 }
 
 pub fn find(evidence: &Evidence) -> Option<Finding> {
     // Lost work would look like a gap.
-    let tally = evidence.gather(BAR, of).filter(|_| evidence.reader.integrity().lost_events == 0)?;
+    let tally =
+        evidence.gather(BAR, |watch| of(watch, evidence)).filter(|_| evidence.reader.integrity().lost_events == 0)?;
     let doing = Doing::during(tally.worst.iter().map(|(case, _)| case.detail), evidence);
     let (longest, _) = tally.worst.first()?;
     let message = format!(
