@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::Selection;
 
 /// A call without a class matters only for the time that it takes, and most take none to speak of.
-const NOTABLE_CALL_NS: u64 = 1000;
+const NOTABLE_CALL_NS: u64 = 10_000;
 
 pub struct Step {
     pub start: u64,
