@@ -9,6 +9,7 @@ use gpuscope_trace::{Arguments, Call, CallFlags, Value};
 use serde::{Serialize, Serializer};
 
 use super::Escaped;
+use super::cpu::Stack;
 use super::event::thread_ids;
 use super::value::{Fields, Shown, separated};
 
@@ -33,6 +34,8 @@ pub struct CallLine<'a> {
     /// Calls to another API within it did its work.
     wrapper: bool,
     site: Option<Site>,
+    /// Where `site` was chosen from.
+    stack: Option<Stack<'a>>,
 }
 
 impl<'a> CallLine<'a> {
@@ -79,6 +82,7 @@ impl<'a> CallLine<'a> {
             unfinished: call.flags.contains(CallFlags::UNFINISHED),
             wrapper: call.flags.contains(CallFlags::WRAPPER),
             site: call.site.and_then(|stack| Site::of(stack, names)),
+            stack: call.site.map(|stack| Stack::new(Some(stack), &names.stacks)),
         }
     }
 }

@@ -62,6 +62,7 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
     devices::busy(report).write(out, if is_of_job { limit } else { longer })?;
     if !is_of_job || limit.is_none() {
         devices::split(report).write(out, limit)?;
+        devices::memory(report).write(out, limit)?;
     }
     if !is_told {
         frames::gpu_work(report).write(out, limit)?;

@@ -5,6 +5,7 @@ mod counters;
 mod cpu;
 mod frames;
 mod jobs;
+mod memory;
 mod pass;
 mod passes;
 mod ranges;
@@ -20,6 +21,7 @@ pub use self::counters::CounterTotals;
 pub use self::cpu::{Cpu, FunctionTotals};
 pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth, Hitch, OneFrame, Subject, Verdict};
 pub use self::jobs::JobTotals;
+pub use self::memory::{DeviceMemory, Slice};
 pub use self::passes::PassTotals;
 pub use self::ranges::{MarkTotals, RangeTotals};
 pub use self::ranks::Rank;
@@ -44,6 +46,7 @@ pub struct Report {
     pub notes: Vec<Note>,
     pub processes: Vec<Process>,
     pub devices: Vec<DeviceUse>,
+    pub device_memory: Vec<DeviceMemory>,
     pub ranks: Vec<Rank>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
@@ -101,6 +104,7 @@ impl Report {
         let definitions = reader.definitions();
         let names = Names::new(definitions);
         let (calls, work) = pass::read(reader, selection, &names, watcher.as_mut());
+        let device_memory = memory::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
@@ -114,10 +118,15 @@ impl Report {
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
         let findings = watcher.map_or(Vec::new(), |watcher| {
             let (coverage, watches) = (Coverage::new(definitions, selection), watcher.finish());
-            let mut found = findings::find(&findings::Evidence { names: &names, selection, reader, coverage, watches });
-            found.extend(straggler.map(|straggler| findings::rank_imbalance::find(&ranks, straggler)));
-            found.sort_by_key(|finding| std::cmp::Reverse(finding.cost_ns));
-            found
+            findings::find(&findings::Evidence {
+                names: &names,
+                selection,
+                reader,
+                coverage,
+                watches,
+                ranks: &ranks,
+                straggler,
+            })
         });
 
         let integrity = reader.integrity();
@@ -140,6 +149,7 @@ impl Report {
             notes: notes(reader),
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
+            device_memory,
             ranks,
             kernels: work.kernels,
             transfers: work.transfers,

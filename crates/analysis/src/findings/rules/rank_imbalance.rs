@@ -1,10 +1,11 @@
 //! One rank holds the others up. The table of ranks has judged that; these are the words for it.
 
-use super::{Case, Finding, WORST};
-use crate::report::{Delay, Rank, Sign, Straggler};
+use crate::findings::{Case, Evidence, Finding, WORST};
+use crate::report::{Delay, Sign, Straggler};
 use crate::units::time;
 
-pub fn find(ranks: &[Rank], Straggler { sign, delays }: Straggler) -> Finding {
+pub fn find(evidence: &Evidence) -> Option<Finding> {
+    let (ranks, Straggler { sign, delays }) = (evidence.ranks, evidence.straggler.as_ref()?);
     let Delay { rank, ns } = delays[0];
     let row = |rank| ranks.iter().find(|row| row.rank == rank);
     let host = row(rank)
@@ -13,7 +14,7 @@ pub fn find(ranks: &[Rank], Straggler { sign, delays }: Straggler) -> Finding {
     let who = format!("Rank {rank}{}", host.map(|host| format!(" on {host}")).unwrap_or_default());
     const OF_DEVICE: &str = "Share the work out more evenly, or look for a slow or shared device.";
     const OF_HOST: &str = "Read that rank's file alone to see what it does meanwhile; --sample-cpu names the code.";
-    let (message, what, advice) = match sign {
+    let (message, what, advice) = match *sign {
         Sign::ComputesLonger(usual) => (
             format!("{who} computes for {}, and the others typically for {}", time(usual + ns), time(usual)),
             "computes longer",
@@ -39,5 +40,13 @@ pub fn find(ranks: &[Rank], Straggler { sign, delays }: Straggler) -> Finding {
         site: None,
     };
     let worst = delays.iter().take(WORST).map(case).collect();
-    Finding { kind: "rank_imbalance", count: delays.len() as u64, cost_ns: ns, message, advice, site: None, worst }
+    Some(Finding {
+        kind: "rank_imbalance",
+        count: delays.len() as u64,
+        cost_ns: ns,
+        message,
+        advice,
+        site: None,
+        worst,
+    })
 }
