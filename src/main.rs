@@ -40,6 +40,8 @@ enum Command {
     /// What `doctor` records.
     #[command(hide = true)]
     OpenclDevices,
+    #[command(hide = true)]
+    CudaDevices,
     /// Writes the man pages and the shells' completions into a folder.
     #[command(hide = true)]
     Manual { folder: std::path::PathBuf },
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
         Ok(Command::DemoWorkload) => gpuscope_demo::run().map_err(|error| anyhow::anyhow!("{error}")),
         Ok(Command::Doctor(arguments)) => doctor::run(&arguments),
         Ok(Command::OpenclDevices) => doctor::opencl::list_devices(),
+        Ok(Command::CudaDevices) => doctor::cuda::list_devices(),
         Ok(Command::Top(arguments)) => top::run(&arguments),
         Ok(Command::Serve(arguments)) => serve::run(&arguments),
         Ok(Command::Report(arguments)) => report::run(&arguments),

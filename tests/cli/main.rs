@@ -2,6 +2,7 @@
 
 mod contents;
 mod counts;
+mod cuda;
 mod damage;
 mod device_work;
 mod frames;

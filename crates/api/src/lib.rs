@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod cuda;
 pub mod gl;
 #[rustfmt::skip]
 #[path = "generated/opencl.rs"]
@@ -39,8 +40,8 @@ pub static APIS: [Api; 5] = [
         statuses: Some(vulkan::STATUSES),
     },
     Api { name: "openmp", functions: &[], enumerations: &[], statuses: None },
-    // The runtime's functions and the driver's.
-    Api { name: "cuda", functions: &[], enumerations: &[], statuses: None },
+    // Its functions are learned at run time, in [`cuda`].
+    Api { name: "cuda", functions: &[], enumerations: &cuda::ENUMERATIONS, statuses: None },
 ];
 
 pub struct Api {
@@ -54,7 +55,16 @@ pub struct Api {
 pub fn function(id: usize) -> Option<&'static Function> {
     match (id >> API_SHIFT, id % (1 << API_SHIFT)) {
         (GL, index) => gl::function(index),
+        (CUDA, index) => cuda::function(index),
         (api, index) => APIS.get(api)?.functions.get(index),
+    }
+}
+
+/// The enumeration that names what this function returns.
+pub fn statuses(function: usize) -> Option<usize> {
+    match function >> API_SHIFT {
+        CUDA => Some(cuda::statuses(function)),
+        api => APIS.get(api)?.statuses,
     }
 }
 

@@ -2,6 +2,8 @@
 //! though only the last step's result is used.
 
 #[allow(unsafe_code)]
+pub mod cuda;
+#[allow(unsafe_code)]
 mod opencl;
 
 pub use opencl::Error;

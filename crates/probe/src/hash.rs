@@ -54,7 +54,6 @@ pub fn is_wanted() -> bool {
 }
 
 /// `None` if the memory cannot be read.
-#[allow(dead_code)]
 pub fn of(address: usize, bytes: usize) -> Option<u64> {
     of_rows(Rows::flat(address, bytes))
 }

@@ -10,6 +10,7 @@ mod address_map;
 mod allocations;
 mod callgrind;
 mod capture;
+mod cuda;
 #[forbid(unsafe_code)]
 mod device_key;
 mod frames;

@@ -172,6 +172,7 @@ impl<'a> Capture<'a> {
                 program: &self.options.command[0],
                 apis: &self.options.apis,
                 probe_was_loaded: processes.joined > 0,
+                has_problem: journal.has_problem(),
                 was_delayed: !self.options.delay.is_zero(),
                 ended_first: self.options.duration.is_some() && !processes.has_command_ended(),
             });

@@ -16,9 +16,10 @@ use crate::Api;
 const CONTAINER_LAUNCHERS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "flatpak", "snap", "bwrap", "ssh"];
 const ENVIRONMENT_RESETTERS: &[&str] = &["sudo", "doas", "su", "pkexec"];
 const OTHER_APIS: &[(&str, &str)] =
-    &[("libcuda", "CUDA"), ("libamdhip", "HIP"), ("libze_loader", "Level Zero"), ("libomptarget", "OpenMP offload")];
+    &[("libamdhip", "HIP"), ("libze_loader", "Level Zero"), ("libomptarget", "OpenMP offload")];
 const TRACED_APIS: &[(&str, Api)] = &[
     ("libOpenCL", Api::Opencl),
+    ("libcuda", Api::Cuda),
     ("libvulkan", Api::Vulkan),
     ("libGL", Api::Gl),
     ("libEGL", Api::Gl),
@@ -33,6 +34,8 @@ pub struct Evidence<'a> {
     pub program: &'a OsStr,
     pub apis: &'a [Api],
     pub probe_was_loaded: bool,
+    /// The probe has said why it cannot trace something.
+    pub has_problem: bool,
     pub was_delayed: bool,
     /// `--duration` was over while the command still ran.
     pub ended_first: bool,
@@ -41,6 +44,9 @@ pub struct Evidence<'a> {
 pub fn reasons(evidence: &Evidence) -> String {
     if evidence.apis.is_empty() {
         return "Tracing was switched off with --api none.".into();
+    }
+    if evidence.has_problem {
+        return "Another note says why.".into();
     }
     match (evidence.was_delayed, evidence.ended_first, evidence.probe_was_loaded) {
         (true, _, true) => {
@@ -88,6 +94,8 @@ fn findings(program: &OsStr, apis: &[Api]) -> Vec<String> {
                 found.push("no OpenCL driver is installed (`clinfo -l` lists them)".into());
             } else if links("libOpenCL") {
                 found.push(format!("{name} ended before its first OpenCL call, found no driver, or {OLD_LOADER}"));
+            } else if links("libcuda") {
+                found.push(format!("{name} ended before it started CUDA, or found no driver (`nvidia-smi` shows it)"));
             } else if let Some((_, api)) = OTHER_APIS.iter().find(|(library, _)| links(library)) {
                 found.push(format!("{name} uses {api}, which is not traced; --system shows its jobs and its load"));
             } else if let Some(api) = used.next() {

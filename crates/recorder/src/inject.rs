@@ -11,6 +11,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use gpuscope_ring::cuda::INJECTION_VARIABLE;
 use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
 use tempfile::{NamedTempFile, TempDir};
@@ -64,6 +65,7 @@ impl Probe {
             let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
             variables.extend([("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers)]);
         }
+        variables.extend(cuda_injection(&self.path, apis.contains(&Api::Cuda), |name| env::var_os(name)));
         variables.extend(preload::environment(&self.path, apis.contains(&Api::Gl)));
         variables
     }
@@ -81,6 +83,21 @@ fn layer_list(probe: &Path, users: &std::ffi::OsStr) -> OsString {
         list.push(layer);
     }
     list
+}
+
+/// The driver loads one library, so the probe loads the user's. An outer `gpuscope record`'s probe has to go.
+fn cuda_injection(
+    probe: &Path,
+    is_wanted: bool,
+    variable: impl Fn(&str) -> Option<OsString>,
+) -> Vec<(&'static str, OsString)> {
+    const DRIVERS: &str = "CUDA_INJECTION64_PATH";
+    let is_nested = variable(DRIVERS).is_some_and(is_probe);
+    let users = variable(if is_nested { INJECTION_VARIABLE } else { DRIVERS });
+    match is_wanted {
+        true => [(DRIVERS, probe.into())].into_iter().chain(users.map(|users| (INJECTION_VARIABLE, users))).collect(),
+        false => Vec::from_iter(is_nested.then(|| (DRIVERS, users.unwrap_or_default()))),
+    }
 }
 
 /// A folder that only this user can change.

@@ -76,6 +76,10 @@ impl Journal {
         self.writer.flush()
     }
 
+    pub fn has_problem(&self) -> bool {
+        self.remarks.keys().any(|remark| matches!(remark, Remark::Untraced(_)))
+    }
+
     pub fn notes(&self) -> Vec<Note> {
         self.remarks.iter().map(|(remark, tally)| remark.note(tally.id, tally.count)).collect()
     }

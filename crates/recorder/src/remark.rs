@@ -29,6 +29,11 @@ pub enum Remark {
     Backlog {
         limit: usize,
     },
+    CudaDropped,
+    CudaUnreported {
+        /// CUPTI had given up all that it had.
+        was_drained: bool,
+    },
     /// The amount is in nanoseconds.
     Stalled,
     /// So is this one.
@@ -102,6 +107,25 @@ impl Remark {
             Self::Backlog { limit } => (
                 "work_backlog",
                 format!("More than {limit} commands were in flight at once, so {commands} got no device times."),
+            ),
+            Self::CudaDropped => (
+                "dropped_records",
+                format!("CUPTI dropped {count} of its records, so that many kernels or copies are missing."),
+            ),
+            Self::CudaUnreported { was_drained: false } => (
+                "unreported_work",
+                format!(
+                    "CUPTI had not reported the work of {count} of the CUDA calls when the process or the recording \
+                     ended, so it is missing."
+                ),
+            ),
+            Self::CudaUnreported { was_drained: true } => (
+                "unreported_work",
+                format!(
+                    "CUPTI gave no record for {count} of the kernel launches. Likely reasons: an earlier kernel \
+                     crashed; a profiler within the program, such as PyTorch's, took the records; or this libcupti is \
+                     too old for the GPU, and GPUSCOPE_CUPTI should name a newer one."
+                ),
             ),
             Self::Stalled => (
                 "stalled",
@@ -196,7 +220,8 @@ impl Remark {
             Self::Worded { kind, message } => (*kind, message.clone()),
         };
         let loses_events =
-            matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost | Self::SamplesLost);
+            matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost | Self::SamplesLost)
+                || matches!(self, Self::CudaDropped | Self::CudaUnreported { .. });
         Note { id, kind: kind.into(), message, process: None, lost_events: loses_events.then_some(count) }
     }
 }

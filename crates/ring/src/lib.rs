@@ -4,6 +4,7 @@
 //! one chunk at a time and publishes each record with a single store. Whatever was published outlives the thread.
 
 mod consumer;
+pub mod cuda;
 mod graphics;
 #[allow(unsafe_code)]
 mod os;

@@ -39,6 +39,8 @@ pub enum Fact {
     RegionFreed,
     /// Text: why something is not traced.
     Problem,
+    /// Words: a [`crate::cuda::News`], then what that lists.
+    Cuda,
     /// Text: a line of `/proc/PID/maps` for code that a site lies in.
     Code,
     /// Words: the return addresses that lead to the open call, innermost first.
@@ -77,7 +79,7 @@ pub enum Fact {
 impl Fact {
     pub fn from_detail(detail: u32) -> Option<Self> {
         use Fact::*;
-        let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem];
+        let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem, Cuda];
         let memory = [Code, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
         let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
         general.into_iter().chain(memory).chain(graphics).find(|&f| f as u32 == detail)

@@ -1,4 +1,6 @@
+pub mod cuda;
 pub mod opencl;
+mod trial;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -20,7 +22,7 @@ pub struct Arguments {
     /// Keep the files that were read in this new folder, for a bug report. --root reads it back
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
-    /// Try OpenCL even if that wakes a sleeping GPU
+    /// Try OpenCL and CUDA even if that wakes a sleeping GPU
     #[arg(long)]
     wake: bool,
     #[command(flatten)]
@@ -35,6 +37,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let (mut checks, snapshot) = health::examine(&root);
     checks.extend(opencl::checks(&root, &snapshot, arguments.wake));
+    checks.extend(cuda::check(&root, &snapshot, arguments.wake));
     if let Some(folder) = &arguments.save {
         save(&root, folder, &checks, &snapshot).with_context(|| format!("cannot save to {}", folder.display()))?;
     }

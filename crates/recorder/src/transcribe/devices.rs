@@ -145,7 +145,15 @@ impl Devices {
     }
 
     pub fn name(&self, queue: QueueId) -> Rc<str> {
-        self.known[queue.device as usize].1.clone()
+        self.name_of(queue.device)
+    }
+
+    pub fn name_of(&self, device: u32) -> Rc<str> {
+        self.known[device as usize].1.clone()
+    }
+
+    pub fn key_of(&self, device: u32) -> &str {
+        &self.known[device as usize].0
     }
 
     pub fn distrust(&self, queue: QueueId, distrust: Distrust, journal: &mut Journal) {

@@ -42,6 +42,7 @@ impl Transcriber {
             (Fact::Kernel, &[handle]) => _ = member.objects.kernels.insert(handle, name()),
             (Fact::Region, &[address, bytes]) => _ = member.objects.regions.insert(address, bytes),
             (Fact::RegionFreed, [address]) => _ = member.objects.regions.remove(address),
+            (Fact::Cuda, _) => self.cuda_news(stream, words, data, now.time)?,
             (Fact::Problem, _) => journal.remark(Remark::Untraced(data.text(0)?), 1),
             (Fact::Code, _) => member.sites.map(&data.at(0)?.bytes(), member.row.pid?, now.time, &mut self.modules),
             (Fact::Site, addresses) => {

@@ -2,6 +2,7 @@
 
 use gpuscope_api::{self as api, API_SHIFT, APIS, Element, Kind, Status, Target};
 use gpuscope_trace::{Class, Enumerator, Function, Parameter, WordKind};
+use rustc_hash::FxHashMap;
 
 use crate::journal::Journal;
 
@@ -22,6 +23,8 @@ pub struct Defined {
 pub struct Functions {
     /// By the `api` crate's ids.
     defined: Vec<Option<Defined>>,
+    /// CUDA has several ids for one function, such as those for a thread's default stream.
+    by_cuda_name: FxHashMap<(&'static str, usize), Defined>,
     defined_enumerations: Vec<bool>,
     functions: u32,
     parameters: u32,
@@ -32,6 +35,7 @@ impl Functions {
     pub fn new() -> Self {
         Self {
             defined: vec![None; APIS.len() << API_SHIFT],
+            by_cuda_name: FxHashMap::default(),
             defined_enumerations: vec![false; APIS.len() << API_SHIFT],
             functions: 0,
             parameters: 0,
@@ -45,7 +49,18 @@ impl Functions {
     }
 
     pub fn get(&mut self, index: usize, function: &api::Function, journal: &mut Journal) -> Defined {
-        self.defined[index].unwrap_or_else(|| self.define(index, function, journal))
+        self.defined[index].unwrap_or_else(|| match index >> API_SHIFT {
+            api::CUDA => self.define_by_name(index, function, journal),
+            _ => self.define(index, function, journal),
+        })
+    }
+
+    #[cold]
+    fn define_by_name(&mut self, index: usize, function: &api::Function, journal: &mut Journal) -> Defined {
+        let key = (function.name, function.parameters.len());
+        let defined = self.by_cuda_name.get(&key).copied().unwrap_or_else(|| self.define(index, function, journal));
+        self.by_cuda_name.insert(key, defined);
+        *self.defined[index].insert(defined)
     }
 
     #[cold]
@@ -60,7 +75,8 @@ impl Functions {
         // A result that is the status is not stored twice.
         let result = function.result.as_ref().filter(|_| function.status != Status::Returned);
         let result = result.map(|result| self.define_parameter(result, journal));
-        let statuses = api.statuses.filter(|_| has_status).map(|statuses| self.define_enumeration(statuses, journal));
+        let statuses =
+            api::statuses(index).filter(|_| has_status).map(|statuses| self.define_enumeration(statuses, journal));
         journal.writer.define(&Function {
             id,
             api: api.name.into(),

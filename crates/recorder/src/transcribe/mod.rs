@@ -4,6 +4,7 @@ mod allocations;
 mod answers;
 mod arguments;
 mod contents;
+mod cuda;
 mod devices;
 mod facts;
 mod frames;
@@ -112,6 +113,7 @@ impl Transcriber {
             end.into_iter().for_each(|end| member.frames.set_within(false, end, &mut self.schedule));
             member.allocations.close(&self.schedule, &mut self.journal);
             member.spans.close(&self.devices, &mut self.journal);
+            member.cuda.close(&mut self.journal);
             self.devices.close(member.client, &mut self.journal);
         }
     }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use self::sampled::Sampled;
 pub use self::sampled::{SampledImage, SampledThread};
 use super::allocations::Allocations;
+use super::cuda::Cuda;
 use super::devices::Client;
 use super::frames::{Frames, Moment, Schedule};
 use super::objects::Objects;
@@ -24,6 +25,7 @@ pub struct Member {
     pub allocations: Allocations,
     pub sites: Sites,
     pub client: Client,
+    pub cuda: Cuda,
     pub frames: Frames,
     pub spans: Spans,
 }
@@ -108,7 +110,7 @@ impl Processes {
     }
 
     pub fn are_settled(&self) -> bool {
-        self.live.values().all(|member| member.spans.is_settled())
+        self.live.values().all(|member| member.spans.is_settled() && member.cuda.is_settled())
     }
 
     pub fn pids(&self) -> Vec<u32> {
@@ -145,10 +147,10 @@ impl Processes {
         journal.writer.define(&row);
         let id = row.id;
         self.sampled.enter(pid, time, id);
-        let (objects, allocations, sites, client, spans) = Default::default();
+        let (objects, allocations, sites, client, cuda, spans) = Default::default();
         self.live.insert(
             member,
-            Member { row, objects, allocations, sites, client, frames: Frames::begin(now, schedule), spans },
+            Member { row, objects, allocations, sites, client, cuda, frames: Frames::begin(now, schedule), spans },
         );
         id
     }
