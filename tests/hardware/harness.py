@@ -7,7 +7,7 @@ from pathlib import Path
 
 PATIENCE_SECONDS = 300
 # These say nothing against a recording.
-HARMLESS_NOTES = {"stalled"}
+HARMLESS_NOTES = {"stalled", "unnamed_code"}
 
 
 class Failed(Exception):

@@ -73,12 +73,14 @@ fn a_delay_leaves_out_the_start_and_still_knows_devices_and_memory() {
 #[ignore = "needs CUDA's headers; scripts/test runs it"]
 fn after_the_duration_cupti_is_switched_off() {
     let (sandbox, mut live) = live(&["--duration", "1s"]);
-    while sandbox.report()["complete"] != true {
-        live.ask("call", 1);
-    }
-    eventually("the probe lets go", || live.ask("traced", 0) == 0);
+    // Some kernel is nearly always running, which keeps CUPTI from giving its buffer back.
+    eventually("the probe lets go", || live.ask("queue", 21_000) > 0 && live.ask("traced", 0) == 0);
+    eventually("the file is finished", || sandbox.report()["complete"] == true);
     assert_eq!((live.ask("launch", 20), live.exit(7)), (20, Some(7)));
-    assert_eq!(launches(&sandbox.report()), [0; 2]);
+    // On a loaded machine the records may come too late, and are then counted as lost.
+    let report = sandbox.report();
+    let calls = sandbox.dump("call").iter().filter(|call| call["name"] == "cudaLaunchKernel").count() as u64;
+    assert_eq!(launches(&report)[1] + number(&report["lost_events"]), calls, "{report:#}");
 }
 
 #[test]

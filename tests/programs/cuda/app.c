@@ -153,6 +153,7 @@ static void obey(void) {
     while (scanf("%15s %d", order, &count) == 2) {
         if (!strcmp(order, "exit")) exit(count);
         if (!strcmp(order, "launch")) burst((void *)(long)count);
+        if (!strcmp(order, "queue")) OK(launch("queued", count, NULL));
         if (!strcmp(order, "crash")) launch("crash", 1, NULL);
         for (int i = 0; !strcmp(order, "call") && i < count; i++) OK(cudaGetLastError());
         printf("%d\n", strcmp(order, "traced") ? count : is_traced());
