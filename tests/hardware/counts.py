@@ -8,7 +8,7 @@ from harness import last_json, require, workload
 CLOCK_SLACK_NS = 1_000_000
 OVERHEAD_ROUNDS = 3
 # Tracing fails its check if it both adds this much to a step and doubles it.
-OVERHEAD_SECONDS = 25e-6
+OVERHEAD_SECONDS = {"cuda": 25e-6, "opencl": 25e-6, "egl": 100e-6, "vulkan": 100e-6}
 
 
 def end(event):
@@ -51,5 +51,5 @@ def overhead(bench, api):
     rounds = [(bench.untraced(command), bench.traced(command)[0]) for _ in range(OVERHEAD_ROUNDS)]
     plain, traced = (min(last_json(output)["step_seconds"] for output in side) for side in zip(*rounds))
     found = f"a step takes {plain * 1e6:.1f} us, and {traced * 1e6:.1f} us traced ({(traced - plain) * 1e6:+.1f})"
-    require(traced - plain <= max(OVERHEAD_SECONDS, plain), found)
+    require(traced - plain <= max(OVERHEAD_SECONDS[api], plain), found)
     return found

@@ -13,6 +13,11 @@ fn check(sandbox: &Sandbox, only: &[&str]) -> (i32, Vec<String>, String) {
     (ran.code.unwrap(), verdicts, ran.stdout + &ran.stderr)
 }
 
+fn write_script(path: &std::path::Path, line: &str) {
+    fs::write(path, format!("#!/bin/sh\n{line}\n")).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
 /// A folder for `PATH` that has only these programs.
 fn only_programs(sandbox: Sandbox, names: &[&str]) -> Sandbox {
     for name in names {
@@ -48,6 +53,14 @@ fn a_recording_that_is_wrong_fails() {
         assert!(code == 1 && verdicts == ["fail cuda plain"] && output.contains(reason), "{output}");
     }
     assert_eq!(check(&Sandbox::new(), &["metal"]).0, 2);
+
+    // Under either name, this sample launches one kernel.
+    let sandbox = newest().sandbox().with("CUDA_SAMPLES", ".");
+    for name in ["vectorAdd", "matrixMul"] {
+        write_script(&sandbox.path(name), &format!("exec {} memories", newest().app));
+    }
+    let (code, verdicts, output) = check(&sandbox, &["sample"]);
+    assert!(code == 1 && verdicts == ["pass sample vectorAdd", "fail sample matrixMul"], "{output}");
 }
 
 #[test]
@@ -72,9 +85,7 @@ fn top_is_held_against_the_vendors_tool() {
     let (tool, sandbox) = (sandbox.path("bin/nvidia-smi"), sandbox.with("LD_LIBRARY_PATH", &libraries));
     for (temperature, code, reason) in [(61, 0, "5 figures of 0000:c1:00.0 agree"), (80, 1, "is 61.0 in top, and 80.0")]
     {
-        fs::write(&tool, format!("#!/bin/sh\necho 00000000:C1:00.0, 40, 16384, 3072, {temperature}, 123.46\n"))
-            .unwrap();
-        fs::set_permissions(&tool, fs::Permissions::from_mode(0o755)).unwrap();
+        write_script(&tool, &format!("echo 00000000:C1:00.0, 40, 16384, 3072, {temperature}, 123.46"));
         let found = check(&sandbox, &["top nvidia"]);
         assert!(found.0 == code && found.2.contains(reason), "{}", found.2);
     }
