@@ -177,6 +177,7 @@ impl<'a> Capture<'a> {
                 apis: &self.options.apis,
                 probe_was_loaded: processes.joined > 0,
                 obstacles: &std::mem::take(&mut obstacles),
+                has_problem: journal.has_problem(),
                 was_delayed: !self.options.delay.is_zero(),
                 ended_first: self.options.duration.is_some() && !processes.has_command_ended(),
             });

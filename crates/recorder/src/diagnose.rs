@@ -11,9 +11,10 @@ use crate::linkage::{Linkage, linkage, locate};
 
 const CONTAINER_LAUNCHERS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "flatpak", "snap", "bwrap", "ssh"];
 const ENVIRONMENT_RESETTERS: &[&str] = &["sudo", "doas", "su", "pkexec"];
-const OTHER_APIS: &[(&str, &str)] = &[("libcuda", "CUDA"), ("libamdhip", "HIP"), ("libze_loader", "Level Zero")];
+const OTHER_APIS: &[(&str, &str)] = &[("libamdhip", "HIP"), ("libze_loader", "Level Zero")];
 const TRACED_APIS: &[(&str, Api)] = &[
     ("libOpenCL", Api::Opencl),
+    ("libcuda", Api::Cuda),
     ("libvulkan", Api::Vulkan),
     ("libGL", Api::Gl),
     ("libEGL", Api::Gl),
@@ -31,6 +32,8 @@ pub struct Evidence<'a> {
     pub probe_was_loaded: bool,
     /// What is known to have kept an API from being traced.
     pub obstacles: &'a [String],
+    /// The probe has said why it cannot trace something.
+    pub has_problem: bool,
     pub was_delayed: bool,
     /// `--duration` was over while the command still ran.
     pub ended_first: bool,
@@ -42,6 +45,9 @@ pub fn reasons(evidence: &Evidence) -> String {
     }
     if !evidence.obstacles.is_empty() {
         return format!("Likely reasons: {}.", evidence.obstacles.join("; "));
+    }
+    if evidence.has_problem {
+        return "Another note says why.".into();
     }
     match (evidence.was_delayed, evidence.ended_first, evidence.probe_was_loaded) {
         (true, _, true) => {
@@ -89,6 +95,8 @@ fn findings(program: &OsStr, apis: &[Api]) -> Vec<String> {
                 found.push("no OpenCL driver is installed (`clinfo -l` lists them)".into());
             } else if links("libOpenCL") {
                 found.push(format!("{name} ended before its first OpenCL call, found no driver, or {OLD_LOADER}"));
+            } else if links("libcuda") {
+                found.push(format!("{name} ended before it started CUDA, or found no driver (`nvidia-smi` shows it)"));
             } else if let Some((_, api)) = OTHER_APIS.iter().find(|(library, _)| links(library)) {
                 found.push(format!("{name} uses {api}, which is not traced; --system shows its jobs and its load"));
             } else if let Some(api) = used.next() {

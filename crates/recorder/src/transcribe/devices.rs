@@ -91,6 +91,10 @@ impl Devices {
         self.parents.push_back((call, parent));
     }
 
+    pub fn parent_of(&self, call: u64) -> Option<u64> {
+        self.parents.binary_search_by_key(&call, |&(call, _)| call).ok().map(|at| self.parents[at].1)
+    }
+
     /// `device` is its key and its name, if the driver gave them.
     pub fn define_queue(
         &mut self,
@@ -155,7 +159,15 @@ impl Devices {
     }
 
     pub fn name(&self, queue: QueueId) -> Rc<str> {
-        self.known[queue.device as usize].1.clone()
+        self.name_of(queue.device)
+    }
+
+    pub fn name_of(&self, device: u32) -> Rc<str> {
+        self.known[device as usize].1.clone()
+    }
+
+    pub fn key_of(&self, device: u32) -> &str {
+        &self.known[device as usize].0
     }
 
     pub fn distrust(&self, queue: QueueId, distrust: Distrust, journal: &mut Journal) {
@@ -168,7 +180,7 @@ impl Devices {
 
     /// What all work has that a call caused.
     pub fn work_of(&mut self, queue: QueueId, call: u64, entered: u64) -> Work {
-        let parent = self.parents.binary_search_by_key(&call, |&(call, _)| call).ok().map(|at| self.parents[at].1);
+        let parent = self.parent_of(call);
         Work {
             id: self.next_work_id(),
             queue: queue.queue,

@@ -4,6 +4,7 @@ mod allocations;
 mod answers;
 mod arguments;
 mod contents;
+mod cuda;
 mod devices;
 mod facts;
 mod frames;
@@ -125,6 +126,7 @@ impl Transcriber {
             member.allocations.close(&self.schedule, &mut self.journal);
             member.names.close(&mut self.namer, &self.schedule, &mut self.journal);
             member.spans.close(&self.devices, &mut self.journal);
+            member.cuda.close(&mut self.journal);
             self.devices.close(member.client, &mut self.journal);
         }
     }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use self::sampled::Sampled;
 pub use self::sampled::{SampledImage, SampledThread};
 use super::allocations::Allocations;
+use super::cuda::Cuda;
 use super::devices::Client;
 use super::frames::{Frames, Moment, Schedule};
 use super::named::Names;
@@ -26,6 +27,7 @@ pub struct Member {
     pub sites: Sites,
     pub names: Names,
     pub client: Client,
+    pub cuda: Cuda,
     pub frames: Frames,
     pub spans: Spans,
 }
@@ -111,7 +113,7 @@ impl Processes {
     }
 
     pub fn are_settled(&self) -> bool {
-        self.live.values().all(|member| member.spans.is_settled())
+        self.live.values().all(|member| member.spans.is_settled() && member.cuda.is_settled())
     }
 
     pub fn pids(&self) -> Vec<u32> {
@@ -148,10 +150,20 @@ impl Processes {
         journal.writer.define(&row);
         let id = row.id;
         self.sampled.enter(pid, time, id);
-        let (objects, allocations, sites, names, client, spans) = Default::default();
+        let (objects, allocations, sites, names, client, cuda, spans) = Default::default();
         self.live.insert(
             member,
-            Member { row, objects, allocations, sites, names, client, frames: Frames::begin(now, schedule), spans },
+            Member {
+                row,
+                objects,
+                allocations,
+                sites,
+                names,
+                client,
+                cuda,
+                frames: Frames::begin(now, schedule),
+                spans,
+            },
         );
         id
     }
