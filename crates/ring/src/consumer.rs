@@ -37,6 +37,10 @@ pub trait Sink {
     /// Offers an entry and its return, with no record of any thread between them, which spares the sink from keeping
     /// the entry. If it declines, they come through [`Sink::record`].
     fn call(&mut self, stream: &mut Self::Stream, enter: Record, leave: Record) -> bool;
+    /// A record of [`Kind::Named`], which may come here instead of to [`Sink::record`].
+    fn named(&mut self, stream: &mut Self::Stream, record: Record) {
+        self.record(stream, record);
+    }
     /// Busy threads would otherwise take turns at every record. A call that [`Sink::may_overtake`] is offered even if
     /// it ends up to this many ticks after another thread's next record.
     fn overtaking_ticks(&self) -> u64 {
@@ -246,7 +250,7 @@ impl<S: Sink> Pass<'_, S> {
         loop {
             let mut rest = &stream.buffer[stream.delivered..];
             let next = loop {
-                rest = offer_calls(self.sink, &mut stream.state, rest, [limit, horizon]);
+                rest = offer_all(self.sink, &mut stream.state, rest, [limit, horizon]);
                 let (record, after) = match Record::split(rest) {
                     Ok(split) => split,
                     Err(NoRecord::NotYet) if rest.len() <= MAX_ATTACHED_WORDS => break None,
@@ -302,6 +306,35 @@ impl<S: Sink> Pass<'_, S> {
         }
         stream.buffer.len() > kept
     }
+}
+
+/// Takes the quick ways in turn, for as long as one of them gets further.
+#[inline(always)]
+fn offer_all<'a, S: Sink>(sink: &mut S, stream: &mut S::Stream, mut words: &'a [u64], limits: [u64; 2]) -> &'a [u64] {
+    loop {
+        let rest = match words.first() {
+            Some(&head) if Head(head).is(Kind::Enter) => offer_calls(sink, stream, words, limits),
+            Some(&head) if Head(head).is(Kind::Named) => offer_named(sink, stream, words, limits[0]),
+            _ => words,
+        };
+        if rest.len() == words.len() {
+            return rest;
+        }
+        words = rest;
+    }
+}
+
+/// Returns the words from the first record on that is of another kind, or after `limit`.
+#[inline(never)]
+fn offer_named<'a, S: Sink>(sink: &mut S, stream: &mut S::Stream, mut words: &'a [u64], limit: u64) -> &'a [u64] {
+    while let Some(head) = words.first().map(|&head| Head(head)).filter(|head| head.is(Kind::Named))
+        && let Some((&[_, ticks, ref body @ ..], after)) = words.split_at_checked(head.words())
+        && ticks <= limit
+    {
+        sink.named(stream, Record { head, ticks, words: body, attached: Default::default() });
+        words = after;
+    }
+    words
 }
 
 /// Returns the words from the first record on that is not a whole call up to `limit`, or that the sink declines.

@@ -268,7 +268,7 @@ impl Sink for Transcriber {
             Kind::Leave => self.leave(stream, record),
             Kind::Done => self.done(stream, record),
             Kind::Fact => self.fact(stream, record),
-            Kind::Named => self.named(stream, record),
+            Kind::Named => self.named_apart(stream, record),
             Kind::Data | Kind::Submit => None,
         });
         if understood.is_none() {
@@ -286,6 +286,13 @@ impl Sink for Transcriber {
             false => this.private_call(stream, enter, leave),
         };
         self.flat_call(stream, enter, leave).or_else(|| other(self, stream)).is_some()
+    }
+
+    #[inline(always)]
+    fn named(&mut self, stream: &mut Stream, record: Record) {
+        if self.take_named(stream, record).is_none() {
+            self.corruption(stream);
+        }
     }
 
     fn overtaking_ticks(&self) -> u64 {

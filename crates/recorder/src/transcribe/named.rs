@@ -57,7 +57,9 @@ impl Namer {
     fn intern(&mut self, words: &[u64], journal: &mut Journal) -> u32 {
         let slot = words.iter().fold(0, |hash, word| FxBuildHasher.hash_one(hash ^ word)) as usize % CACHED_TEXTS;
         match self.texts.get(slot) {
-            Some((known, Some(id))) if known.iter().eq(words) => *id,
+            Some((known, Some(id))) if known.len() == words.len() && known.iter().zip(words).all(|(a, b)| a == b) => {
+                *id
+            }
             _ => self.remember(slot, words, journal),
         }
     }
@@ -122,9 +124,15 @@ impl Names {
 }
 
 impl Transcriber {
+    /// Keeps its code out of the general way.
+    #[inline(never)]
+    pub(super) fn named_apart(&mut self, stream: &mut Stream, record: Record) -> Option<()> {
+        self.take_named(stream, record)
+    }
+
     /// `None` if it makes no sense.
     #[inline(always)]
-    pub(super) fn named(&mut self, stream: &mut Stream, record: Record) -> Option<()> {
+    pub(super) fn take_named(&mut self, stream: &mut Stream, record: Record) -> Option<()> {
         let named = Named::from_head(record.head)?;
         let now = Moment { time: self.clock.ns(record.ticks), next_call: self.calls_entered };
         let (key, thread) = ((named.domain, named.level), self.thread(stream));

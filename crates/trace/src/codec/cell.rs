@@ -60,7 +60,10 @@ impl<T: Scalar> Cell for Option<T> {
             return cells.take(1).for_each(|_| column.put_nulls(first_row..first_row + count as u32));
         }
         T::write_all(
-            cells.clone().inspect(|cell| nulls += u32::from(cell.is_none())).flatten(),
+            cells.clone().filter_map(|cell| {
+                nulls += u32::from(cell.is_none());
+                cell.as_ref()
+            }),
             count,
             column,
             encoding,
