@@ -30,6 +30,8 @@ fn the_same_bytes_are_no_duplicate_where_they_are_needed() {
     // A part was overwritten meanwhile.
     let part = Moving { offset: 10, bytes: 40_000, ..LARGE };
     assert_tidy(&looped(10, |script, turn| script.upload(zeros).upload(part.of(turn + 1)).kernel(2000)));
+    // Or may have been, by an upload without a hash.
+    assert_tidy(&looped(10, |script, _| script.upload(zeros).upload(part).kernel(2000)));
     // A counter is reset, and a flag polled.
     let flag = Moving { bytes: 4, ..zeros };
     assert_tidy(&looped(10, |script, _| script.upload(flag).kernel(1000).download(Moving { buffer: 9, ..flag })));

@@ -16,7 +16,7 @@ fn recorded(kind: &str, variant: &str, options: &[&str]) -> Value {
 }
 
 /// A loaded machine can stretch the kernels until a fault is too small a share, so the program gets more than one run.
-fn faulty(kind: &str, options: &[&str]) -> Value {
+fn caught(kind: &str, options: &[&str]) -> Value {
     let run = || recorded(kind, "faulty", options);
     let report = std::iter::repeat_with(run).take(3).find(|report| kinds(report).contains(&kind)).unwrap_or_else(run);
     finding(&report, kind).clone()
@@ -25,7 +25,7 @@ fn faulty(kind: &str, options: &[&str]) -> Value {
 /// Checks the twin and the site, and returns the faulty program's finding.
 fn found(kind: &str, options: &[&str], function: &str) -> Value {
     assert_tidy(&recorded(kind, "repaired", options));
-    let found = faulty(kind, options);
+    let found = caught(kind, options);
     assert!(found["site"]["function"] == function && found["site"]["line"].is_u64(), "{found:#}");
     found
 }
@@ -41,7 +41,7 @@ fn assert_saving_is_predicted(kind: &str, options: &[&str], first: &Value) {
         if (measured / 2..=measured * 2).contains(&predicted) {
             return println!("{kind}: predicted {predicted} ns, measured {measured} ns");
         }
-        predicted = predicted.min(number(&faulty(kind, options)["cost_ns"]));
+        predicted = predicted.min(number(&caught(kind, options)["cost_ns"]));
     }
     panic!("{kind}: predicted {predicted} ns, but the repair went from {faulty} to {repaired} ns");
 }

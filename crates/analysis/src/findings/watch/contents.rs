@@ -68,6 +68,11 @@ impl Contents {
         }
     }
 
+    /// The host has written somewhere on the device, and what and where is not known.
+    pub fn written_unseen(&mut self) {
+        self.held.clear();
+    }
+
     pub fn release(&mut self, memory: &Memory) {
         if self.held.is_empty() {
             return;

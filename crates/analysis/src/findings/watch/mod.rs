@@ -166,6 +166,9 @@ impl Watch {
         let hashed = work.cargo.zip(work.content.as_deref());
         let repeat = hashed.and_then(|(cargo, content)| self.contents.transfer(cargo, content, self.epoch));
         self.epoch += u64::from(hashed.is_none());
+        if work.kind == WorkKind::UNMAP || (hashed.is_none() && work.cargo.is_some_and(|cargo| cargo.is_upload)) {
+            self.contents.written_unseen();
+        }
         if work.is_selected {
             self.extend(start, end);
             if let (WorkKind::KERNEL, Some(name)) = (work.kind, work.name) {
