@@ -1,4 +1,5 @@
-/* Usage: wasteful KIND faulty|repaired. Has the fault that KIND names, or its repair, and prints the loop's nanoseconds. */
+/* Usage: wasteful KIND faulty|repaired. Has the fault that KIND names, or its repair.
+   Prints the loop's nanoseconds by the wall clock, and of CPU time. */
 #include "common.h"
 
 #include <time.h>
@@ -21,11 +22,13 @@ static char *host;
 static cl_mem large;
 static int is_faulty;
 
-static long long now(void) {
+static long long read_clock(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
+
+static long long now(void) { return read_clock(CLOCK_MONOTONIC); }
 
 static cl_kernel build(void) {
     cl_program program = clCreateProgramWithSource(gpu.context, 1, &SOURCE, NULL, NULL);
@@ -151,10 +154,10 @@ int main(int count, char **words) {
     CHECK(clFinish(gpu.queue));
     for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
         if (strcmp(words[1], cases[index].kind)) continue;
-        long long start = now();
+        long long start = now(), used = read_clock(CLOCK_PROCESS_CPUTIME_ID);
         cases[index].run();
         CHECK(clFinish(gpu.queue));
-        printf("%lld\n", now() - start);
+        printf("%lld %lld\n", now() - start, read_clock(CLOCK_PROCESS_CPUTIME_ID) - used);
         return 0;
     }
     return 1;

@@ -25,7 +25,7 @@ fn heavy_gromacs_records_with_its_102_launches() {
     sandbox.write("water.mdp", PARAMETERS);
     sandbox.run(&words("solvate -cs spc216 -box 2.5 -o water.gro -p topol.top")).succeeded();
     sandbox.run(&words("grompp -f water.mdp -c water.gro -p topol.top -o water.tpr -maxwarn 2")).succeeded();
-    sandbox.record(&words("mdrun -deffnm water -nb gpu -pme cpu -ntmpi 1 -ntomp 1")).succeeded();
+    sandbox.record(&words("mdrun -deffnm water -nb gpu -pme cpu -ntmpi 1 -ntomp 1 -notunepme")).succeeded();
 
     let report = sandbox.report();
     assert_whole(&report);

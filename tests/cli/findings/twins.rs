@@ -30,20 +30,25 @@ fn found(kind: &str, options: &[&str], function: &str) -> Value {
     found
 }
 
-/// Load only ever adds time, so each figure is the least of its runs so far.
+/// Load only ever adds time, so each figure is the least of its runs so far. The wall clock also holds the waits for a
+/// processor, which findings leave out. So the true saving lies between that in CPU time and that by the wall clock.
 fn assert_saving_is_predicted(kind: &str, options: &[&str], first: &Value) {
-    let untraced =
-        |variant| Sandbox::new().run(&[wasteful(), kind, variant]).succeeded().trim().parse::<u64>().unwrap();
-    let (mut predicted, mut faulty, mut repaired) = (number(&first["cost_ns"]), u64::MAX, u64::MAX);
-    for _ in 0..15 {
-        (faulty, repaired) = (faulty.min(untraced("faulty")), repaired.min(untraced("repaired")));
-        let measured = faulty.saturating_sub(repaired);
-        if (measured / 2..=measured * 2).contains(&predicted) {
-            return println!("{kind}: predicted {predicted} ns, measured {measured} ns");
+    let (mut predicted, mut least) = (number(&first["cost_ns"]), [[u64::MAX; 2]; 2]);
+    for _ in 0..10 {
+        for (variant, least) in ["faulty", "repaired"].into_iter().zip(&mut least) {
+            let times = Sandbox::new().run(&[wasteful(), kind, variant]).succeeded();
+            least
+                .iter_mut()
+                .zip(times.split_whitespace())
+                .for_each(|(least, ns)| *least = ns.parse::<u64>().unwrap().min(*least));
+        }
+        let [wall, cpu] = [0, 1].map(|clock| least[0][clock].saturating_sub(least[1][clock]));
+        if cpu > 0 && (wall.min(cpu) / 2..=wall * 2).contains(&predicted) {
+            return println!("{kind}: predicted {predicted} ns, measured {wall} ns ({cpu} ns of CPU time)");
         }
         predicted = predicted.min(number(&caught(kind, options)["cost_ns"]));
     }
-    panic!("{kind}: predicted {predicted} ns, but the repair went from {faulty} to {repaired} ns");
+    panic!("{kind}: predicted {predicted} ns, but the times before and after the repair are {least:?}");
 }
 
 fn transfer_twins(kind: &str, options: &[&str], count: u64) {
