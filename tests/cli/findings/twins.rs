@@ -16,7 +16,7 @@ fn recorded(kind: &str, variant: &str, options: &[&str]) -> Value {
 }
 
 /// A loaded machine can stretch the kernels until a fault is too small a share, so the program gets more than one run.
-fn faulty(kind: &str, options: &[&str]) -> Value {
+fn caught(kind: &str, options: &[&str]) -> Value {
     let run = || recorded(kind, "faulty", options);
     let report = std::iter::repeat_with(run).take(3).find(|report| kinds(report).contains(&kind)).unwrap_or_else(run);
     finding(&report, kind).clone()
@@ -25,25 +25,30 @@ fn faulty(kind: &str, options: &[&str]) -> Value {
 /// Checks the twin and the site, and returns the faulty program's finding.
 fn found(kind: &str, options: &[&str], function: &str) -> Value {
     assert_tidy(&recorded(kind, "repaired", options));
-    let found = faulty(kind, options);
+    let found = caught(kind, options);
     assert!(found["site"]["function"] == function && found["site"]["line"].is_u64(), "{found:#}");
     found
 }
 
-/// Load only ever adds time, so each figure is the least of its runs so far.
+/// Load only ever adds time, so each figure is the least of its runs so far. The wall clock also holds the waits for a
+/// processor, which findings leave out. So the true saving lies between that in CPU time and that by the wall clock.
 fn assert_saving_is_predicted(kind: &str, options: &[&str], first: &Value) {
-    let untraced =
-        |variant| Sandbox::new().run(&[wasteful(), kind, variant]).succeeded().trim().parse::<u64>().unwrap();
-    let (mut predicted, mut faulty, mut repaired) = (number(&first["cost_ns"]), u64::MAX, u64::MAX);
-    for _ in 0..15 {
-        (faulty, repaired) = (faulty.min(untraced("faulty")), repaired.min(untraced("repaired")));
-        let measured = faulty.saturating_sub(repaired);
-        if (measured / 2..=measured * 2).contains(&predicted) {
-            return println!("{kind}: predicted {predicted} ns, measured {measured} ns");
+    let (mut predicted, mut least) = (number(&first["cost_ns"]), [[u64::MAX; 2]; 2]);
+    for _ in 0..10 {
+        for (variant, least) in ["faulty", "repaired"].into_iter().zip(&mut least) {
+            let times = Sandbox::new().run(&[wasteful(), kind, variant]).succeeded();
+            least
+                .iter_mut()
+                .zip(times.split_whitespace())
+                .for_each(|(least, ns)| *least = ns.parse::<u64>().unwrap().min(*least));
         }
-        predicted = predicted.min(number(&faulty(kind, options)["cost_ns"]));
+        let [wall, cpu] = [0, 1].map(|clock| least[0][clock].saturating_sub(least[1][clock]));
+        if cpu > 0 && (wall.min(cpu) / 2..=wall * 2).contains(&predicted) {
+            return println!("{kind}: predicted {predicted} ns, measured {wall} ns ({cpu} ns of CPU time)");
+        }
+        predicted = predicted.min(number(&caught(kind, options)["cost_ns"]));
     }
-    panic!("{kind}: predicted {predicted} ns, but the repair went from {faulty} to {repaired} ns");
+    panic!("{kind}: predicted {predicted} ns, but the times before and after the repair are {least:?}");
 }
 
 fn transfer_twins(kind: &str, options: &[&str], count: u64) {
