@@ -1,5 +1,6 @@
 //! Everything that reaches the user's screen. Names from programs and files pass through [`Escaped`] or [`json`].
 
+mod allocation;
 mod call;
 mod comparison;
 mod cpu;
@@ -10,6 +11,7 @@ pub mod event;
 mod findings;
 mod frames;
 pub mod json;
+mod named;
 mod ranks;
 pub mod report;
 pub mod stat;

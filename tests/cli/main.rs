@@ -2,14 +2,18 @@
 
 mod contents;
 mod counts;
+mod cuda;
 mod damage;
 mod device_work;
+mod findings;
 mod frames;
 mod gl;
 mod hitches;
 mod kernel;
 mod lifecycle;
 mod monitor;
+mod nvtx;
+mod openmp;
 mod outputs;
 mod ranks;
 mod reading;

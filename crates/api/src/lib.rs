@@ -3,10 +3,12 @@
 
 #![forbid(unsafe_code)]
 
+pub mod cuda;
 pub mod gl;
 #[rustfmt::skip]
 #[path = "generated/opencl.rs"]
 pub mod opencl;
+pub mod openmp;
 pub mod structs;
 #[rustfmt::skip]
 #[path = "generated/vulkan.rs"]
@@ -38,9 +40,9 @@ pub static APIS: [Api; 5] = [
         enumerations: &vulkan::ENUMERATIONS,
         statuses: Some(vulkan::STATUSES),
     },
-    Api { name: "openmp", functions: &[], enumerations: &[], statuses: None },
-    // The runtime's functions and the driver's.
-    Api { name: "cuda", functions: &[], enumerations: &[], statuses: None },
+    Api { name: "openmp", functions: &openmp::FUNCTIONS, enumerations: &[], statuses: None },
+    // Its functions are learned at run time, in [`cuda`].
+    Api { name: "cuda", functions: &[], enumerations: &cuda::ENUMERATIONS, statuses: None },
 ];
 
 pub struct Api {
@@ -54,7 +56,16 @@ pub struct Api {
 pub fn function(id: usize) -> Option<&'static Function> {
     match (id >> API_SHIFT, id % (1 << API_SHIFT)) {
         (GL, index) => gl::function(index),
+        (CUDA, index) => cuda::function(index),
         (api, index) => APIS.get(api)?.functions.get(index),
+    }
+}
+
+/// The enumeration that names what this function returns.
+pub fn statuses(function: usize) -> Option<usize> {
+    match function >> API_SHIFT {
+        CUDA => Some(cuda::statuses(function)),
+        api => APIS.get(api)?.statuses,
     }
 }
 

@@ -10,6 +10,7 @@ mod address_map;
 mod allocations;
 mod callgrind;
 mod capture;
+mod cuda;
 #[forbid(unsafe_code)]
 mod device_key;
 mod frames;
@@ -18,7 +19,9 @@ mod graphics;
 mod guard;
 mod hash;
 mod memory;
+mod nvtx;
 mod opencl;
+mod openmp;
 mod process;
 mod sites;
 mod thread;

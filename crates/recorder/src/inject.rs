@@ -11,12 +11,13 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use gpuscope_ring::cuda::INJECTION_VARIABLE;
 use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::vulkan_layer::{self, Manifest};
-use crate::{Api, Error, preload};
+use crate::{Api, Error, Options, offload, preload};
 
 pub const FILE_PREFIX: &str = "libgpuscope-probe-";
 /// Other versions' probes are removed after this long without use.
@@ -58,13 +59,16 @@ impl Probe {
     }
 
     /// The variables that make a process load the probe and find the ring.
-    pub fn environment(&self, ring_address: String, apis: &[Api]) -> Vec<(&'static str, OsString)> {
+    pub fn environment(&self, ring_address: String, options: &Options) -> Vec<(&'static str, OsString)> {
+        let apis = &options.apis;
         let mut variables = vec![(ADDRESS_VARIABLE, ring_address.into())];
         if apis.contains(&Api::Opencl) {
             let layers = layer_list(&self.path, &env::var_os("OPENCL_LAYERS").unwrap_or_default());
             variables.extend([("OPENCL_LAYERS", layers.clone()), (LAYERS_VARIABLE, layers)]);
         }
+        variables.extend(cuda_injection(&self.path, apis.contains(&Api::Cuda), |name| env::var_os(name)));
         variables.extend(preload::environment(&self.path, apis.contains(&Api::Gl)));
+        variables.extend(offload::environment(&self.path, options));
         variables
     }
 }
@@ -74,13 +78,28 @@ pub fn is_probe(library: impl AsRef<Path>) -> bool {
 }
 
 /// Ours comes first, which loaders put nearest the driver. An outer `gpuscope record`'s probe would count calls twice.
-fn layer_list(probe: &Path, users: &std::ffi::OsStr) -> OsString {
+pub fn layer_list(probe: &Path, users: &std::ffi::OsStr) -> OsString {
     let mut list = probe.as_os_str().to_owned();
     for layer in env::split_paths(users).filter(|layer| !layer.as_os_str().is_empty() && !is_probe(layer)) {
         list.push(":");
         list.push(layer);
     }
     list
+}
+
+/// The driver loads one library, so the probe loads the user's. An outer `gpuscope record`'s probe has to go.
+fn cuda_injection(
+    probe: &Path,
+    is_wanted: bool,
+    variable: impl Fn(&str) -> Option<OsString>,
+) -> Vec<(&'static str, OsString)> {
+    const DRIVERS: &str = "CUDA_INJECTION64_PATH";
+    let is_nested = variable(DRIVERS).is_some_and(is_probe);
+    let users = variable(if is_nested { INJECTION_VARIABLE } else { DRIVERS });
+    match is_wanted {
+        true => [(DRIVERS, probe.into())].into_iter().chain(users.map(|users| (INJECTION_VARIABLE, users))).collect(),
+        false => Vec::from_iter(is_nested.then(|| (DRIVERS, users.unwrap_or_default()))),
+    }
 }
 
 /// A folder that only this user can change.
@@ -117,7 +136,12 @@ fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
     // Written aside, because rewriting a library crashes the programs that have it mapped.
     let mut aside = NamedTempFile::with_prefix_in(FILE_PREFIX, folder)?;
     aside.write_all(library)?;
-    aside.persist(&path)?;
+    // Nor is another recorder's new copy replaced: a program that opened both would have two probes.
+    if let Err(taken) = aside.persist_noclobber(&path)
+        && !fs::read(&path).is_ok_and(|found| found == library)
+    {
+        taken.file.persist(&path)?;
+    }
     remove_unused(folder);
     Ok(path)
 }
@@ -131,6 +155,7 @@ fn remove_unused(folder: &Path) {
         let is_old = is_probe(entry.file_name()) && age(&entry.path()) > Some(UNUSED);
         if is_old && fs::remove_file(entry.path()).is_ok() {
             _ = fs::remove_dir_all(entry.path().with_extension(vulkan_layer::EXTENSION));
+            _ = fs::remove_dir_all(entry.path().with_extension(offload::EXTENSION));
         }
     }
 }

@@ -29,6 +29,11 @@ pub enum Remark {
     Backlog {
         limit: usize,
     },
+    CudaDropped,
+    CudaUnreported {
+        /// CUPTI had given up all that it had.
+        was_drained: bool,
+    },
     /// The amount is in nanoseconds.
     Stalled,
     /// So is this one.
@@ -42,6 +47,10 @@ pub enum Remark {
     },
     ProcessesLost,
     Untraced(String),
+    OpenRanges {
+        pushed: usize,
+        started: usize,
+    },
     StoppedWaiting,
     NoKernelJobs {
         reason: String,
@@ -103,6 +112,25 @@ impl Remark {
                 "work_backlog",
                 format!("More than {limit} commands were in flight at once, so {commands} got no device times."),
             ),
+            Self::CudaDropped => (
+                "dropped_records",
+                format!("CUPTI dropped {count} of its records, so that many kernels or copies are missing."),
+            ),
+            Self::CudaUnreported { was_drained: false } => (
+                "unreported_work",
+                format!(
+                    "CUPTI had not reported the work of {count} of the CUDA calls when the process or the recording \
+                     ended, so it is missing."
+                ),
+            ),
+            Self::CudaUnreported { was_drained: true } => (
+                "unreported_work",
+                format!(
+                    "CUPTI gave no record for {count} of the kernel launches. Likely reasons: an earlier kernel \
+                     crashed; a profiler within the program, such as PyTorch's, took the records; or this libcupti is \
+                     too old for the GPU, and GPUSCOPE_CUPTI should name a newer one."
+                ),
+            ),
             Self::Stalled => (
                 "stalled",
                 format!(
@@ -141,6 +169,13 @@ impl Remark {
                 format!("Tracing stopped early in {count} of the processes, after a fault in the probe."),
             ),
             Self::Untraced(reason) => ("untraced", format!("Not everything was traced: {reason}.")),
+            Self::OpenRanges { pushed, started } => (
+                "open_ranges",
+                format!(
+                    "More than {pushed} ranges were pushed on one thread, or {started} started in one process, without \
+                     ending, so {count} have no duration."
+                ),
+            ),
             Self::StoppedWaiting => {
                 ("interrupted", "The recording was interrupted while some of its processes still ran.".into())
             }
@@ -196,7 +231,8 @@ impl Remark {
             Self::Worded { kind, message } => (*kind, message.clone()),
         };
         let loses_events =
-            matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost | Self::SamplesLost);
+            matches!(self, Self::Corrupt | Self::ThreadLimit { .. } | Self::KernelEventsLost | Self::SamplesLost)
+                || matches!(self, Self::CudaDropped | Self::CudaUnreported { .. });
         Note { id, kind: kind.into(), message, process: None, lost_events: loses_events.then_some(count) }
     }
 }

@@ -4,7 +4,9 @@
 //! one chunk at a time and publishes each record with a single store. Whatever was published outlives the thread.
 
 mod consumer;
+pub mod cuda;
 mod graphics;
+pub mod named;
 #[allow(unsafe_code)]
 mod os;
 mod parse;
@@ -23,5 +25,7 @@ pub use record::MemoryKind;
 
 /// The variable that tells a probe where the ring is.
 pub const ADDRESS_VARIABLE: &str = "GPUSCOPE_RING";
+/// Not empty if OpenMP is to be traced. Its runtime finds a preloaded probe whether it is or not.
+pub const OPENMP_VARIABLE: &str = "GPUSCOPE_OPENMP";
 /// A copy of `OPENCL_LAYERS` as the recorder set it, from which the probe repairs the original.
 pub const LAYERS_VARIABLE: &str = "GPUSCOPE_OPENCL_LAYERS";

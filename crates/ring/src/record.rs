@@ -18,6 +18,8 @@ pub enum Kind {
     Done,
     /// Detail: a [`Fact`]. Ticks, then what the fact lists.
     Fact,
+    /// A range begins or ends, or the like: see [`crate::named`].
+    Named,
 }
 
 /// What the probe learned, apart from calls. Texts travel as data in the order listed.
@@ -39,8 +41,12 @@ pub enum Fact {
     RegionFreed,
     /// Text: why something is not traced.
     Problem,
+    /// Words: a [`crate::cuda::News`], then what that lists.
+    Cuda,
     /// Text: a line of `/proc/PID/maps` for code that a site lies in.
     Code,
+    /// Word: a return address. Text: where the compiler says that it is, as `;file;function;line;column;;`.
+    Place,
     /// Words: the return addresses that lead to the open call, innermost first.
     Site,
     /// Word: a handle for whatever holds allocations. Texts, if it is of one device: that device's key and name.
@@ -77,8 +83,8 @@ pub enum Fact {
 impl Fact {
     pub fn from_detail(detail: u32) -> Option<Self> {
         use Fact::*;
-        let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem];
-        let memory = [Code, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
+        let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem, Cuda];
+        let memory = [Code, Place, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
         let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
         general.into_iter().chain(memory).chain(graphics).find(|&f| f as u32 == detail)
     }
@@ -119,6 +125,7 @@ impl Head {
             4 => Kind::Submit,
             5 => Kind::Done,
             6 => Kind::Fact,
+            7 => Kind::Named,
             _ => return None,
         })
     }

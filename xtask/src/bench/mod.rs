@@ -1,7 +1,9 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
+mod findings;
 mod gl;
 mod lttng;
+mod offload;
 mod rig;
 mod sampling;
 mod turns;
@@ -42,6 +44,8 @@ enum Part {
     Record,
     Top,
     Gl,
+    Offload,
+    Findings,
 }
 
 enum Target {
@@ -74,6 +78,12 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Gl) {
         gl::measure(&rig, options, &mut row)?;
+    }
+    if wants(Part::Offload) {
+        offload::measure(root, &rig, options, &mut row)?;
+    }
+    if wants(Part::Findings) {
+        findings::measure(&rig, options.rounds, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

@@ -1,17 +1,41 @@
 //! What a program wastes, and what to do about it. `docs/findings.md` gives each rule.
 
-pub(crate) mod rank_imbalance;
+mod bar;
+mod doing;
+mod rules;
 mod site;
+mod steps;
+mod tally;
+mod watch;
+mod watcher;
 
 use std::cmp::Reverse;
 
+use gpuscope_trace::Reader;
 use serde::Serialize;
 
+use self::bar::Bar;
 pub use self::site::Site;
+pub(crate) use self::steps::{Run, Sieve};
+use self::watch::Watch;
+pub(crate) use self::watcher::{Coverage, Watcher};
+use crate::report::{Rank, Straggler};
 use crate::{Names, Selection};
 
 /// A rule has a file of its own, and gives at most one finding.
-const RULES: &[fn(&Evidence) -> Option<Finding>] = &[];
+const RULES: &[fn(&Evidence) -> Option<Finding>] = &[
+    rules::duplicate_transfer::find,
+    rules::round_trip::find,
+    rules::repeated_allocation::find,
+    rules::small_transfers::find,
+    rules::pageable_transfer::find,
+    rules::blocking_sync::find,
+    rules::launch_bound::find,
+    rules::compile_in_loop::find,
+    rules::idle_gap::find,
+    rules::no_overlap::find,
+    rules::rank_imbalance::find,
+];
 
 /// How many cases a finding lists.
 pub const WORST: usize = 10;
@@ -47,6 +71,21 @@ pub struct Case {
 pub(crate) struct Evidence<'a> {
     pub names: &'a Names<'a>,
     pub selection: &'a Selection,
+    pub reader: &'a Reader,
+    pub coverage: Coverage<'a>,
+    /// In the order of their processes.
+    pub watches: Vec<Watch>,
+    pub ranks: &'a [Rank],
+    pub straggler: Option<Straggler>,
+}
+
+impl Evidence<'_> {
+    /// Whether it is of a rank that a straggler holds up. What it waits for is then `rank_imbalance`.
+    fn is_held_up(&self, watch: &Watch) -> bool {
+        let rank = self.names.definitions.processes.get(&watch.process).and_then(|process| process.rank);
+        let straggler = self.straggler.as_ref().and_then(|straggler| straggler.delays.first());
+        rank.zip(straggler).is_some_and(|(rank, straggler)| rank != straggler.rank)
+    }
 }
 
 /// By falling cost.

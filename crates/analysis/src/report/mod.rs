@@ -5,6 +5,8 @@ mod counters;
 mod cpu;
 mod frames;
 mod jobs;
+mod memory;
+mod pass;
 mod passes;
 mod ranges;
 mod ranks;
@@ -19,13 +21,14 @@ pub use self::counters::CounterTotals;
 pub use self::cpu::{Cpu, FunctionTotals};
 pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth, Hitch, OneFrame, Subject, Verdict};
 pub use self::jobs::JobTotals;
+pub use self::memory::{DeviceMemory, Slice};
 pub use self::passes::PassTotals;
-pub use self::ranges::RangeTotals;
+pub use self::ranges::{MarkTotals, RangeTotals};
 pub use self::ranks::Rank;
 pub(crate) use self::ranks::{Delay, Sign, Straggler};
-pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer};
+pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer, TransferSite};
 pub use crate::distribution::Times;
-use crate::findings::{self, Finding};
+use crate::findings::{self, Coverage, Finding, Watcher};
 pub use crate::split::Split;
 use crate::{Names, Note, Selection, notes};
 
@@ -43,9 +46,11 @@ pub struct Report {
     pub notes: Vec<Note>,
     pub processes: Vec<Process>,
     pub devices: Vec<DeviceUse>,
+    pub device_memory: Vec<DeviceMemory>,
     pub ranks: Vec<Rank>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
+    pub transfer_sites: Vec<TransferSite>,
     pub other_work: Vec<OtherWork>,
     pub calls: Vec<CallTotals>,
     pub failures: Vec<Failure>,
@@ -55,6 +60,7 @@ pub struct Report {
     pub frames: Vec<FrameTotals>,
     pub gpu_work: Vec<PassTotals>,
     pub ranges: Vec<RangeTotals>,
+    pub marks: Vec<MarkTotals>,
     pub comparison: Option<Comparison>,
     pub cpu: Cpu,
     pub findings: Vec<Finding>,
@@ -87,23 +93,41 @@ pub struct Process {
 impl Report {
     /// Reads the file once, on the current rayon pool, and again where it compares frames.
     pub fn new(reader: &Reader, selection: &Selection) -> Self {
+        Self::read(reader, selection, Some(Watcher::new(reader.definitions(), selection)))
+    }
+
+    pub fn without_findings(reader: &Reader, selection: &Selection) -> Self {
+        Self::read(reader, selection, None)
+    }
+
+    fn read(reader: &Reader, selection: &Selection, mut watcher: Option<Watcher>) -> Self {
         let definitions = reader.definitions();
         let names = Names::new(definitions);
-        let calls = calls::summarise(reader, selection, &names);
-        let work = work::summarise(reader, selection, &names);
+        let (calls, work) = pass::read(reader, selection, &names, watcher.as_mut());
+        let device_memory = memory::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names);
+        let marks = ranges::marks(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names);
         let (ranks, straggler) = ranks::summarise(reader, selection, &names);
-        let mut findings = findings::find(&findings::Evidence { names: &names, selection });
-        findings.extend(straggler.map(|straggler| findings::rank_imbalance::find(&ranks, straggler)));
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.cost_ns));
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
         };
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
+        let findings = watcher.map_or(Vec::new(), |watcher| {
+            let (coverage, watches) = (Coverage::new(definitions, selection), watcher.finish());
+            findings::find(&findings::Evidence {
+                names: &names,
+                selection,
+                reader,
+                coverage,
+                watches,
+                ranks: &ranks,
+                straggler,
+            })
+        });
 
         let integrity = reader.integrity();
         let recorded_losses = definitions.notes.values().filter_map(|note| note.lost_events);
@@ -125,9 +149,11 @@ impl Report {
             notes: notes(reader),
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
+            device_memory,
             ranks,
             kernels: work.kernels,
             transfers: work.transfers,
+            transfer_sites: work.sites,
             other_work: work.other,
             calls: calls.totals,
             failures: calls.failures,
@@ -137,6 +163,7 @@ impl Report {
             frames,
             gpu_work: work.passes,
             ranges,
+            marks,
             comparison,
             cpu,
             findings,

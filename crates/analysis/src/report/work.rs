@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use gpuscope_trace::{Direction, Layer, Reader, Timing, Work, WorkKind};
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use gpuscope_trace::{Direction, Layer, Timing, Work, WorkKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::jobs::{JobTotals, Jobs};
@@ -32,6 +31,8 @@ pub struct DeviceUse {
     pub layer: &'static str,
     /// A group's time includes any in which the device waited for the program.
     pub busy_is_upper_bound: bool,
+    /// Some of its times were measured on the host, around the work, and not by the device.
+    pub host_timed: bool,
     #[serde(flatten)]
     pub split: Split,
 }
@@ -41,6 +42,7 @@ pub struct KernelTotals {
     pub name: String,
     pub count: u64,
     pub instrumented_count: u64,
+    pub host_timed_count: u64,
     #[serde(flatten)]
     pub times: Times,
 }
@@ -50,6 +52,14 @@ pub struct Transfer {
     pub direction: &'static str,
     #[serde(flatten)]
     pub movement: Movement,
+}
+
+/// The copies that a runtime made for one place in the program, and that were timed around them.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct TransferSite {
+    pub site: String,
+    #[serde(flatten)]
+    pub transfer: Transfer,
 }
 
 /// Fills, maps and the like. A map need not move its bytes, so it is no transfer.
@@ -64,6 +74,7 @@ pub struct OtherWork {
 pub struct Movement {
     pub count: u64,
     pub timed_count: u64,
+    pub host_timed_count: u64,
     pub bytes: Option<u64>,
     pub total_ns: Option<u64>,
     /// Over the copies and fills that have both a size and a time.
@@ -74,6 +85,7 @@ pub struct Summary {
     pub devices: Vec<DeviceUse>,
     pub kernels: Vec<KernelTotals>,
     pub transfers: Vec<Transfer>,
+    pub sites: Vec<TransferSite>,
     pub other: Vec<OtherWork>,
     pub jobs: Vec<JobTotals>,
     pub passes: Vec<PassTotals>,
@@ -83,6 +95,7 @@ pub struct Summary {
 struct Kernel {
     count: u64,
     instrumented: u64,
+    host_timed: u64,
     durations: Distribution,
 }
 
@@ -90,6 +103,7 @@ impl Kernel {
     fn merge(&mut self, other: Self, capacity: Capacity) {
         self.count += other.count;
         self.instrumented += other.instrumented;
+        self.host_timed += other.host_timed;
         self.durations.merge(other.durations, capacity);
     }
 }
@@ -98,6 +112,7 @@ impl Kernel {
 struct Moved {
     count: u64,
     timed: u64,
+    host_timed: u64,
     bytes: Option<u64>,
     ns: Option<u64>,
     /// The bytes and time of the work that has both.
@@ -108,13 +123,14 @@ impl Moved {
     fn of(work: &Work) -> Self {
         let moves_its_bytes = [WorkKind::COPY, WorkKind::FILL].contains(&work.kind);
         let (bytes, ns) = work.bytes.zip(work.duration).filter(|_| moves_its_bytes).unwrap_or_default();
-        let timed = work.duration.is_some().into();
-        Self { count: 1, timed, bytes: work.bytes, ns: work.duration, rated: (bytes.into(), ns.into()) }
+        let (timed, host_timed) = (work.duration.is_some().into(), is_host_timed(work).into());
+        Self { count: 1, timed, host_timed, bytes: work.bytes, ns: work.duration, rated: (bytes.into(), ns.into()) }
     }
 
     fn merge(&mut self, other: Self) {
         let sum = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
         (self.count, self.timed) = (self.count + other.count, self.timed + other.timed);
+        self.host_timed += other.host_timed;
         (self.bytes, self.ns) = (sum(self.bytes, other.bytes), sum(self.ns, other.ns));
         self.rated = (self.rated.0 + other.rated.0, self.rated.1 + other.rated.1);
     }
@@ -122,15 +138,26 @@ impl Moved {
     fn movement(self) -> Movement {
         let rate = self.rated.0.saturating_mul(1_000_000_000).checked_div(self.rated.1);
         let bytes_per_second = rate.and_then(|rate| rate.try_into().ok());
-        Movement { count: self.count, timed_count: self.timed, bytes: self.bytes, total_ns: self.ns, bytes_per_second }
+        Movement {
+            count: self.count,
+            timed_count: self.timed,
+            host_timed_count: self.host_timed,
+            bytes: self.bytes,
+            total_ns: self.ns,
+            bytes_per_second,
+        }
     }
+}
+
+fn is_host_timed(work: &Work) -> bool {
+    work.timing == Some(Timing::HOST)
 }
 
 type Span = (Range<u64>, Activity);
 
 /// One block's work.
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     /// By the id of the name.
     kernels: FxHashMap<Option<u32>, Kernel>,
     /// Only copies have a direction here.
@@ -139,10 +166,13 @@ struct Tally {
     passes: Passes,
     /// By queue.
     spans: FxHashMap<(u32, Layer), Vec<Span>>,
+    host_timed_queues: FxHashSet<u32>,
+    /// By the id of the name.
+    sites: BTreeMap<(u32, Direction), Moved>,
 }
 
 impl Tally {
-    fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
+    pub fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
         let mut tally = Self::default();
         for work in rows.iter().filter(|work| LAYERS.contains(&work.layer) && selection.owns_work(work)) {
             // Work that began before the selection still keeps the device busy within it.
@@ -154,6 +184,14 @@ impl Tally {
             }
             if is_selected {
                 tally.count(work, capacity);
+            }
+        }
+        for work in rows.iter().filter(|work| is_host_timed(work) && selection.includes_work(work)) {
+            if work.layer != Layer::RUNTIME {
+                tally.host_timed_queues.insert(work.queue);
+            }
+            if let Some(key) = work.name.zip(work.direction) {
+                tally.sites.entry(key).or_default().merge(Moved::of(work));
             }
         }
         tally
@@ -172,6 +210,7 @@ impl Tally {
         }
         let kernel = self.kernels.entry(work.name).or_default();
         kernel.count += 1;
+        kernel.host_timed += u64::from(is_host_timed(work));
         if work.timing == Some(Timing::INSTRUMENTED) {
             kernel.instrumented += 1;
         } else if let Some(duration) = work.duration {
@@ -180,60 +219,91 @@ impl Tally {
     }
 }
 
-pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Summary {
-    let (mut blocks, rows) = super::blocks_of::<Work>(reader, selection);
-    let capacity = Capacity::for_rows(rows);
-    blocks.sort_by_key(|block| block.extent.first_ns);
-    let mut kernels = BTreeMap::<&str, Kernel>::new();
-    let mut moved = BTreeMap::<_, Moved>::new();
-    let mut busy = BTreeMap::<Option<u32>, BTreeMap<Layer, Sweep>>::new();
-    let (mut jobs, mut passes) = (Jobs::default(), Passes::default());
-    for batch in blocks.chunks(rayon::current_num_threads() * 4) {
-        busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|sweep| sweep.settle(batch[0].extent.first_ns));
-        let tallies: Vec<_> =
-            batch.par_iter().map(|block| Tally::of(&reader.rows(block), selection, capacity)).collect();
-        for tally in tallies {
-            for (name, kernel) in tally.kernels {
-                let name = name.and_then(|name| names.string(name)).unwrap_or("(unnamed kernel)");
-                kernels.entry(name).or_default().merge(kernel, capacity);
-            }
-            tally.moved.into_iter().for_each(|(key, part)| moved.entry(key).or_default().merge(part));
-            jobs.merge(tally.jobs, capacity);
-            passes.merge(tally.passes, capacity);
-            for ((queue, layer), spans) in tally.spans {
-                busy.entry(names.device_of_queue(queue).map(|device| device.id))
-                    .or_default()
-                    .entry(layer)
-                    .or_default()
-                    .add(spans);
-            }
+/// The work of the blocks so far.
+#[derive(Default)]
+pub struct Totals<'a> {
+    kernels: BTreeMap<&'a str, Kernel>,
+    moved: BTreeMap<(WorkKind, Option<Direction>), Moved>,
+    sites: BTreeMap<(&'a str, Direction), Moved>,
+    /// By device.
+    busy: BTreeMap<Option<u32>, BTreeMap<Layer, Sweep>>,
+    host_timed: FxHashSet<Option<u32>>,
+    jobs: Jobs,
+    passes: Passes,
+}
+
+impl<'a> Totals<'a> {
+    pub fn add(&mut self, tally: Tally, names: &Names<'a>, capacity: Capacity) {
+        for (name, kernel) in tally.kernels {
+            let name = name.and_then(|name| names.string(name)).unwrap_or("(unnamed kernel)");
+            self.kernels.entry(name).or_default().merge(kernel, capacity);
+        }
+        tally.moved.into_iter().for_each(|(key, part)| self.moved.entry(key).or_default().merge(part));
+        for ((name, direction), part) in tally.sites {
+            self.sites.entry((names.string(name).unwrap_or("(unknown place)"), direction)).or_default().merge(part);
+        }
+        let devices = tally.host_timed_queues.into_iter().map(|queue| Some(names.device_of_queue(queue)?.id));
+        self.host_timed.extend(devices);
+        self.jobs.merge(tally.jobs, capacity);
+        self.passes.merge(tally.passes, capacity);
+        for ((queue, layer), spans) in tally.spans {
+            let device = names.device_of_queue(queue).map(|device| device.id);
+            self.busy.entry(device).or_default().entry(layer).or_default().add(spans);
         }
     }
 
-    let mut summary = Summary {
-        devices: busy.into_iter().filter_map(|(device, layers)| device_use(device, layers, names)).collect(),
-        kernels: kernels.into_iter().map(|(name, kernel)| kernel_totals(name, kernel)).collect(),
-        transfers: Vec::new(),
-        other: Vec::new(),
-        jobs: jobs.totals(names),
-        passes: passes.totals(names, capacity),
-    };
-    summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
-    for ((kind, direction), moved) in moved {
-        let movement = moved.movement();
-        match direction {
-            Some(direction) => summary.transfers.push(Transfer { direction: direction.name(), movement }),
-            None => summary.other.push(OtherWork { kind: kind.name(), movement }),
-        }
+    /// No work that is added later may start before `time`.
+    pub fn settle(&mut self, time: u64) {
+        self.busy.values_mut().flat_map(BTreeMap::values_mut).for_each(|sweep| sweep.settle(time));
     }
-    summary
+
+    pub fn summarise(self, names: &Names, capacity: Capacity) -> Summary {
+        let Self { kernels, moved, sites, busy, host_timed, jobs, passes } = self;
+        let site = |((site, direction), moved): ((&str, Direction), Moved)| TransferSite {
+            site: site.into(),
+            transfer: Transfer { direction: direction.name(), movement: moved.movement() },
+        };
+        let mut summary = Summary {
+            devices: busy
+                .into_iter()
+                .filter_map(|(device, layers)| device_use(device, layers, host_timed.contains(&device), names))
+                .collect(),
+            kernels: kernels.into_iter().map(|(name, kernel)| kernel_totals(name, kernel)).collect(),
+            transfers: Vec::new(),
+            sites: sites.into_iter().map(site).collect(),
+            other: Vec::new(),
+            jobs: jobs.totals(names),
+            passes: passes.totals(names, capacity),
+        };
+        summary.kernels.sort_by_key(|kernel| Reverse((kernel.times.total_ns, kernel.count)));
+        summary.sites.sort_by_key(|site| Reverse(site.transfer.movement.total_ns));
+        for ((kind, direction), moved) in moved {
+            let movement = moved.movement();
+            match direction {
+                Some(direction) => summary.transfers.push(Transfer { direction: direction.name(), movement }),
+                None => summary.other.push(OtherWork { kind: kind.name(), movement }),
+            }
+        }
+        summary
+    }
 }
 
-fn kernel_totals(name: &str, Kernel { count, instrumented, durations }: Kernel) -> KernelTotals {
-    KernelTotals { name: name.into(), count, instrumented_count: instrumented, times: durations.times() }
+fn kernel_totals(name: &str, Kernel { count, instrumented, host_timed, durations }: Kernel) -> KernelTotals {
+    KernelTotals {
+        name: name.into(),
+        count,
+        instrumented_count: instrumented,
+        host_timed_count: host_timed,
+        times: durations.times(),
+    }
 }
 
-fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Sweep>, names: &Names) -> Option<DeviceUse> {
+fn device_use(
+    id: Option<u32>,
+    mut layers: BTreeMap<Layer, Sweep>,
+    host_timed: bool,
+    names: &Names,
+) -> Option<DeviceUse> {
     layers.values_mut().for_each(|sweep| sweep.settle(u64::MAX));
     let rank = |layer: &Layer| LAYERS.iter().position(|known| known == layer);
     let (layer, sweep) = layers.into_iter().min_by_key(|(layer, sweep)| (sweep.extent.is_none(), rank(layer)))?;
@@ -248,6 +318,7 @@ fn device_use(id: Option<u32>, mut layers: BTreeMap<Layer, Sweep>, names: &Names
         idle_ns: span_ns.map(|span| span.saturating_sub(sweep.busy)),
         layer: layer.name(),
         busy_is_upper_bound: layer == Layer::GROUP,
+        host_timed,
         split: sweep.split(),
     })
 }

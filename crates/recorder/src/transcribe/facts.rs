@@ -42,8 +42,11 @@ impl Transcriber {
             (Fact::Kernel, &[handle]) => _ = member.objects.kernels.insert(handle, name()),
             (Fact::Region, &[address, bytes]) => _ = member.objects.regions.insert(address, bytes),
             (Fact::RegionFreed, [address]) => _ = member.objects.regions.remove(address),
+            (Fact::Cuda, _) => self.cuda_news(stream, words, data, now.time)?,
             (Fact::Problem, _) => journal.remark(Remark::Untraced(data.text(0)?), 1),
             (Fact::Code, _) => member.sites.map(&data.at(0)?.bytes(), member.row.pid?, now.time, &mut self.modules),
+            (Fact::Place, &[address]) => member.sites.place(address, &data.text(0)?, &mut self.stacks, journal),
+            (Fact::Site, _) if stream.operation.is_some_and(|operation| operation.site.is_some()) => {}
             (Fact::Site, addresses) => {
                 let site = member.sites.stack(addresses, &mut self.stacks, journal);
                 stream.open.last_mut().into_iter().for_each(|open| open.site = site);

@@ -9,8 +9,10 @@ use rustc_hash::FxHashMap;
 use self::sampled::Sampled;
 pub use self::sampled::{SampledImage, SampledThread};
 use super::allocations::Allocations;
+use super::cuda::Cuda;
 use super::devices::Client;
 use super::frames::{Frames, Moment, Schedule};
+use super::named::Names;
 use super::objects::Objects;
 use super::sites::Sites;
 use super::spans::Spans;
@@ -23,7 +25,9 @@ pub struct Member {
     pub objects: Objects,
     pub allocations: Allocations,
     pub sites: Sites,
+    pub names: Names,
     pub client: Client,
+    pub cuda: Cuda,
     pub frames: Frames,
     pub spans: Spans,
 }
@@ -103,12 +107,13 @@ impl Processes {
         seen.map_or_else(|| self.next_row(), |seen| seen.row)
     }
 
+    #[inline]
     pub fn get(&mut self, member: u32) -> Option<&mut Member> {
         self.live.get_mut(&member)
     }
 
     pub fn are_settled(&self) -> bool {
-        self.live.values().all(|member| member.spans.is_settled())
+        self.live.values().all(|member| member.spans.is_settled() && member.cuda.is_settled())
     }
 
     pub fn pids(&self) -> Vec<u32> {
@@ -145,10 +150,20 @@ impl Processes {
         journal.writer.define(&row);
         let id = row.id;
         self.sampled.enter(pid, time, id);
-        let (objects, allocations, sites, client, spans) = Default::default();
+        let (objects, allocations, sites, names, client, cuda, spans) = Default::default();
         self.live.insert(
             member,
-            Member { row, objects, allocations, sites, client, frames: Frames::begin(now, schedule), spans },
+            Member {
+                row,
+                objects,
+                allocations,
+                sites,
+                names,
+                client,
+                cuda,
+                frames: Frames::begin(now, schedule),
+                spans,
+            },
         );
         id
     }
