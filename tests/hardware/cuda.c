@@ -31,7 +31,7 @@ int main(int count, char **arguments) {
     CALL(cuDevicePrimaryCtxRetain, AT(context), 0);
     CALL(cuCtxSetCurrent, context);
     CALL(cuModuleLoadData, AT(module), AT(text));
-    CALL(cuModuleGetFunction, AT(kernel), module, (intptr_t) "_Z5countPj");
+    CALL(cuModuleGetFunction, AT(kernel), module, (intptr_t)"_Z5countPj");
     CALL(cuMemAlloc_v2, AT(counter), sizeof total);
     CALL(cuMemcpyHtoD_v2, counter, AT(total), sizeof total);
     for (int i = 0; i < 2; i++) CALL(cuStreamCreate, AT(streams[i]), 0);

@@ -36,7 +36,8 @@ static void plain(void) {
     OK(cudaMemsetAsync(device, 0, 512, NULL));
     errno = EDOM;
     for (int i = 0; i < 50; i++)
-        OK((i % 2 ? cudaLaunchKernel : cudaLaunchKernel_ptsz)(SAXPY, (dim3){5, 2, 3}, (dim3){8, 4, 2}, (void *[]){&device}, 100, NULL));
+        OK((i % 2 ? cudaLaunchKernel : cudaLaunchKernel_ptsz)(SAXPY, (dim3){5, 2, 3}, (dim3){8, 4, 2},
+                                                              (void *[]){&device}, 100, NULL));
     assert(errno == EDOM);
     OK(cudaMemcpyAsync(pinned, device, 4, cudaMemcpyDeviceToHost, NULL));
     OK(cudaDeviceSynchronize());
@@ -82,7 +83,8 @@ static void memories(void) {
 
 static void mistakes(void) {
     void *none;
-    assert(cudaMalloc(&none, 1ull << 40) == cudaErrorMemoryAllocation && cudaGetLastError() == cudaErrorMemoryAllocation);
+    assert(cudaMalloc(&none, 1ull << 40) == cudaErrorMemoryAllocation &&
+           cudaGetLastError() == cudaErrorMemoryAllocation);
     assert(cudaLaunchKernel("wide", (dim3){1, 1, 1}, (dim3){2048, 1, 1}, NULL, 0, NULL) == cudaErrorInvalidValue);
     assert(cudaMemcpy(NULL, (void *)8, 100, cudaMemcpyDefault) == cudaErrorInvalidValue);
     assert(cuMemFree(8) == CUDA_ERROR_INVALID_VALUE);
@@ -104,7 +106,9 @@ static void contents(void) {
         OK(cuEventRecord(event, stream) || cudaStreamSynchronize(other));
         // Long enough for the copy's record to come first.
         if (way == 0) usleep(300000);
-        OK(way == 0 ? (int)cudaStreamSynchronize(stream) : way == 1 ? (int)cuEventSynchronize(event) : (int)cudaDeviceSynchronize());
+        OK(way == 0   ? (int)cudaStreamSynchronize(stream)
+           : way == 1 ? (int)cuEventSynchronize(event)
+                      : (int)cudaDeviceSynchronize());
     }
     OK(cudaMemcpyAsync(pinned, device, BYTES, cudaMemcpyDeviceToHost, stream));
     OK(cudaMemcpyAsync(device, pinned, BYTES, cudaMemcpyHostToDevice, stream));
@@ -160,25 +164,37 @@ static void obey(void) {
     }
 }
 
+static void hasty(void) {
+    burst((void *)3);
+    OK(launch("endless", 4000000000, NULL));
+    exit(0);
+}
+
+static void killed(void) {
+    OK(launch("endless", 4000000000, NULL));
+    OK(cudaMemcpyAsync(device, pinned, 8, cudaMemcpyDefault, NULL));
+    raise(SIGKILL);
+}
+
 int main(int count, char **arguments) {
     assert(count == 2);
     OK(cudaMalloc(&device, BIG));
     OK(cudaMallocHost(&pinned, BIG));
-#define CASE(name, statement) if (!strcmp(arguments[1], name)) { statement; } else
-    CASE("plain", plain())
-    CASE("streams", streams())
-    CASE("graphs", graphs())
-    CASE("memories", memories())
-    CASE("mistakes", mistakes())
-    CASE("contents", contents())
-    CASE("pageable", upload_loop(pageable))
-    CASE("pinned", upload_loop(pinned))
-    CASE("threads", threads())
-    CASE("family", family())
-    CASE("hasty", burst((void *)3); OK(launch("endless", 4000000000, NULL)); exit(0))
-    CASE("killed", OK(launch("endless", 4000000000, NULL)); OK(cudaMemcpyAsync(device, pinned, 8, cudaMemcpyDefault, NULL)); raise(SIGKILL))
-    CASE("obedient", obey())
-    return 2;
+#define IS(name) !strcmp(arguments[1], name)
+    if (IS("plain")) plain();
+    else if (IS("streams")) streams();
+    else if (IS("graphs")) graphs();
+    else if (IS("memories")) memories();
+    else if (IS("mistakes")) mistakes();
+    else if (IS("contents")) contents();
+    else if (IS("pageable")) upload_loop(pageable);
+    else if (IS("pinned")) upload_loop(pinned);
+    else if (IS("threads")) threads();
+    else if (IS("family")) family();
+    else if (IS("hasty")) hasty();
+    else if (IS("killed")) killed();
+    else if (IS("obedient")) obey();
+    else return 2;
     OK(cudaFreeHost(pinned));
     OK(cudaFree(device));
     return 0;

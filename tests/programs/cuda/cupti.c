@@ -45,7 +45,8 @@ static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void 
 static void keep(Record record) {
     static int kernels;
     int is_migration = record.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER;
-    if (!is_enabled[record.kind] || (is_migration && !is_counted[record.migration.counterKind]) || has_quirk("silent")) return;
+    if (!is_enabled[record.kind] || (is_migration && !is_counted[record.migration.counterKind]) || has_quirk("silent"))
+        return;
     if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && ++kernels % 10 == 0) {
         if (has_quirk("drop")) return (void)dropped++;
         if (has_quirk("zero")) record.kernel.start = 0;
@@ -117,7 +118,8 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackCompleteFunc take) {
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend,
+                                           CUpti_BuffersCallbackCompleteFunc take) {
     request = lend, complete = take, standin_tools.record = keep;
     return CUPTI_SUCCESS;
 }
@@ -129,7 +131,8 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *counters, uint32_t count) {
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *counters,
+                                                       uint32_t count) {
     if (has_quirk("no_migrations")) return CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED;
     for (uint32_t i = 0; i < count; i++) is_counted[counters[i].kind] = counters[i].enable;
     return CUPTI_SUCCESS;
@@ -153,22 +156,27 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
 }
 
 #if CUDA_VERSION >= 13000
-CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *unused, CUpti_SubscriberParams *more) {
-    assert(more->structSize == CUpti_SubscriberParams_STRUCT_SIZE && more->oldSubscriberSize >= CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN);
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *unused,
+                              CUpti_SubscriberParams *more) {
+    assert(more->structSize == CUpti_SubscriberParams_STRUCT_SIZE &&
+           more->oldSubscriberSize >= CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN);
     if (has_quirk("taken")) snprintf(more->oldSubscriberName, more->oldSubscriberSize, "Nsight Systems");
     return cuptiSubscribe(handle, callback, unused);
 }
 #endif
 
-CUptiResult cuptiEnableCallback(uint32_t is_on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    if (handle != (CUpti_SubscriberHandle)&subscriber || domain >= CUPTI_CB_DOMAIN_SIZE) return CUPTI_ERROR_INVALID_PARAMETER;
+CUptiResult cuptiEnableCallback(uint32_t is_on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
+    if (handle != (CUpti_SubscriberHandle)&subscriber || domain >= CUPTI_CB_DOMAIN_SIZE)
+        return CUPTI_ERROR_INVALID_PARAMETER;
     is_subscribed[domain][id] = is_on;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableDomain(uint32_t is_on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain) {
     CUptiResult result = CUPTI_SUCCESS;
-    for (unsigned id = 0; id < sizeof *is_subscribed && !result; id++) result = cuptiEnableCallback(is_on, handle, domain, id);
+    for (unsigned id = 0; id < sizeof *is_subscribed && !result; id++)
+        result = cuptiEnableCallback(is_on, handle, domain, id);
     return result;
 }
 
@@ -182,7 +190,9 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **text) {
 }
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) { return *device = context->device, CUPTI_SUCCESS; }
-CUptiResult cuptiGetVersion(uint32_t *version) { return *version = has_quirk("future") ? 140000 : CUPTI_API_VERSION, CUPTI_SUCCESS; }
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    return *version = has_quirk("future") ? 140000 : CUPTI_API_VERSION, CUPTI_SUCCESS;
+}
 
 // For the tests, which cannot see otherwise that the probe has let go.
 int standin_is_traced(void) {

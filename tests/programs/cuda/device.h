@@ -65,7 +65,8 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes, CUpti_ActivityMemor
     while (i < COUNT(regions) && regions[i].bytes) i++;
     int fits = i < COUNT(regions) && bytes < 1 << 30;
     if (fits) {
-        *address = (CUdeviceptr)calloc(1, bytes) | (kind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE ? ON_DEVICE(current->device) : 0);
+        *address = (CUdeviceptr)calloc(1, bytes) |
+                   (kind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE ? ON_DEVICE(current->device) : 0);
         regions[i].start = *address, regions[i].bytes = bytes, regions[i].kind = kind;
     }
     pthread_mutex_unlock(&lock);
@@ -104,16 +105,23 @@ static void report(Record record) {
 
 static void migrate(CUpti_ActivityUnifiedMemoryCounterKind kind, CUdeviceptr address, uint64_t start) {
     int is_in = kind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
-    report((Record){.migration = {
-        .kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, .counterKind = kind, .value = 4096, .start = start,
-        .end = start + 500, .address = address, .srcId = is_in ? -1 : current->device, .dstId = is_in ? current->device : -1,
-        .streamId = -1, .flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE}});
+    report((Record){.migration = {.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+                                  .counterKind = kind,
+                                  .value = 4096,
+                                  .start = start,
+                                  .end = start + 500,
+                                  .address = address,
+                                  .srcId = is_in ? -1 : current->device,
+                                  .dstId = is_in ? current->device : -1,
+                                  .streamId = -1,
+                                  .flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE}});
 }
 
 static void run(const Operation *op, CUstream stream, unsigned graph, unsigned node) {
     uint64_t now = now_on(CLOCK_MONOTONIC) + 2000, start = now > stream->busy_until ? now : stream->busy_until;
     CUpti_ActivityMemoryKind to = memory_at(op->to), from = memory_at(op->from);
-    int is_pageable = op->from && (to == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE || from == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
+    int is_pageable =
+        op->from && (to == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE || from == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
     uint64_t blocks = (uint64_t)op->grid[0] * op->grid[1] * op->grid[2];
     stream->busy_until = start + (op->name ? blocks * 1000 : 1000 + op->bytes / (is_pageable ? 4 : 10));
 #define COMMON                                                                                                         \
@@ -122,10 +130,18 @@ static void run(const Operation *op, CUstream stream, unsigned graph, unsigned n
 #define MOVED .srcKind = from, .dstKind = to, .bytes = op->bytes
     if (op->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         *(uint32_t *)BEHIND(op->to) += blocks * op->block[0] * op->block[1] * op->block[2];
-        report((Record){.kernel = {
-            .kind = op->kind, COMMON, .name = op->name, .gridX = op->grid[0], .gridY = op->grid[1], .gridZ = op->grid[2],
-            .blockX = op->block[0], .blockY = op->block[1], .blockZ = op->block[2], .registersPerThread = 32,
-            .staticSharedMemory = 16, .dynamicSharedMemory = op->shared}});
+        report((Record){.kernel = {.kind = op->kind,
+                                   COMMON,
+                                   .name = op->name,
+                                   .gridX = op->grid[0],
+                                   .gridY = op->grid[1],
+                                   .gridZ = op->grid[2],
+                                   .blockX = op->block[0],
+                                   .blockY = op->block[1],
+                                   .blockZ = op->block[2],
+                                   .registersPerThread = 32,
+                                   .staticSharedMemory = 16,
+                                   .dynamicSharedMemory = op->shared}});
         if (to == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED) {
             migrate(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, op->to, start);
             migrate(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH, op->to, stream->busy_until - 500);
@@ -134,7 +150,8 @@ static void run(const Operation *op, CUstream stream, unsigned graph, unsigned n
     }
     if (op->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
         memset(BEHIND(op->to), op->value, op->bytes);
-        return report((Record){.fill = {.kind = op->kind, COMMON, .value = op->value, .bytes = op->bytes, .memoryKind = to}});
+        return report(
+            (Record){.fill = {.kind = op->kind, COMMON, .value = op->value, .bytes = op->bytes, .memoryKind = to}});
     }
     land(stream);
     void *target = BEHIND(op->to);
@@ -145,12 +162,16 @@ static void run(const Operation *op, CUstream stream, unsigned graph, unsigned n
     }
     memmove(target, BEHIND(op->from), op->bytes);
     if (is_on_device(op->to) && is_on_device(op->from) && (op->to ^ op->from) >= ON_DEVICE(0))
-        return report((Record){.peer_copy = {
-            .kind = CUPTI_ACTIVITY_KIND_MEMCPY2, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, COMMON, MOVED,
-            .srcDeviceId = op->from >= ON_DEVICE(1), .dstDeviceId = op->to >= ON_DEVICE(1)}});
+        return report((Record){.peer_copy = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                             .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP,
+                                             COMMON,
+                                             MOVED,
+                                             .srcDeviceId = op->from >= ON_DEVICE(1),
+                                             .dstDeviceId = op->to >= ON_DEVICE(1)}});
     CUpti_ActivityMemcpyKind routes[2][2] = {{CUPTI_ACTIVITY_MEMCPY_KIND_HTOH, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD},
                                              {CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD}};
-    report((Record){.copy = {.kind = op->kind, .copyKind = routes[is_on_device(op->from)][is_on_device(op->to)], COMMON, MOVED}});
+    report((Record){
+        .copy = {.kind = op->kind, .copyKind = routes[is_on_device(op->from)][is_on_device(op->to)], COMMON, MOVED}});
 }
 
 static CUresult submit(Operation op, CUstream stream) {
