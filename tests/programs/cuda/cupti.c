@@ -74,11 +74,12 @@ static void keep(Record record) {
 }
 
 static void deliver(Buffer *buffer) {
-    uint64_t before, lead, now;
-    do {
-        before = now_on(CLOCK_MONOTONIC);
-        lead = (timestamp ? timestamp() : now_on(CLOCK_REALTIME)) - before;
-    } while ((now = now_on(CLOCK_MONOTONIC)) - before > 1000);
+    uint64_t lead = 0, now = 0;
+    for (uint64_t attempt = 0, tightest = -1; attempt < 20; attempt++) {
+        uint64_t before = now_on(CLOCK_MONOTONIC), stamp = timestamp ? timestamp() : now_on(CLOCK_REALTIME);
+        now = now_on(CLOCK_MONOTONIC);
+        if (now - before < tightest) tightest = now - before, lead = stamp - before - tightest / 2;
+    }
     // As a mapping between two clocks would, it makes work seem to start before its call.
     if (has_quirk("early")) lead -= 3000000;
     for (uint8_t *at = buffer->data; at < buffer->data + buffer->used; at += size_of(((Record *)at)->kind)) {

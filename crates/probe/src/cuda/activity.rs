@@ -159,9 +159,10 @@ unsafe extern "C" fn complete(_: usize, _: u32, buffer: *mut u8, bytes: usize, v
 ///
 /// CUPTI has written `valid` bytes of records to `buffer`.
 unsafe fn pass_on(api: &Cupti, buffer: *mut u8, valid: usize) {
-    let wall_clock = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |wall| wall.as_nanos() as u64);
+    let wall_clock = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |wall| wall.as_nanos() as u64);
     let mut words = [0; 2 + kernel::BYTES / 8];
-    words[1] = wall_clock.saturating_sub(monotonic_ns());
+    // An interrupt between two readings makes the lead seem smaller.
+    words[1] = (0..3).map(|_| wall_clock().saturating_sub(monotonic_ns())).max().unwrap_or(0);
     let mut record = std::ptr::null();
     loop {
         // SAFETY: the caller's promise. Only CUPTI knows how long its records are.
