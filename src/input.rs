@@ -81,7 +81,8 @@ pub fn read(path: &Path) -> Result<Reader> {
 }
 
 fn read_file(path: &Path) -> Result<Reader> {
-    Ok(match gpuscope_formats::import(path)? {
+    let converted = if path.is_dir() { gpuscope_formats::import_folder(path) } else { gpuscope_formats::import(path) };
+    Ok(match converted? {
         Some(converted) => Reader::from_file(converted)?,
         None => Reader::open(path)?,
     })

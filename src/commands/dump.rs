@@ -22,6 +22,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             if arguments.json { print::json::line(out, &line) } else { line.write(out) }
         })
     })?;
-    gpuscope_analysis::notes(&reader).iter().for_each(|note| print::warning(&note.message));
+    for note in gpuscope_analysis::notes(&reader) {
+        if note.kind == "imported" { print::status(&note.message) } else { print::warning(&note.message) }
+    }
     Ok(())
 }

@@ -12,6 +12,7 @@ use serde_json::Number;
 use super::Escaped;
 use super::call::CallLine;
 use super::cpu::Stack;
+use super::signature;
 use super::units::{self, or_unknown};
 use super::value::Fields;
 
@@ -201,7 +202,7 @@ impl Display for WorkLine<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let parts = [
             Some(self.kind.into()),
-            self.name.map(|name| Escaped(name).to_string()),
+            self.name.map(|name| Escaped(&signature::brief(name)).to_string()),
             self.bytes.map(|bytes| format!("{bytes} bytes")),
             self.direction.map(String::from),
             (!self.attributes.entries.is_empty()).then(|| format!("({})", self.attributes)),

@@ -9,6 +9,7 @@ pub mod event;
 mod frames;
 pub mod json;
 pub mod report;
+mod signature;
 pub mod stat;
 mod system;
 mod table;

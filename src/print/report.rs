@@ -8,7 +8,7 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Un
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, comparison, cpu, frames, system, wrap};
+use super::{Escaped, bold, columns, comparison, cpu, frames, signature, system, wrap};
 
 /// In lines. With the title and the overview, that makes 40.
 const SCREEN_OF_TABLES: usize = 38;
@@ -56,7 +56,7 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
         frames::gpu_work(report).write(out, limit)?;
     }
     frames::ranges(report).write(out, limit)?;
-    kernels(report).write(out, limit)?;
+    kernels(report, limit.is_some()).write(out, limit)?;
     transfers(report).write(out, limit)?;
     system::jobs(report).write(out, limit)?;
     system::counters(report).write(out, limit.map(|limit| limit.max(8)))?;
@@ -182,8 +182,10 @@ pub fn timed_row(name: &str, events: u64, times: &Times) -> Vec<String> {
     [name.into(), counted(events, times.timed_count)].into_iter().chain(figures).collect()
 }
 
-fn kernels(report: &Report) -> Table<'static> {
-    let rows = report.kernels.iter().map(|kernel| timed_row(&kernel.name, kernel.count, &kernel.times)).collect();
+fn kernels(report: &Report, is_brief: bool) -> Table<'static> {
+    let name = |name: &str| if is_brief { signature::brief(name) } else { name.into() };
+    let rows =
+        report.kernels.iter().map(|kernel| timed_row(&name(&kernel.name), kernel.count, &kernel.times)).collect();
     Table { title: "KERNEL", headings: &["LAUNCHES", "TOTAL", "P50", "P99", "MAX"], text_columns: 1, rows }
 }
 

@@ -13,7 +13,7 @@ pub struct Content<'a> {
     pub start: Vec<u8>,
     /// Whether the packing was whole. It is known once all has been read.
     pub ending: Ending,
-    path: &'a Path,
+    pub path: &'a Path,
     file: &'a File,
     file_bytes: u64,
     unpacked: Unpacked<'a>,

@@ -37,6 +37,19 @@ pub enum ImportError {
     SecondDocument { at: u64 },
     #[error("it is {0} that ends before its first event; copy or export it again")]
     CutBeforeEvents(&'static str),
+    #[error("it is an SQLite database that was cut short, at {found} of {expected} bytes; copy or export it again")]
+    CutDatabase { found: u64, expected: u64 },
+    #[error("it is an SQLite database that cannot be read ({0}); copy or export it again")]
+    Database(#[from] rusqlite::Error),
+    #[error(
+        "a spreadsheet has rounded its numbers: line {line} has {found} under {column}, and the other digits are gone; \
+         give the file that rocprofv3 wrote"
+    )]
+    Rounded { line: u64, column: String, found: String },
+    #[error("it holds CSV files of more than one run, such as {0}; give each run a folder of its own")]
+    SeveralRuns(String),
+    #[error("{0}: {1}")]
+    InFolder(String, Box<Self>),
     /// What it is, and what to do about it.
     #[error("it is {0}")]
     Unread(String),

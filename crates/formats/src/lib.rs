@@ -12,7 +12,9 @@ mod json;
 mod limits;
 mod number;
 mod progress;
+mod rocprof;
 mod rows;
+mod sqlite;
 mod text;
 mod trace_cmd;
 mod unpack;
@@ -48,7 +50,9 @@ struct Format {
 
 const FORMATS: &[Format] = &[
     Format { recognise: trace_cmd::recognise, convert: |content, out| trace_cmd::convert(&content.file()?, out) },
+    Format { recognise: sqlite::recognise, convert: sqlite::convert },
     Format { recognise: json::recognise, convert: convert_json },
+    Format { recognise: rocprof::csv::recognise, convert: rocprof::csv::convert },
 ];
 
 /// The trace at `path` as a recording, in a temporary file without a name. `None` if it is in no format known here, or
@@ -57,8 +61,16 @@ pub fn import(path: &Path) -> Result<Option<File>> {
     // Checked before opening, which would block on a pipe.
     let Some(Ok(file)) = path.is_file().then(|| File::open(path)) else { return Ok(None) };
     let mut content = Content::open(path, &file)?;
+    if let Some(what) = unread::closed(&content.start) {
+        return Err(ImportError::Unread(what.into()));
+    }
     let Some(format) = format_of(&content.start) else { return Ok(None) };
     record(|writer| Ok((format.convert)(&mut content, writer)?.max(content.ending))).map(Some)
+}
+
+/// A folder whose files together are one trace, as rocprofv3's CSV files are. `None` for any other path.
+pub fn import_folder(path: &Path) -> Result<Option<File>> {
+    rocprof::folder::Folder::find(path).map(|folder| record(|writer| folder.convert(writer))).transpose()
 }
 
 fn record(convert: impl FnOnce(&mut Output) -> Result<Ending>) -> Result<File> {
@@ -77,7 +89,10 @@ fn convert_json(content: &mut Content, writer: &mut Output) -> Result<Ending> {
     text::read(content, |text| {
         let stream = &mut json::Stream::new(text);
         let first_key = if stream.enter(b'{')? { stream.key()? } else { None };
-        chrome::convert(first_key, stream, writer)
+        match first_key.as_deref() {
+            Some(rocprof::json::KEY) => rocprof::json::convert(stream, writer),
+            _ => chrome::convert(first_key, stream, writer),
+        }
     })
 }
 

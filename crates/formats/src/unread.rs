@@ -28,3 +28,34 @@ pub fn json(keys: &[String]) -> ImportError {
 pub fn json_array() -> ImportError {
     ImportError::Unread(format!("JSON whose list holds no trace events, which have a \"ph\"; {READ_AS_JSON}"))
 }
+
+/// A database with these tables.
+pub fn database(tables: &[&str]) -> ImportError {
+    const NAMED: usize = 8;
+    let what = if tables.iter().any(|name| name.starts_with("rocpd_kernel_dispatch")) {
+        "rocprofv3's database, which gpuscope does not read; convert it with: rocpd convert -i FILE -f csv -d FOLDER, \
+         and give that folder"
+            .into()
+    } else if tables.contains(&"StringTable") {
+        "a database of nvprof's, which gpuscope does not read; profile with Nsight Systems instead".into()
+    } else {
+        let tables: Vec<_> = tables.iter().take(NAMED).map(|name| format!("\"{name:.40}\"")).collect();
+        let tables = if tables.is_empty() { "none".into() } else { tables.join(", ") };
+        format!("an SQLite database, but not of Nsight Systems or RPD (its tables: {tables})")
+    };
+    ImportError::Unread(what)
+}
+
+/// Formats that only their own tools can read.
+pub fn closed(start: &[u8]) -> Option<&'static str> {
+    if start.starts_with(b"NVIDIA Tegra Profiler Report") {
+        Some(
+            "a report in Nsight Systems' own format; export it with: nsys export --type sqlite FILE, and give the \
+             .sqlite file",
+        )
+    } else if start.starts_with(b"NVR\0") {
+        Some("a report of Nsight Compute, which has no timeline; gpuscope reads the SQLite export of Nsight Systems")
+    } else {
+        None
+    }
+}

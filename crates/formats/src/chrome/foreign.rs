@@ -4,11 +4,8 @@ use super::kineto::Kineto;
 use super::plain::Plain;
 use super::{Dialect, Event};
 use crate::json::Stream;
-use crate::rows::Rows;
+use crate::rows::{Rows, UNIX_TIMES};
 use crate::{Output, Result};
-
-/// Times past this, which is in 2001, count from 1970: no machine has been up that long.
-const UNIX_TIMES: u64 = 1_000_000_000_000_000_000;
 
 pub struct Foreign<'w, 'f> {
     rows: Rows<'w, 'f>,
@@ -55,8 +52,9 @@ impl Dialect for Foreign<'_, '_> {
         if self.rows.start().is_some_and(|start| start >= UNIX_TIMES) {
             self.rows.epoch = Some(0);
         }
+        let steps = if self.kineto.has_steps { ". Its steps count as frames" } else { "" };
         self.plain.finish(&mut self.rows);
         self.kineto.finish(&mut self.rows);
-        self.rows.finish(tool, &format!("{what} trace with {events} events"))
+        self.rows.finish(tool, &format!("{what} trace with {events} events{steps}"))
     }
 }

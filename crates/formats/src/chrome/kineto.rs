@@ -11,6 +11,7 @@ use crate::rows::{Correlation, ForeignCall, Id, MemoryEvent, Rows, hash};
 pub struct Kineto {
     /// Whether any event was of its making.
     pub is_seen: bool,
+    pub has_steps: bool,
     device_names: Vec<(i64, String)>,
     rank: Option<u32>,
     job: Option<String>,
@@ -53,7 +54,9 @@ impl Kineto {
         // Before PyTorch 1.12 the categories were words that any tool might use.
         let is_old = || !event.args.get("correlation").is_null();
         match (event.phase, event.category.raw()) {
-            (b"X", b"cpu_op" | b"user_annotation" | b"python_function" | b"Operator") => host_range(event, time, rows),
+            (b"X", b"cpu_op" | b"user_annotation" | b"python_function" | b"Operator") => {
+                self.has_steps |= host_range(event, time, rows);
+            }
             (b"X", b"cuda_runtime" | b"cuda_driver" | b"mtia_runtime" | b"xpu_runtime" | b"xpu_driver") => {
                 call(event, time, rows);
             }
@@ -174,15 +177,16 @@ fn range(event: &Event, time: u64, rows: &mut Rows) -> Range {
     }
 }
 
-/// A step is also a frame of that number, so that `--frames` chooses it and slow ones are explained.
-fn host_range(event: &Event, time: u64, rows: &mut Rows) {
+/// A step is also a frame of that number, so that `--frames` chooses it and slow ones are explained. Says whether
+/// it was one.
+fn host_range(event: &Event, time: u64, rows: &mut Rows) -> bool {
     let range = Range { thread: Some(thread(event, rows)), ..range(event, time, rows) };
     rows.push(&range);
     let step = event.name.raw().strip_prefix(b"ProfilerStep#");
-    if let Some(index) = step.and_then(|number| str::from_utf8(number).ok()?.parse().ok()) {
-        let process = process(event, rows);
-        rows.push(&Frame { process, index, start: range.start, duration: range.duration, ..Frame::default() });
-    }
+    let Some(index) = step.and_then(|number| str::from_utf8(number).ok()?.parse().ok()) else { return false };
+    let process = process(event, rows);
+    rows.push(&Frame { process, index, start: range.start, duration: range.duration, ..Frame::default() });
+    true
 }
 
 fn call(event: &Event, start: u64, rows: &mut Rows) {
@@ -213,9 +217,8 @@ fn work(event: &Event, time: u64, kind: WorkKind, rows: &mut Rows) {
         attributes: event.attributes(&mut rows.known, is_bookkeeping),
         ..Work::default()
     };
-    match kind {
-        WorkKind::KERNEL => work.kind = WorkKind::of_kernel(rows.known.text(name)),
-        _ => describe_movement(&mut work, rows.known.text(name), event.args.get("bytes").integer()),
+    if kind != WorkKind::KERNEL {
+        describe_movement(&mut work, rows.known.text(name), event.args.get("bytes").integer());
     }
     rows.work(&work, correlation(event));
 }

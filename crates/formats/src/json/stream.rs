@@ -89,6 +89,28 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// Lets `visit` take or skip the value of each key. What is not an object is skipped.
+    pub fn members(&mut self, mut visit: impl FnMut(&str, &mut Self) -> Result<()>) -> Result<()> {
+        if !self.enter(b'{')? {
+            return self.skip();
+        }
+        while let Some(key) = self.key()? {
+            visit(&key, self)?;
+        }
+        Ok(())
+    }
+
+    /// Lets `visit` take or skip each element. What is not an array is skipped.
+    pub fn elements(&mut self, mut visit: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if !self.enter(b'[')? {
+            return self.skip();
+        }
+        while self.has_more()? {
+            visit(self)?;
+        }
+        Ok(())
+    }
+
     /// Passes a value of any size.
     pub fn skip(&mut self) -> Result<()> {
         let mut depth = 0;

@@ -95,7 +95,9 @@ impl Links {
             writer.push(&Work {
                 id,
                 queue,
-                kind,
+                kind: name
+                    .filter(|_| kind == WorkKind::KERNEL)
+                    .map_or(kind, |name| WorkKind::of_kernel(known.text(name))),
                 name,
                 call: cause.and_then(|cause| cause.id),
                 issued: cause.map(|cause| cause.key[2]),

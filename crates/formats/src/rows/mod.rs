@@ -9,15 +9,18 @@ mod sorter;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use gpuscope_trace::{ClockSnapshot, Event, Extent, Note, Recording, Work};
+use gpuscope_trace::{Attributes, ClockSnapshot, Event, Extent, Note, Recording, Value, ValueWriter, Work};
 
 pub use self::known::{Id, Known, ROW_BYTES, hash};
 use self::links::Links;
 pub use self::links::{Correlation, ForeignCall};
 use self::memory::Memory;
 pub use self::memory::MemoryEvent;
+pub use self::sorter::Sorter;
 use crate::{ImportError, Output, Result, limits};
 
+/// Times past this, which is in 2001, count from 1970: no machine has been up that long.
+pub const UNIX_TIMES: u64 = 1_000_000_000_000_000_000;
 /// Further kinds of what was left out are counted together.
 const MAX_REASONS: usize = 20;
 
@@ -69,7 +72,7 @@ impl<'w, 'f> Rows<'w, 'f> {
         self.links.call(call);
     }
 
-    /// Its id, call and timing are filled in here.
+    /// Its id, call and timing are filled in here, and a kernel that is a collective is marked.
     pub fn work(&mut self, work: &Work, correlation: Correlation) {
         work.cover(&mut self.extent);
         self.links.work(work, correlation);
@@ -78,6 +81,26 @@ impl<'w, 'f> Rows<'w, 'f> {
     pub fn memory(&mut self, event: MemoryEvent) {
         self.cover(event.time, None);
         self.memory.add(event);
+    }
+
+    /// The start and duration. An event without them is counted as damage.
+    pub fn span(&mut self, start: Option<u64>, end: Option<u64>) -> Option<(u64, u64)> {
+        let span = start.zip(end.filter(|&end| end <= i64::MAX as u64));
+        let span = span.and_then(|(start, end)| Some((start, end.checked_sub(start)?)));
+        if span.is_none() {
+            self.damage(|| "lacks its start or its end, or ends before it starts".into());
+        }
+        span
+    }
+
+    /// The attributes for two sizes in three dimensions.
+    pub fn sizes(&mut self, names: [&str; 2], sizes: [Option<u64>; 6]) -> Option<Attributes> {
+        let mut list = ValueWriter::default();
+        for (name, size) in names.into_iter().zip(sizes.chunks(3)).filter(|(_, size)| !size.contains(&None)) {
+            let list = list.key(self.known.intern(name.as_bytes()));
+            list.array(|list| size.iter().flatten().for_each(|&length| list.value(&Value::Uint(length))));
+        }
+        (!list.as_bytes().is_empty()).then(|| (&list).into())
     }
 
     /// Makes the recording last through this span.
@@ -125,7 +148,8 @@ impl<'w, 'f> Rows<'w, 'f> {
 
         let (start, end) = (self.start().unwrap_or(0), self.start().map(|_| self.extent.last_ns));
         let producer = format!("gpuscope {}, from {tool}", env!("CARGO_PKG_VERSION"));
-        self.writer.define(&Recording { id: 0, start, end, producer, command: self.command });
+        let command = self.command.or_else(|| self.known.processes.rows[self.main_process? as usize].command.clone());
+        self.writer.define(&Recording { id: 0, start, end, producer, command });
         if let Some(unix_time) = self.epoch.and_then(|epoch| epoch.checked_add_unsigned(start)) {
             self.writer.push(&ClockSnapshot { host: 0, time: start, unix_time });
         }
