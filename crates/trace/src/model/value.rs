@@ -72,11 +72,11 @@ impl Attributes {
 
     /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
     pub fn encoded(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 
     pub fn from_encoded(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+        Self { bytes: bytes.into(), ..Self::default() }
     }
 }
 
