@@ -66,7 +66,7 @@ fn files_that_cannot_be_read_get_a_message_with_the_cause() {
     for (bytes, cause) in [
         (&b""[..], "the file is empty"),
         (b"hello", "not a gpuscope recording"),
-        (b"\xef\xbb\xbf{\"traceEvents\": []}", "looks like JSON"),
+        (b"\xef\xbb\xbf{\"other\": []}", "it is JSON with no list"),
         (b"\x1f\x8b\x08\0", "gzip"),
         (b"PERFILE2", "perf.data"),
         (&recording()[..10], "cut short inside its header"),

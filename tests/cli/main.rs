@@ -7,6 +7,7 @@ mod device_work;
 mod frames;
 mod gl;
 mod hitches;
+mod import;
 mod kernel;
 mod lifecycle;
 mod monitor;

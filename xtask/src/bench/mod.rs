@@ -1,6 +1,7 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
 mod gl;
+mod import;
 mod lttng;
 mod rig;
 mod sampling;
@@ -26,7 +27,7 @@ pub struct Options {
     /// How many times each variant runs
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
-    /// Leave out LTTng-UST and apitrace
+    /// Leave out the other tools that it is measured against
     #[arg(long)]
     no_peer: bool,
     /// Run only this part
@@ -42,6 +43,7 @@ enum Part {
     Record,
     Top,
     Gl,
+    Import,
 }
 
 enum Target {
@@ -52,7 +54,7 @@ enum Target {
 
 pub fn run(root: &Path, options: &Options) -> Result<()> {
     let rig = Rig::build(root, options.binary.as_deref())?;
-    println!("| Measure | gpuscope | Target | Met | LTTng-UST or apitrace |\n|---|---|---|---|---|");
+    println!("| Measure | gpuscope | Target | Met | Peer |\n|---|---|---|---|---|");
     let mut missed = 0;
     let mut row = |measure: &str, ours: f64, target: Target, theirs: Option<f64>| {
         let (target, met) = match target {
@@ -74,6 +76,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Gl) {
         gl::measure(&rig, options, &mut row)?;
+    }
+    if wants(Part::Import) {
+        import::measure(&rig, options, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

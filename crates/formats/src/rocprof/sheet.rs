@@ -82,7 +82,8 @@ impl<'a> Sheet<'a> {
             if std::mem::take(&mut self.reader.get_mut().row_bytes) > limits::ITEM_BYTES {
                 return Err(ImportError::TooLong { at });
             }
-            if !has_row || !self.row.as_slice().trim_ascii().is_empty() {
+            let is_cut_at_quote = self.is_unended() && self.reader.get_ref().last_byte == b'"';
+            if !has_row || is_cut_at_quote || !self.row.as_slice().trim_ascii().is_empty() {
                 return Ok(has_row);
             }
         }

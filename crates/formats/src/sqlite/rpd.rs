@@ -25,8 +25,10 @@ pub fn convert(database: &mut Database, mut rows: Rows) -> Result<()> {
         let process = rows.known.process(pid);
         let (thread, duration) = (rows.known.thread(process, tid), Some(duration));
         match strings.get(name).unwrap_or(b"(unnamed)") {
-            name @ b"UserMarker" => {
-                let name = rows.known.intern(own.as_ref().unwrap_or(&strings).get(arguments).unwrap_or(name));
+            // The tracer lists its own activity as calls too.
+            name if !name.starts_with(b"hip") && !name.starts_with(b"cu") => {
+                let text = own.as_ref().unwrap_or(&strings).get(arguments).filter(|_| name == b"UserMarker");
+                let name = rows.known.intern(text.unwrap_or(name));
                 rows.push(&Range { thread: Some(thread), name, start: Some(start), duration, ..Range::default() });
             }
             name => {
