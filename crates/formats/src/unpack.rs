@@ -131,7 +131,7 @@ fn content<'a>(file: &'a File, offset: u64, meter: &Meter) -> Option<Bytes<'a>> 
     let data = Metered(At::new(file, offset + 30 + number(26, 2)? + number(28, 2)?), meter.clone());
     match number(8, 2)? {
         // A size of all ones stands for a larger one, which is given elsewhere.
-        0 => Some(Box::new(data.take(number(18, 4).filter(|&size| size != u32::MAX.into())?))),
+        0 => Some(Box::new(data.take(number(18, 4).filter(|&size| size != u64::from(u32::MAX))?))),
         8 => Some(Box::new(DeflateDecoder::new(data))),
         _ => None,
     }

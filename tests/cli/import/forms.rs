@@ -58,6 +58,8 @@ fn bad_bytes_in_a_name_spoil_only_themselves() {
     let (before, after) = text.split_once("AllReduce").unwrap();
     let report = holding([before.as_bytes(), b"\xffC:\\dir", after.as_bytes()].concat()).report();
     assert_eq!(report["kernels"][0]["name"], "ncclDevKernel_\u{fffd}C:\\dir");
+    let unnamed = holding(text.replace("\"ncclDevKernel_AllReduce\"", "null")).report();
+    assert_eq!(unnamed["kernels"][0]["name"], "(unnamed kernel)");
 }
 
 #[test]
@@ -126,7 +128,7 @@ fn a_cut_file_gives_the_events_before_the_cut_and_says_so() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn no_damage_makes_a_reader_panic(

@@ -70,6 +70,13 @@ fn a_spreadsheet_may_save_it_again_unless_it_rounds() {
     }
     let ruined = holding(apart(";").replace("9100000000000404", "9,1E+15"));
     ruined.gpuscope(&["report", FILE]).failed(1, "rounded its numbers: line 2 has 9,1E+15 under end_timestamp");
+    let totalled = holding(text.clone() + "Total,,1,51,,2,9100000000000301,9100000000000404\n").report();
+    assert!(
+        totalled["kernels"] == expected.0["kernels"] && note(&totalled, "not_imported").contains("without a name 1")
+    );
+    holding(text.replace("End_Timestamp", "End"))
+        .gpuscope(&["report", FILE])
+        .failed(1, "lack a column of names or times");
     let (header, row) = text.split_once('\n').unwrap();
     let fifteen_digits = format!("{header}\n{}", row.replace("301", "300").replace("404", "400").repeat(3));
     assert!(note(&holding(fifteen_digits).report(), "rounded_times").contains("15 digits"));

@@ -211,7 +211,7 @@ fn work(event: &Event, time: u64, kind: WorkKind, rows: &mut Rows) {
     let mut work = Work {
         queue: queue(event, rows),
         kind,
-        name: Some(name),
+        name: Some(name).filter(|&name| !rows.known.text(name).is_empty()),
         start: Some(time),
         duration: Some(duration),
         attributes: event.attributes(&mut rows.known, is_bookkeeping),

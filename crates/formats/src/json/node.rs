@@ -41,10 +41,14 @@ impl<'a> Node<'a> {
         self.kind() == Kind::Object
     }
 
-    /// Without escapes. It need not be UTF-8.
+    /// Without escapes, and empty for null. It need not be UTF-8.
     #[inline]
     pub fn bytes(self) -> Cow<'a, [u8]> {
-        if self.kind() == Kind::EscapedText { unescape(self.raw()).into() } else { self.raw().into() }
+        match self.kind() {
+            Kind::EscapedText => unescape(self.raw()).into(),
+            _ if self.is_null() => Cow::default(),
+            _ => self.raw().into(),
+        }
     }
 
     /// `None` if it is null or empty.

@@ -30,6 +30,8 @@ const TABLES: &[(Table, &[&str])] = &[
     (Table::Agents, &["Node_Id", "Agent_Type"]),
     (Table::Unread("statistics"), &["Name", "Calls", "TotalDurationNs"]),
     (Table::Unread("memory events"), &["Kind", "Operation", "Start_Timestamp"]),
+    (Table::Unread("records that lack a column of names or times"), &["Correlation_Id", "Kind"]),
+    (Table::Unread("records that lack a column of names or times"), &["Correlation_Id", "Domain"]),
 ];
 
 pub fn table(start: &[u8]) -> Option<(Table, Header)> {
@@ -116,6 +118,13 @@ impl<'w, 'f> Files<'w, 'f> {
         let (process, mut span) = (self.rows.known.process(pid), None::<Range<u64>>);
         self.rows.known.processes.rows[process as usize].command = None;
         while sheet.advance()? {
+            // Such as a row of totals that someone added.
+            let is_unnamed =
+                [columns.kernel, columns.function, columns.direction].map(|name| sheet.text(name)) == [b""; 3];
+            if is_unnamed && !(sheet.is_unended() && sheet.is_short()) {
+                self.rows.leave_out("rows without a name", 1);
+                continue;
+            }
             let (start, end) = (sheet.integer(columns.start)?, sheet.integer(columns.end)?);
             let times = start.zip(end).filter(|(start, end)| start <= end && *end <= i64::MAX as u64);
             if sheet.is_unended() && (times.is_none() || sheet.is_short()) {
@@ -161,8 +170,8 @@ impl<'w, 'f> Files<'w, 'f> {
         };
         match table {
             Table::Kernels => {
-                let name = Some(sheet.text(columns.kernel)).filter(|name| !name.is_empty());
-                let name = name.map(|name| rows.known.intern(name.strip_suffix(b".kd").unwrap_or(name)));
+                let name = sheet.text(columns.kernel);
+                let name = Some(rows.known.intern(name.strip_suffix(b".kd").unwrap_or(name)));
                 let sizes = columns.sizes.map(|column| sheet.integer(column).ok().flatten());
                 record.kernel(device(columns.agent, rows), sheet.integer(columns.queue)?, name, sizes, rows);
             }

@@ -22,7 +22,9 @@ impl Header {
         let (mut offset, mut line) = (0, 1);
         text.split_inclusive(|byte| b"\r\n".contains(byte)).take(2 * LINES_SEARCHED).find_map(|text| {
             let delimiter = b"|\t;,".iter().copied().max_by_key(|&byte| memchr::memchr_iter(byte, text).count())?;
-            let name = |name| String::from_utf8_lossy(name).trim().trim_matches(['"', '\'']).trim().to_lowercase();
+            let name = |name| {
+                String::from_utf8_lossy(name).trim().trim_matches(['"', '\'']).trim().to_lowercase().replace(' ', "_")
+            };
             let header =
                 Self { offset, line, delimiter, names: text.split(|&byte| byte == delimiter).map(name).collect() };
             (offset, line) = (offset + text.len(), line + u64::from(text.ends_with(b"\n")));
