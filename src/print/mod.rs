@@ -14,6 +14,7 @@ pub mod json;
 mod named;
 mod ranks;
 pub mod report;
+mod signature;
 pub mod stat;
 mod system;
 mod table;

@@ -8,7 +8,7 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Tr
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, ranks, system, wrap};
+use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, ranks, signature, system, wrap};
 
 /// In lines. With the title and the overview, that makes 40.
 const SCREEN_OF_TABLES: usize = 38;
@@ -69,7 +69,7 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
     }
     named::ranges(report).write(out, limit)?;
     named::marks(report).write(out, limit)?;
-    kernels(report).write(out, limit)?;
+    kernels(report, limit.is_some()).write(out, limit)?;
     transfers(report).write(out, limit)?;
     transfer_sites(report).write(out, limit)?;
     if report.devices.iter().any(|device| device.host_timed) || !report.transfer_sites.is_empty() {
@@ -195,12 +195,13 @@ pub fn starred(name: String, is_host_timed: bool) -> String {
     if is_host_timed { name + " *" } else { name }
 }
 
-fn kernels(report: &Report) -> Table<'static> {
+fn kernels(report: &Report, is_brief: bool) -> Table<'static> {
+    let name = |name: &str| if is_brief { signature::brief(name) } else { name.into() };
     let rows = report
         .kernels
         .iter()
         .map(|kernel| {
-            timed_row(&starred(kernel.name.clone(), kernel.host_timed_count > 0), kernel.count, &kernel.times)
+            timed_row(&starred(name(&kernel.name), kernel.host_timed_count > 0), kernel.count, &kernel.times)
         })
         .collect();
     Table { title: "KERNEL", headings: &["LAUNCHES", "TOTAL", "P50", "P99", "MAX"], text_columns: 1, rows }

@@ -9,6 +9,7 @@ mod findings;
 mod frames;
 mod gl;
 mod hitches;
+mod import;
 mod kernel;
 mod lifecycle;
 mod monitor;
