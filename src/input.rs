@@ -87,7 +87,7 @@ fn read_file(path: &Path) -> Result<Reader> {
     })
 }
 
-fn newest_recording() -> Result<PathBuf> {
+pub fn newest_recording() -> Result<PathBuf> {
     let names = std::fs::read_dir(".").context("cannot list the current folder")?.flatten();
     let recordings = names.map(|entry| PathBuf::from(entry.file_name())).filter_map(|path| {
         let found = path.extension().filter(|&extension| extension == "scope").and_then(|_| path.metadata().ok())?;

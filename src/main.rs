@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{demo, doctor, dump, record, report, serve, stat, top};
+use crate::commands::{demo, doctor, dump, export, record, report, serve, stat, top};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -34,6 +34,8 @@ enum Command {
     Report(report::Arguments),
     /// List every call and every piece of device work, in time order
     Dump(dump::Arguments),
+    /// Write a recording, or a part of it, for Perfetto, Trace Compass and other tools
+    Export(export::Arguments),
     /// What `demo` records.
     #[command(hide = true)]
     DemoWorkload,
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Ok(Command::Serve(arguments)) => serve::run(&arguments),
         Ok(Command::Report(arguments)) => report::run(&arguments),
         Ok(Command::Dump(arguments)) => dump::run(&arguments),
+        Ok(Command::Export(arguments)) => export::run(arguments),
         Ok(Command::Manual { folder }) => commands::manual::run(&Command::command(), &folder),
         Err(error) => return usage(&error),
     };

@@ -1,6 +1,7 @@
 pub mod demo;
 pub mod doctor;
 pub mod dump;
+pub mod export;
 pub mod manual;
 pub mod record;
 pub mod report;

@@ -84,6 +84,12 @@ impl<W: Write> Writer<W> {
         self.add_call(call, words.iter().copied(), values.as_bytes());
     }
 
+    /// Adds a call with the arguments of the `row`th call of a block that was read.
+    pub fn copy_call(&mut self, call: &Call, arguments: &crate::ArgumentBlock, row: usize) {
+        let (words, values) = arguments.encoded(row);
+        self.add_call(call, words.iter().copied(), values);
+    }
+
     /// The quick way to add a call whose only value, if any, is an input of a few bytes that its word holds.
     #[inline(always)]
     pub fn push_flat_call(

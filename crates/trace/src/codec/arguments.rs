@@ -102,6 +102,12 @@ impl ArgumentBlock {
         Ok(block)
     }
 
+    /// The words of the block's `row`th call, and its values as they are encoded.
+    #[inline]
+    pub fn encoded(&self, row: usize) -> (&[u64], &[u8]) {
+        self.rows.get(row).cloned().map_or((&[], &[]), |(words, values)| (&self.words[words], &self.values[values]))
+    }
+
     /// The arguments of the block's `row`th call, or `None` if they break the format's rules.
     pub fn get(&self, row: usize) -> Option<Arguments> {
         let (words, values) = self.rows.get(row)?.clone();

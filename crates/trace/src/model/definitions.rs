@@ -217,6 +217,11 @@ macro_rules! definitions {
             /// Each table's id, name and columns.
             pub const TABLES: &[super::TableSchema] = &[$(($row::ID, $row::NAME, $row::COLUMN_NAMES)),+];
 
+            /// Defines every row again.
+            pub fn write_to(&self, writer: &mut crate::Writer<impl std::io::Write>) {
+                $(self.$field.values().for_each(|row| writer.define(row));)+
+            }
+
             pub(crate) fn load(&mut self, table: u16, payload: &[u8], rows: u32) -> Decoded<()> {
                 $(if table == $row::ID {
                     self.$field.extend(decode_rows::<$row>(payload, rows)?.into_iter().map(|row| (row.id, row)));

@@ -1,0 +1,131 @@
+//! Where an export goes. It is written aside and renamed, so that its name holds either all of it or what it held before.
+
+mod aside;
+mod folder;
+mod inputs;
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use self::aside::Aside;
+pub use self::aside::remove_on_signals;
+pub use self::folder::Folder;
+use self::inputs::{Inputs, identity};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it exists; add --force to replace it, or give -o another name")]
+    Exists,
+    #[error("it is the input, or a part of it; give -o another name")]
+    IsInput,
+    #[error("the input {0} lies in it; give -o another name")]
+    HoldsInput(PathBuf),
+    #[error("it is a folder, and this format is one file; give -o a file's name")]
+    IsFolder,
+    #[error("it is not a folder, and this format is several files; give -o the name of a new folder")]
+    IsNoFolder,
+    #[error("it is a link to something that does not exist; remove it, or give -o another name")]
+    Dangling,
+    #[error("it is the current folder, or holds it; give -o the name of a new folder")]
+    HoldsCurrentFolder,
+    #[error("it holds {0}, which no export wrote, so not even --force replaces it; give -o the name of a new folder")]
+    Foreign(PathBuf),
+}
+
+/// What the user asked for.
+pub struct Destination<'a> {
+    pub path: &'a Path,
+    pub force: bool,
+    /// The files and folders that are read, which nothing may replace.
+    pub inputs: &'a [PathBuf],
+}
+
+/// One file, a pipe or a device. Dropping it removes what was written aside.
+pub struct OutputFile {
+    pub file: File,
+    aside: Option<Aside>,
+}
+
+impl Destination<'_> {
+    pub fn file(&self) -> Result<OutputFile, OutputError> {
+        let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        let found = if self.is_dash() { Some(stdout.metadata()?) } else { self.existing()? };
+        match &found {
+            Some(found) if found.is_dir() => Err(OutputError::IsFolder),
+            Some(found) if found.is_file() && Inputs(self.inputs).include(found) => Err(OutputError::IsInput),
+            Some(found) if identity(found) == identity(&stdout.metadata()?) => {
+                Ok(OutputFile { file: stdout, aside: None })
+            }
+            Some(found) if found.file_type().is_fifo() || found.file_type().is_char_device() => {
+                Ok(OutputFile { file: OpenOptions::new().write(true).open(self.path)?, aside: None })
+            }
+            Some(found) if !found.is_file() => Err(io::Error::other("it is a disk or a socket").into()),
+            Some(_) if !self.force => Err(OutputError::Exists),
+            None if self.path.as_os_str().as_bytes().ends_with(b"/") => Err(OutputError::IsFolder),
+            _ => {
+                let (aside, file) = Aside::file(self.target(found.is_some())?, found.is_some())?;
+                Ok(OutputFile { file, aside: Some(aside) })
+            }
+        }
+    }
+
+    pub fn folder(&self) -> Result<Folder, OutputError> {
+        let found = self.existing()?;
+        if self.is_dash() || found.as_ref().is_some_and(|found| !found.is_dir()) {
+            return Err(OutputError::IsNoFolder);
+        }
+        let target = self.target(found.is_some())?;
+        if found.is_some() {
+            if let Some(input) = Inputs(self.inputs).below(&target) {
+                return Err(OutputError::HoldsInput(input.into()));
+            }
+            if std::env::current_dir().is_ok_and(|current| current.starts_with(&target)) {
+                return Err(OutputError::HoldsCurrentFolder);
+            }
+        }
+        Folder::new(target, self.force)
+    }
+
+    fn is_dash(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    fn existing(&self) -> Result<Option<fs::Metadata>, OutputError> {
+        match fs::metadata(self.path) {
+            Ok(found) => Ok(Some(found)),
+            // Without a trailing slash, which would have the link followed.
+            Err(_) if self.path.components().as_path().is_symlink() => Err(OutputError::Dangling),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The name that the export gets. A link stays, and what it points at is replaced.
+    fn target(&self, exists: bool) -> Result<PathBuf, OutputError> {
+        if exists {
+            return Ok(self.path.canonicalize()?);
+        }
+        let path = std::path::absolute(self.path)?;
+        let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::Error::from(io::ErrorKind::NotFound))?;
+        fs::create_dir_all(parent)?;
+        let target = parent.canonicalize()?.join(name);
+        // A path such as `new/../old` leads somewhere only now that `new` exists.
+        if target.symlink_metadata().is_ok() { Err(OutputError::Exists) } else { Ok(target) }
+    }
+}
+
+impl OutputFile {
+    /// Gives the finished file its name.
+    pub fn keep(self) -> Result<(), OutputError> {
+        let Some(aside) = self.aside else { return Ok(()) };
+        // Network file systems report a full disk only now.
+        self.file.sync_data()?;
+        aside.keep_file()
+    }
+}
