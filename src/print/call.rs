@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use gpuscope_analysis::values::{Fields, Json, Passed};
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Arguments, Call, CallFlags, Value};
 use serde::{Serialize, Serializer};
 
 use super::Escaped;
 use super::event::thread_ids;
-use super::value::{Fields, Shown, separated};
+use super::value::{Shown, separated};
 
 #[derive(Serialize)]
 pub struct CallLine<'a> {
@@ -32,31 +33,8 @@ pub struct CallLine<'a> {
 }
 
 impl<'a> CallLine<'a> {
-    pub fn new(
-        call: &Call,
-        Arguments { words, values }: Arguments,
-        names: &'a Names<'a>,
-        selection: &Selection,
-    ) -> Self {
-        let function = names.function(call.function);
-        let parameter = |position: usize| names.parameter(function?, position as u32);
-        let name = |position| parameter(position).map_or_else(|| format!("#{position}").into(), |p| Cow::from(&p.name));
-        let from_word = |(position, word)| match parameter(position) {
-            Some(parameter) => (name(position), Value::from_word(word, parameter.kind, parameter.enumeration)),
-            None => (name(position), Value::Uint(word)),
-        };
-        let mut entries: Vec<_> = words.into_iter().enumerate().map(from_word).collect();
-        let parameters = function.map_or(entries.len(), |function| function.parameter_count as usize);
-        let mut result = entries.drain(parameters.min(entries.len())..).next().map(|(_, value)| value);
-        let mut outputs = Vec::new();
-        for (position, is_output, value) in values {
-            match (position as usize, is_output) {
-                (position, _) if position == parameters => result = Some(value),
-                (position, true) => outputs.push((name(position), value)),
-                (position, false) if position < entries.len() => entries[position].1 = value,
-                (position, false) => entries.push((name(position), value)),
-            }
-        }
+    pub fn new(call: &Call, arguments: Arguments, names: &'a Names<'a>, selection: &Selection) -> Self {
+        let Passed { arguments, outputs, result } = Passed::new(call, arguments, names);
         let (pid, tid) = thread_ids(call.thread, names);
         Self {
             id: call.id,
@@ -66,8 +44,8 @@ impl<'a> CallLine<'a> {
             duration_ns: call.duration,
             api: names.api(call.function),
             name: names.function_name(call.function),
-            arguments: Fields { entries, names },
-            outputs: Fields { entries: outputs, names },
+            arguments,
+            outputs,
             result: result.map(|result| (result, names)),
             status: call.status,
             status_name: names.status_of(call),
@@ -100,5 +78,5 @@ impl Display for CallLine<'_> {
 }
 
 fn serialize_result<S: Serializer>(result: &Option<(Value, &Names)>, out: S) -> Result<S::Ok, S::Error> {
-    result.as_ref().map(|(value, names)| Shown(value, names)).serialize(out)
+    result.as_ref().map(|(value, names)| Json(value, names)).serialize(out)
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use gpuscope_analysis::timeline::Event;
+use gpuscope_analysis::values::Fields;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Range, Sample, Work};
 use serde::Serialize;
@@ -13,7 +14,7 @@ use super::Escaped;
 use super::call::CallLine;
 use super::cpu::Stack;
 use super::units::{self, or_unknown};
-use super::value::Fields;
+use super::value::Listed;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -151,7 +152,7 @@ impl<'a> Line<'a> {
                 (Some(start_ns), Some(duration_ns), thread(pid, tid), &"waited for the recorder")
             }
             Self::Mark { pid, tid, start_ns, name, attributes } => {
-                (*start_ns, None, thread(*pid, *tid), &format!("mark {} ({attributes})", text(*name)))
+                (*start_ns, None, thread(*pid, *tid), &format!("mark {} ({})", text(*name), Listed(attributes)))
             }
             &Self::Frame { pid, index, start_ns, duration_ns } => {
                 (start_ns, duration_ns, number(pid.map(u64::from)), &format!("frame {index}"))
@@ -204,7 +205,7 @@ impl Display for WorkLine<'_> {
             self.name.map(|name| Escaped(name).to_string()),
             self.bytes.map(|bytes| format!("{bytes} bytes")),
             self.direction.map(String::from),
-            (!self.attributes.entries.is_empty()).then(|| format!("({})", self.attributes)),
+            (!self.attributes.entries.is_empty()).then(|| format!("({})", Listed(&self.attributes))),
             self.call.map(|call| format!("from #{call}")),
             self.pid.filter(|_| self.call.is_none()).map(|pid| format!("from pid {pid}")),
         ];

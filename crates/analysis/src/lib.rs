@@ -11,6 +11,7 @@ mod spans;
 pub mod stacks;
 pub mod timeline;
 mod union;
+pub mod values;
 
 pub use names::Names;
 pub use notes::{Note, notes};
