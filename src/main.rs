@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{demo, doctor, dump, export, record, report, serve, stat, top};
+use crate::commands::{demo, diff, doctor, dump, export, query, record, report, serve, stat, top};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -36,6 +36,10 @@ enum Command {
     Dump(dump::Arguments),
     /// Write a recording, or a part of it, for Perfetto, Trace Compass and other tools
     Export(export::Arguments),
+    /// Show what changed between two recordings, or fail if one got slower
+    Diff(diff::Arguments),
+    /// Ask a recording a question in SQL
+    Query(query::Arguments),
     /// What `demo` records.
     #[command(hide = true)]
     DemoWorkload,
@@ -60,6 +64,11 @@ fn main() -> ExitCode {
         Ok(Command::Report(arguments)) => report::run(&arguments),
         Ok(Command::Dump(arguments)) => dump::run(&arguments),
         Ok(Command::Export(arguments)) => export::run(arguments),
+        Ok(Command::Diff(arguments)) => match diff::run(&arguments) {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
+        Ok(Command::Query(arguments)) => query::run(&arguments),
         Ok(Command::Manual { folder }) => commands::manual::run(&Command::command(), &folder),
         Err(error) => return usage(&error),
     };

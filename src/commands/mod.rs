@@ -1,8 +1,10 @@
 pub mod demo;
+pub mod diff;
 pub mod doctor;
 pub mod dump;
 pub mod export;
 pub mod manual;
+pub mod query;
 pub mod record;
 pub mod report;
 pub mod serve;

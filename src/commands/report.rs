@@ -33,7 +33,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 pub fn summarise(input: &Input) -> Result<Report> {
     let (reader, selection) = input.open()?;
+    Ok(threads()?.install(|| Report::new(&reader, &selection)))
+}
+
+pub fn threads() -> Result<rayon::ThreadPool> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-    Ok(pool.install(|| Report::new(&reader, &selection)))
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build()?)
 }

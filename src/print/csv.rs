@@ -62,7 +62,7 @@ pub fn write(out: &mut impl Write, snapshot: &Snapshot, with_heading: bool) -> i
     Ok(())
 }
 
-fn cell(value: &Value) -> String {
+pub fn cell(value: &Value) -> String {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let text = match value {
         Value::Null => return String::new(),

@@ -16,6 +16,18 @@ impl Note {
     }
 }
 
+/// How many events are known to be missing, from the file or from the recording.
+pub fn lost_events(reader: &Reader) -> u64 {
+    let recorded_losses = reader.definitions().notes.values().filter_map(|note| note.lost_events);
+    recorded_losses.fold(reader.integrity().lost_events, u64::saturating_add)
+}
+
+/// Whether the file is whole and nothing was lost. Ask after every block was read or verified.
+pub fn is_complete(reader: &Reader) -> bool {
+    let has_stopped_early = reader.definitions().notes.values().any(|note| note.kind == "tracing_stopped");
+    reader.integrity().is_whole() && lost_events(reader) == 0 && !has_stopped_early
+}
+
 /// The state of the file, then the notes in it. Ask after reading, since damage shows only then.
 pub fn notes(reader: &Reader) -> Vec<Note> {
     let integrity = reader.integrity();

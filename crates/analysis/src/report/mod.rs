@@ -95,10 +95,6 @@ impl Report {
         };
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
 
-        let integrity = reader.integrity();
-        let recorded_losses = definitions.notes.values().filter_map(|note| note.lost_events);
-        let lost_events = recorded_losses.fold(integrity.lost_events, u64::saturating_add);
-        let has_stopped_early = definitions.notes.values().any(|note| note.kind == "tracing_stopped");
         let processes = definitions.processes.values().filter(|process| selection.includes_process(process));
         let window = |window: &gpuscope_trace::Window| Window {
             start_ns: selection.relative(window.start),
@@ -106,8 +102,8 @@ impl Report {
         };
         Self {
             schema: 1,
-            complete: integrity.is_whole() && lost_events == 0 && !has_stopped_early,
-            lost_events,
+            complete: notes::is_complete(reader),
+            lost_events: notes::lost_events(reader),
             command: definitions.recordings.get(&0).and_then(|recording| recording.command.clone()),
             elapsed_ns: selection.end.and_then(|end| end.checked_sub(selection.origin)),
             start_monotonic_ns: selection.origin,

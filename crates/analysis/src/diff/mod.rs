@@ -1,0 +1,90 @@
+//! What changed between two recordings, and what is only noise. The field names are the keys of `diff --json`.
+
+mod change;
+mod estimate;
+mod gate;
+mod run;
+mod series;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use gpuscope_trace::Reader;
+use serde::Serialize;
+
+pub use self::change::{Change, Figure};
+use self::estimate::Drift;
+pub use self::estimate::Verdict;
+pub use self::gate::{Gate, Metric, Status};
+use self::run::Run;
+use crate::{Note, Selection};
+
+pub const SIDES: [&str; 2] = ["BEFORE", "AFTER"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Total,
+    Frame,
+    Kernel,
+    Transfer,
+    OtherWork,
+    GpuWork,
+    GpuRange,
+    CpuRange,
+    Call,
+}
+
+impl Kind {
+    fn drift(self) -> Drift {
+        if matches!(self, Self::Call | Self::CpuRange) { Drift::HOST } else { Drift::DEVICE }
+    }
+
+    fn metric(self) -> &'static str {
+        match self {
+            Self::Total | Self::Kernel => Metric::KernelTime.name(),
+            Self::Frame => Metric::FrameP50.name(),
+            Self::Transfer => "transfer-time",
+            Self::OtherWork | Self::GpuWork => "work-time",
+            Self::GpuRange | Self::CpuRange => "range-time",
+            Self::Call => "call-time",
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Diff {
+    pub schema: u32,
+    pub before: Side,
+    pub after: Side,
+    /// Of the metric that was asked for, if either run has it.
+    pub headline: Option<Change>,
+    pub gate: Option<Gate>,
+    /// Largest first.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Side {
+    pub complete: bool,
+    pub notes: Vec<Note>,
+}
+
+impl Diff {
+    pub fn new(inputs: [(&Reader, &Selection); 2], metric: Metric, limit_percent: Option<f64>) -> Self {
+        let [before, after] = inputs.map(|(reader, selection)| move || Run::read(reader, selection));
+        let (before, after) = rayon::join(before, after);
+        let runs = [&before, &after];
+        let keys: BTreeSet<_> = runs.iter().flat_map(|run| run.things.keys()).collect();
+        let of_things = keys
+            .into_iter()
+            .map(|key| Change::of_total(key.clone(), key.kind.metric(), runs.map(|run| run.things.get(key).copied())));
+        let mut changes: Vec<_> = of_things.chain(Metric::ALL.into_iter().filter_map(|one| one.change(runs))).collect();
+        changes.sort_by_key(|change| Reverse(change.size()));
+        let (headline, gate) = (metric.change(runs), limit_percent.map(|limit| Gate::new(metric, limit, runs)));
+        let [before, after] = [before, after].map(|run| Side { complete: run.complete, notes: run.notes });
+        Self { schema: 1, before, after, headline, gate, changes }
+    }
+}
