@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
-use gpuscope_analysis::diff::{Diff, Gate, Metric, Status};
+use gpuscope_analysis::diff::{Diff, Gate, Metric, Options, Status, USUAL_DRIFT_PERCENT};
 use gpuscope_analysis::{Filter, Selection};
 use gpuscope_trace::Reader;
 
@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Exit with 3 if the metric grew by more than this, and with 1 if that cannot be told
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
     fail_above: Option<f64>,
+    /// How far apart two runs of the same program lie on this machine; a smaller change is called noise
+    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value_t = USUAL_DRIFT_PERCENT)]
+    drift: f64,
     /// Show every row, those within the noise too
     #[arg(long)]
     all: bool,
@@ -58,7 +61,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
     let (before, after) = (open(&arguments.before, &filter)?, open(&arguments.after, &filter)?);
     let inputs = [&before, &after].map(|(reader, selection)| (reader, selection));
-    let diff = Diff::new(inputs, arguments.metric, arguments.fail_above);
+    let options =
+        Options { metric: arguments.metric, limit_percent: arguments.fail_above, drift_percent: arguments.drift };
+    let diff = Diff::new(inputs, options);
     for (side, path) in [(&diff.before, &arguments.before), (&diff.after, &arguments.after)] {
         // If events were lost, any of the notes may say why.
         for note in side.notes.iter().filter(|_| !side.complete) {

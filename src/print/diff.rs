@@ -8,13 +8,13 @@ use super::table::Table;
 use super::units::{self, UNKNOWN, or_unknown};
 
 const TABLES: [(Kind, &str); 7] = [
-    (Kind::Kernel, "Kernels"),
-    (Kind::Transfer, "Transfers"),
-    (Kind::OtherWork, "Other work"),
-    (Kind::GpuWork, "GPU work"),
-    (Kind::GpuRange, "Ranges on the GPU"),
-    (Kind::CpuRange, "Ranges on the CPU"),
-    (Kind::Call, "Calls"),
+    (Kind::Kernel, "KERNEL"),
+    (Kind::Transfer, "TRANSFER"),
+    (Kind::OtherWork, "OTHER WORK"),
+    (Kind::GpuWork, "GPU WORK"),
+    (Kind::GpuRange, "RANGE ON THE GPU"),
+    (Kind::CpuRange, "RANGE ON THE CPU"),
+    (Kind::Call, "CALL"),
 ];
 
 /// With a `limit` on the rows of a table, it also leaves out those that did not change.
@@ -28,8 +28,8 @@ pub fn write(out: &mut impl Write, diff: &Diff, limit: Option<usize>) -> io::Res
 
     whole.sort_by_key(|&change| (Some(change) != diff.headline.as_ref(), change.metric == "elapsed", change.metric));
     let row = |change: &&Change| [vec![change.metric.into()], figures(&change.figure), vec![verdict(change)]].concat();
-    let (headings, rows) = (&["Before", "After", "Change", "Verdict"], whole.iter().map(row).collect());
-    Table { title: "Whole run", headings, text_columns: 1, rows }.write(out, None)?;
+    let (headings, rows) = (&["BEFORE", "AFTER", "CHANGE", "VERDICT"], whole.iter().map(row).collect());
+    Table { title: "WHOLE RUN", headings, text_columns: 1, rows }.write(out, None)?;
 
     let all_time: u64 = whole.iter().filter_map(|change| change.figure.before).max().unwrap_or(0);
     // What ran only once may still be where the time went.
@@ -37,7 +37,7 @@ pub fn write(out: &mut impl Write, diff: &Diff, limit: Option<usize>) -> io::Res
     let shown: Vec<_> = things.iter().filter(|one| limit.is_none() || has_changed(one) || is_large(one)).collect();
     for (kind, title) in TABLES {
         let rows = shown.iter().filter(|change| change.kind == kind).map(|change| thing(change)).collect();
-        let headings = &["Before", "After", "Change", "Count", "P50", "Verdict"];
+        let headings = &["BEFORE", "AFTER", "CHANGE", "COUNT", "P50", "VERDICT"];
         Table { title, headings, text_columns: 1, rows }.write(out, limit)?;
     }
     if shown.len() < things.len() {

@@ -71,15 +71,16 @@ impl Change {
         metric: &'static str,
         things: Pair<Thing>,
         figure: fn(Thing) -> Option<Estimate>,
+        drift_percent: f64,
     ) -> Self {
         let figures = pick(things, figure);
-        let verdict = judge(key.kind.drift(), figures);
+        let verdict = judge(Drift::of(key.kind, drift_percent), figures);
         Self::new(key, metric, things, figures, verdict)
     }
 
     /// Of the time that all its events took together.
-    pub(super) fn of_total(key: Key, metric: &'static str, things: Pair<Thing>) -> Self {
-        let (drift, medians) = (key.kind.drift(), pick(things, |thing| thing.p50));
+    pub(super) fn of_total(key: Key, metric: &'static str, things: Pair<Thing>, drift_percent: f64) -> Self {
+        let (drift, medians) = (Drift::of(key.kind, drift_percent), pick(things, |thing| thing.p50));
         let change = Self::new(key, metric, things, pick(things, |thing| thing.total), judge_total(drift, things));
         Self { p50: both(medians).map(|_| Figure::new(medians, judge(drift, medians))), ..change }
     }

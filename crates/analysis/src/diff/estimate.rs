@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::Kind;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Interval {
     pub low: f64,
@@ -42,9 +44,13 @@ pub struct Drift {
 }
 
 impl Drift {
-    pub const DEVICE: Self = Self { share: 0.05, ns: 100.0 };
-    /// A short call's time depends on where its code and data happen to lie, and on which core it runs.
-    pub const HOST: Self = Self { share: 0.10, ns: 1000.0 };
+    pub fn of(kind: Kind, percent: f64) -> Self {
+        match kind {
+            // The host's times also depend on where code and data happen to lie, and on the cores that threads get.
+            Kind::Call | Kind::CpuRange => Self { share: (percent + 10.0) / 100.0, ns: 2000.0 },
+            _ => Self { share: percent / 100.0, ns: 250.0 },
+        }
+    }
 
     pub fn for_sum_of(self, count: u64) -> Self {
         Self { ns: self.ns * count as f64, ..self }

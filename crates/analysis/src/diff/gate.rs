@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
+use super::Kind;
 use super::change::Change;
 use super::estimate::Estimate;
 use super::run::{Key, Run, Thing};
-use super::{Kind, SIDES};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Metric {
@@ -57,16 +57,17 @@ impl Metric {
     }
 
     /// `None` if neither run has it.
-    pub(super) fn change(self, runs: [&Run; 2]) -> Option<Change> {
+    pub(super) fn change(self, runs: [&Run; 2], drift_percent: f64) -> Option<Change> {
         let (things, metric) = (runs.map(|run| self.thing(run)), self.name());
         let key = |kind, name: &str| Key { kind, name: name.into(), api: None };
         let program = runs.iter().rev().find_map(|run| run.frames.as_ref()?.0.as_deref());
         let frames = key(Kind::Frame, program.unwrap_or("frames"));
+        let of_figure = |key, figure: fn(Thing) -> _| Change::of_figure(key, metric, things, figure, drift_percent);
         things.iter().any(Option::is_some).then(|| match self {
-            Self::KernelTime => Change::of_total(key(Kind::Total, "all kernels"), metric, things),
-            Self::FrameP50 => Change::of_figure(frames, metric, things, |thing| thing.p50),
-            Self::FrameP99 => Change::of_figure(frames, metric, things, |thing| thing.p99),
-            Self::Elapsed => Change::of_figure(key(Kind::Total, "elapsed"), metric, things, |thing| thing.total),
+            Self::KernelTime => Change::of_total(key(Kind::Total, "all kernels"), metric, things, drift_percent),
+            Self::FrameP50 => of_figure(frames, |thing| thing.p50),
+            Self::FrameP99 => of_figure(frames, |thing| thing.p99),
+            Self::Elapsed => of_figure(key(Kind::Total, "elapsed"), |thing| thing.total),
         })
     }
 
@@ -96,10 +97,8 @@ impl Metric {
 
 impl Gate {
     /// It goes by the figure alone: the limit is the user's allowance for noise.
-    pub(super) fn new(metric: Metric, limit_percent: f64, runs: [&Run; 2]) -> Self {
-        let figure = metric.change(runs).map(|change| change.figure);
-        let change_percent = figure.and_then(|figure| figure.change_percent);
-        let reason = runs.into_iter().zip(SIDES).find_map(|(run, side)| metric.flaw(run, side));
+    pub(super) fn new(metric: Metric, limit_percent: f64, change_percent: Option<f64>, runs: [&Run; 2]) -> Self {
+        let reason = runs.into_iter().zip(["BEFORE", "AFTER"]).find_map(|(run, side)| metric.flaw(run, side));
         let status = match change_percent {
             _ if reason.is_some() => Status::Unanswered,
             Some(percent) if percent <= limit_percent => Status::Passed,

@@ -15,13 +15,21 @@ use gpuscope_trace::Reader;
 use serde::Serialize;
 
 pub use self::change::{Change, Figure};
-use self::estimate::Drift;
 pub use self::estimate::Verdict;
 pub use self::gate::{Gate, Metric, Status};
 use self::run::Run;
 use crate::{Note, Selection};
 
-pub const SIDES: [&str; 2] = ["BEFORE", "AFTER"];
+pub const USUAL_DRIFT_PERCENT: f64 = 5.0;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    pub metric: Metric,
+    /// The gate's, if there is to be one.
+    pub limit_percent: Option<f64>,
+    /// By how much whole runs of one program are taken to differ.
+    pub drift_percent: f64,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,10 +46,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn drift(self) -> Drift {
-        if matches!(self, Self::Call | Self::CpuRange) { Drift::HOST } else { Drift::DEVICE }
-    }
-
     fn metric(self) -> &'static str {
         match self {
             Self::Total | Self::Kernel => Metric::KernelTime.name(),
@@ -73,17 +77,25 @@ pub struct Side {
 }
 
 impl Diff {
-    pub fn new(inputs: [(&Reader, &Selection); 2], metric: Metric, limit_percent: Option<f64>) -> Self {
+    pub fn new(inputs: [(&Reader, &Selection); 2], Options { metric, limit_percent, drift_percent }: Options) -> Self {
         let [before, after] = inputs.map(|(reader, selection)| move || Run::read(reader, selection));
         let (before, after) = rayon::join(before, after);
         let runs = [&before, &after];
         let keys: BTreeSet<_> = runs.iter().flat_map(|run| run.things.keys()).collect();
-        let of_things = keys
-            .into_iter()
-            .map(|key| Change::of_total(key.clone(), key.kind.metric(), runs.map(|run| run.things.get(key).copied())));
-        let mut changes: Vec<_> = of_things.chain(Metric::ALL.into_iter().filter_map(|one| one.change(runs))).collect();
+        let of_things = keys.into_iter().map(|key| {
+            Change::of_total(
+                key.clone(),
+                key.kind.metric(),
+                runs.map(|run| run.things.get(key).copied()),
+                drift_percent,
+            )
+        });
+        let of_runs = Metric::ALL.into_iter().filter_map(|one| one.change(runs, drift_percent));
+        let mut changes: Vec<_> = of_things.chain(of_runs).collect();
         changes.sort_by_key(|change| Reverse(change.size()));
-        let (headline, gate) = (metric.change(runs), limit_percent.map(|limit| Gate::new(metric, limit, runs)));
+        let headline = metric.change(runs, drift_percent);
+        let change_percent = headline.as_ref().and_then(|change| change.figure.change_percent);
+        let gate = limit_percent.map(|limit| Gate::new(metric, limit, change_percent, runs));
         let [before, after] = [before, after].map(|run| Side { complete: run.complete, notes: run.notes });
         Self { schema: 1, before, after, headline, gate, changes }
     }

@@ -2,7 +2,7 @@
 
 use super::run::{Key, Tally, Thing};
 use super::series::{Room, scramble};
-use super::{Change, Kind, Verdict};
+use super::{Change, Kind, USUAL_DRIFT_PERCENT, Verdict};
 use crate::distribution::Capacity;
 
 const PAIRS: usize = 200;
@@ -55,7 +55,12 @@ fn run(shape: Shape, count: usize, factor: f64, dice: &mut Dice) -> Thing {
 }
 
 fn compare(before: Thing, after: Thing) -> Change {
-    Change::of_total(Key { kind: Kind::Kernel, name: String::new(), api: None }, "", [Some(before), Some(after)])
+    Change::of_total(
+        Key { kind: Kind::Kernel, name: String::new(), api: None },
+        "",
+        [Some(before), Some(after)],
+        USUAL_DRIFT_PERCENT,
+    )
 }
 
 /// In how many pairs of runs the total or the median gets a verdict that `counts`.
@@ -69,11 +74,15 @@ const SHAPES: [Shape; 5] = [Shape::Steady, Shape::HeavyTail, Shape::Wandering, S
 
 #[test]
 fn runs_of_one_program_seldom_differ() {
+    let mut all = 0;
     for (shape, count) in SHAPES.into_iter().flat_map(|shape| [5, 20, 200, 3000].map(|count| (shape, count))) {
         let alarms = found(shape, count, 1.0, Verdict::is_significant);
         println!("{shape:?} {count}: {alarms}");
-        assert!(alarms * 50 <= PAIRS, "{alarms} false alarms for {count} of {shape:?}");
+        // These runs drift by more than is allowed for in 2% of pairs, which no statistics can tell from a change.
+        assert!(alarms * 20 <= PAIRS, "{alarms} false alarms for {count} of {shape:?}");
+        all += alarms;
     }
+    assert!(all * 100 <= 4 * SHAPES.len() * PAIRS, "{all} false alarms");
 }
 
 #[test]
