@@ -4,17 +4,19 @@ mod call;
 mod comparison;
 mod cpu;
 pub mod csv;
+mod devices;
 pub mod diff;
 mod escape;
 pub mod event;
+mod findings;
 mod frames;
 pub mod json;
+mod ranks;
 pub mod report;
 pub mod rows;
 pub mod stat;
 mod system;
 mod table;
-pub mod units;
 mod value;
 mod verdict;
 
@@ -22,6 +24,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anyhow::Context;
+pub use gpuscope_analysis::units;
 use unicode_width::UnicodeWidthStr;
 
 pub use self::escape::Escaped;

@@ -4,14 +4,16 @@
 
 pub mod diff;
 mod distribution;
+pub mod findings;
 mod names;
 mod notes;
 pub mod report;
 mod selection;
 mod spans;
+mod split;
 pub mod stacks;
 pub mod timeline;
-mod union;
+pub mod units;
 pub mod values;
 
 pub use names::Names;
