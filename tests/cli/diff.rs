@@ -17,6 +17,8 @@ struct Run {
     /// In microseconds.
     frames: Vec<u64>,
     lost_events: Option<u64>,
+    /// Those after the first do nothing.
+    ranks: u32,
 }
 
 fn kernels(kernels: &[(&'static str, u64, u64)]) -> Run {
@@ -26,6 +28,7 @@ fn kernels(kernels: &[(&'static str, u64, u64)]) -> Run {
 fn write(run: &Run, file: File) {
     let mut writer = Writer::new(file).unwrap();
     writer.define(&Process { pid: Some(1), command: Some(vec!["game".into()]), ..Process::default() });
+    (0..run.ranks).for_each(|rank| writer.define(&Process { id: rank, rank: Some(rank), ..Process::default() }));
     writer.define(&Thread::default());
     writer.define(&Function { api: "made_up".into(), name: "launch".into(), ..Function::default() });
     let (mut now, mut id) = (0, 0);
@@ -144,6 +147,8 @@ fn the_gate_never_passes_what_it_could_not_measure() {
             sandbox.gpuscope(&["diff", "a", "b"]).succeeded();
         }
     }
+    let of_ranks = |ranks| Run { ranks, ..whole.clone() };
+    assert_eq!([2, 3].map(|ranks| gate(&pair(&of_ranks(3), &of_ranks(ranks)), &["5"]).0), [1, 0]);
     let sandbox = pair(&whole, &whole);
     assert_eq!((gate(&sandbox, &["0"]).0, gate(&sandbox, &["5", "--metric", "frame-p99"]).0), (0, 1));
     assert_eq!(gate(&sandbox, &["5", "--from", "1s"]).0, 1);

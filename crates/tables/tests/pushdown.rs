@@ -56,6 +56,8 @@ fn recording() -> &'static Reader {
             Call { id: id ^ 5, thread: id as u32 / 9, function: name, start: time(0), duration, ..Call::default() };
         writer.push_call(&call, &[], &ValueWriter::default());
         let call = (id % 6 > 0).then_some(id * 13 % 50);
+        // In steps, as the ids of a job's files are.
+        let id = id % 14 % 7 * 2 + id % 14 / 7 + id / 14 * 14;
         writer.push(&Work { id, name: Some(name), call, start: time(3), issued: time(4), duration, ..Work::default() });
         if id % 7 == 6 {
             writer.flush().unwrap();

@@ -47,12 +47,12 @@ fn each_table_has_a_folder_and_each_rank_one_in_it() {
 fn duckdb_agrees_with_the_report() {
     let real = Sandbox::new();
     real.record(&[program("transfers")]).succeeded();
-    // More ranks than a thread keeps files open for, and more blocks than a row group holds.
-    let large = job::record(18, 3300);
-    let small = job::record(3, 120);
+    // More blocks than a row group holds, and more ranks than a thread keeps files open for.
+    let long = job::record(2, 3300);
+    let wide = job::record(18, 70);
     let filters: [&[&str]; 3] =
         [&["--from", "2ms", "--to", "7ms"], &["--pid", "101", "--frames", "4-60"], &["--range", "step"]];
-    for (sandbox, filter) in [(&real, &[][..]), (&large, &[])].into_iter().chain(filters.map(|it| (&small, it))) {
+    for (sandbox, filter) in [(&real, &[][..]), (&long, &[])].into_iter().chain(filters.map(|it| (&wide, it))) {
         export(sandbox, filter);
         let (report, work) = (sandbox.report_with(filter), files("work"));
         let clean = "sum(duration_ns) FILTER (timing IS DISTINCT FROM 'instrumented') AS total_ns";
@@ -119,5 +119,10 @@ fn heavy_spark_with_two_workers_gives_the_reports_tables() {
     let ran = sandbox.run(&words);
     let (theirs, report): (Value, _) = (serde_json::from_str(&ran.succeeded()).unwrap(), sandbox.report());
     assert_eq!(theirs["kernels"], report["kernels"]);
-    assert_eq!(theirs["ranks"], report["ranks"]);
+    let mut ranks = rows(&report, "ranks").to_vec();
+    for rank in &mut ranks {
+        rank.as_object_mut().unwrap().retain(|key, _| !["complete", "straggler"].contains(&key.as_str()));
+    }
+    assert_eq!((rows(&theirs, "ranks"), ranks.len()), (&ranks[..], 3));
+    assert_eq!(theirs["notes"], report["notes"]);
 }

@@ -99,6 +99,11 @@ impl Gate {
     /// It goes by the figure alone: the limit is the user's allowance for noise.
     pub(super) fn new(metric: Metric, limit_percent: f64, change_percent: Option<f64>, runs: [&Run; 2]) -> Self {
         let reason = runs.into_iter().zip(["BEFORE", "AFTER"]).find_map(|(run, side)| metric.flaw(run, side));
+        let [before, after] = runs.map(|run| run.ranks.max(1));
+        let reason = reason.or_else(|| {
+            (after < before)
+                .then(|| format!("BEFORE has {before} ranks and AFTER only {after}; give the same ranks of each"))
+        });
         let status = match change_percent {
             _ if reason.is_some() => Status::Unanswered,
             Some(percent) if percent <= limit_percent => Status::Passed,

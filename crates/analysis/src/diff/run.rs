@@ -50,6 +50,7 @@ pub struct Run {
     /// Of the process with the most, with its program's name.
     pub frames: Option<(Option<String>, Thing)>,
     pub elapsed_ns: Option<u64>,
+    pub ranks: usize,
     pub complete: bool,
     pub notes: Vec<Note>,
 }
@@ -122,6 +123,7 @@ impl Run {
             things,
             frames,
             elapsed_ns: selection.end.and_then(|end| end.checked_sub(selection.origin)),
+            ranks: reader.ranks().len(),
             complete: crate::notes::is_complete(reader),
             notes: notes(reader),
         }

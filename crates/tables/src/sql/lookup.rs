@@ -64,27 +64,56 @@ fn key(rows: &dyn Rows, row: usize, column: usize) -> Option<i64> {
     }
 }
 
-/// The bounds of one column in each part.
+/// The keys of one column in one part.
+#[derive(Clone, Copy)]
+struct Zone {
+    bounds: Bounds,
+    /// Any two lie a multiple of this apart. A job's files take turns at the ids of work, so only this tells them apart.
+    step: u64,
+}
+
+impl Zone {
+    fn between(low: i64, high: i64) -> Self {
+        Self { bounds: Bounds { low, high }, step: 1 }
+    }
+
+    fn of(keys: impl Iterator<Item = i64>) -> Self {
+        keys.fold(Self { bounds: Bounds::EMPTY, step: 0 }, |Self { bounds, mut step }, key| {
+            let mut rest = if bounds.is_empty() { 0 } else { key.abs_diff(bounds.low) };
+            while rest > 0 {
+                (step, rest) = (rest, step % rest);
+            }
+            Self { bounds: Bounds { low: bounds.low.min(key), high: bounds.high.max(key) }, step }
+        })
+    }
+
+    fn may_hold(self, wanted: Bounds) -> bool {
+        let both = self.bounds.within(wanted);
+        both.low < both.high || (!both.is_empty() && both.low.abs_diff(self.bounds.low).is_multiple_of(self.step))
+    }
+}
+
 struct Zones {
-    by_part: Vec<Bounds>,
+    by_part: Vec<Zone>,
     /// The parts by their lowest key, each with the highest key so far.
     in_order: Vec<(usize, i64)>,
 }
 
 impl Zones {
-    fn new(by_part: Vec<Bounds>) -> Self {
+    fn new(by_part: Vec<Zone>) -> Self {
         let mut parts: Vec<_> = (0..by_part.len()).collect();
-        parts.sort_by_key(|&part| by_part[part].low);
+        parts.sort_by_key(|&part| by_part[part].bounds.low);
         let mut highest = i64::MIN;
         let with_highest = |part: usize| {
-            highest = highest.max(by_part[part].high);
+            highest = highest.max(by_part[part].bounds.high);
             (part, highest)
         };
         Self { in_order: parts.into_iter().map(with_highest).collect(), by_part }
     }
 
     fn near(&self, bounds: Bounds) -> &[(usize, i64)] {
-        let begun = &self.in_order[..self.in_order.partition_point(|&(part, _)| self.by_part[part].low <= bounds.high)];
+        let begun =
+            &self.in_order[..self.in_order.partition_point(|&(part, _)| self.by_part[part].bounds.low <= bounds.high)];
         &begun[begun.partition_point(|&(_, highest)| highest < bounds.low)..]
     }
 }
@@ -146,8 +175,7 @@ impl Lookup {
         let Some(near) = known.iter().map(|(zones, bounds)| zones.near(*bounds)).min_by_key(|near| near.len()) else {
             return (0..self.parts.len()).collect();
         };
-        let overlaps =
-            |&part: &usize| known.iter().all(|(zones, bounds)| !zones.by_part[part].within(*bounds).is_empty());
+        let overlaps = |&part: &usize| known.iter().all(|(zones, bounds)| zones.by_part[part].may_hold(*bounds));
         let mut parts: Vec<_> = near.iter().map(|&(part, _)| part).filter(overlaps).collect();
         parts.sort_unstable();
         parts
@@ -156,20 +184,17 @@ impl Lookup {
     /// From the headers if they say. Else it takes a pass over the table, which a second search is worth.
     fn zones(&self, column: usize) -> Option<&Zones> {
         let (table, source, role) = (self.table, self.source, self.table.columns[column].role);
-        let bounds = |part: &Part<'static>| match (part.map(|block| block.extent), role) {
-            (Some(all), Role::Time) => {
-                Bounds { low: source.relative(all.first_ns), high: source.relative(all.last_ns) }
-            }
-            (Some(all), Role::Call) => Bounds { low: signed(all.first_call), high: signed(all.last_call) },
+        let zone = |part: &Part<'static>| match (part.map(|block| block.extent), role) {
+            (Some(all), Role::Time) => Zone::between(source.relative(all.first_ns), source.relative(all.last_ns)),
+            (Some(all), Role::Call) => Zone::between(signed(all.first_call), signed(all.last_call)),
             _ => {
                 let rows = table.read(source, *part);
-                let keys = (0..rows.len()).filter_map(|row| key(&*rows, row, column));
-                keys.fold(Bounds::EMPTY, |all, key| Bounds { low: all.low.min(key), high: all.high.max(key) })
+                Zone::of((0..rows.len()).filter_map(|row| key(&*rows, row, column)))
             }
         };
         let (was_searched, zones) = &self.zones[column];
         let is_worth_it = matches!(role, Role::Time | Role::Call) || was_searched.replace(true);
-        is_worth_it.then(|| zones.get_or_init(|| Zones::new(self.parts.par_iter().map(bounds).collect())))
+        is_worth_it.then(|| zones.get_or_init(|| Zones::new(self.parts.par_iter().map(zone).collect())))
     }
 
     /// A part's rows, and those of them that may meet the conditions, in order.
