@@ -109,9 +109,11 @@ fn duckdb_reads_every_cell_as_query_gives_it() {
 #[ignore = "needs PySpark and Java"]
 fn heavy_spark_with_two_workers_gives_the_reports_tables() {
     let sandbox = job::record(3, 400).with("SPARK_LOCAL_IP", "127.0.0.1").with("PYSPARK_PYTHON", &python());
+    // Three JVMs that run for seconds would spend most of them on optimising and verifying.
+    let sandbox = sandbox.with("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none");
     export(&sandbox, &[]);
     let submit = std::path::Path::new(&python()).with_file_name("spark-submit");
-    let settings = ["ui.enabled=false", "driver.host=127.0.0.1", "sql.shuffle.partitions=2", "local.dir=."];
+    let settings = ["ui.enabled=false", "driver.host=127.0.0.1", "sql.shuffle.partitions=2", "local.dir=.", "sql.adaptive.enabled=false", "sql.codegen.wholeStage=false"];
     let settings = settings.map(|setting| format!("--conf=spark.{setting}"));
     let mut words = vec![submit.to_str().unwrap(), "--master", "local-cluster[2,1,1024]"];
     words.extend(settings.iter().map(String::as_str));
