@@ -42,7 +42,10 @@ pub fn summarise(input: &Input) -> Result<Report> {
 
 fn read(input: &Input, summarise: fn(&Reader, &Selection) -> Report) -> Result<Report> {
     let (reader, selection) = input.open()?;
+    Ok(threads()?.install(|| summarise(&reader, &selection)))
+}
+
+pub fn threads() -> Result<rayon::ThreadPool> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-    Ok(pool.install(|| summarise(&reader, &selection)))
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build()?)
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use gpuscope_analysis::timeline::Event;
+use gpuscope_analysis::values::Fields;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Range, Sample, Work};
 use serde::Serialize;
@@ -15,7 +16,7 @@ use super::call::CallLine;
 use super::cpu::Stack;
 use super::signature;
 use super::units::{self, or_unknown};
-use super::value::Fields;
+use super::value::Listed;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -170,7 +171,7 @@ impl<'a> Line<'a> {
                 *start_ns,
                 None,
                 thread(*pid, *tid),
-                &format!("mark {}{} ({attributes})", text(*name), within(*domain)),
+                &format!("mark {}{} ({})", text(*name), within(*domain), Listed(attributes)),
             ),
             &Self::Frame { pid, index, start_ns, duration_ns } => {
                 (start_ns, duration_ns, number(pid.map(u64::from)), &format!("frame {index}"))
@@ -225,7 +226,7 @@ impl Display for WorkLine<'_> {
             self.name.map(|name| Escaped(&signature::brief(name)).to_string()),
             self.bytes.map(|bytes| format!("{bytes} bytes")),
             self.direction.map(String::from),
-            (!self.attributes.entries.is_empty()).then(|| format!("({})", self.attributes)),
+            (!self.attributes.entries.is_empty()).then(|| format!("({})", Listed(&self.attributes))),
             self.call.map(|call| format!("from #{call}")),
             self.pid.filter(|_| self.call.is_none()).map(|pid| format!("from pid {pid}")),
         ];
