@@ -3,11 +3,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use gpuscope_analysis::Selection;
-use gpuscope_export::{Destination, Folder, scope};
+use gpuscope_export::{Destination, Folder, chrome, ctf, folded, perfetto, scope};
 use gpuscope_trace::Reader;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
 
 use crate::input::{self, Input};
-use crate::print;
+use crate::{print, watch};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +28,14 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
+    /// A timeline for ui.perfetto.dev, as protobuf
+    Perfetto,
+    /// The same timeline as Chrome's JSON, which gpuscope also reads
+    Chrome,
+    /// A folder like LTTng's, for Trace Compass and babeltrace
+    Ctf,
+    /// Stacks for a flame graph: CPU samples, or without any, device time
+    Folded,
     /// A recording of only what is selected, or of several inputs as one
     Scope,
 }
@@ -38,6 +48,10 @@ enum Exporter {
 impl Format {
     fn exporter(self) -> Exporter {
         match self {
+            Self::Perfetto => Exporter::File(perfetto::write),
+            Self::Chrome => Exporter::File(chrome::write),
+            Self::Ctf => Exporter::Folder(ctf::write),
+            Self::Folded => Exporter::File(folded::write),
             Self::Scope => Exporter::File(scope::write),
         }
     }
@@ -49,7 +63,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     }
     let Arguments { input, format, output, force } = &arguments;
     input.filter.checked()?;
-    gpuscope_export::remove_on_signals()?;
+    abandon_on_signals()?;
     let destination = Destination { path: output, force: *force, inputs: &input.files.inputs };
     let failure = || format!("cannot write {}", output.display());
     // The output comes first, so that a refusal does not wait for a large input.
@@ -72,7 +86,26 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
             reader
         }
     };
+    if matches!(format, Format::Folded) && !folded::has_samples(&reader) {
+        print::status("there are no CPU samples, so the stacks count nanoseconds of device time");
+    }
     let notes = gpuscope_analysis::notes(&reader);
     notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
     Ok(())
+}
+
+fn abandon_on_signals() -> io::Result<()> {
+    let wanted = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ].into_iter().filter(|&signal| !watch::is_ignored(signal));
+    let mut signals = Signals::new(wanted)?;
+    let wait = move || {
+        // Past the limit on a file's size the write fails too, and its error says more than the signal.
+        let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
+        gpuscope_export::abandon();
+        // A container's first process cannot die of its own signal.
+        if std::process::id() != 1 {
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+        std::process::exit(128 + signal);
+    };
+    std::thread::Builder::new().spawn(wait).map(drop)
 }

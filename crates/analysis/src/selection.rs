@@ -5,7 +5,7 @@ mod pick;
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
-use gpuscope_trace::{Block, Counter, Process, Reader, Table, Work};
+use gpuscope_trace::{Block, Counter, Excerpt, Process, Reader, Table, Work};
 use rustc_hash::FxHashSet;
 
 use self::pick::Pick;
@@ -65,9 +65,11 @@ impl Selection {
         let origin = origin.unwrap_or(0);
         let end = recording.and_then(|recording| recording.end).or_else(|| extents().map(|e| e.last_ns).max());
         let absolute = |time: u64| origin.saturating_add(time);
-        let span = (filter.from_ns.is_some() || filter.to_ns.is_some())
-            .then(|| filter.from_ns.map_or(0, absolute)..filter.to_ns.map_or(u64::MAX, absolute));
-        let process = filter.pid.map(|pid| Owner::find(reader, pid)).transpose()?;
+        let excerpt = reader.definitions().excerpts.get(&0).cloned().unwrap_or_default();
+        let from = filter.from_ns.map(absolute).max(excerpt.start);
+        let to = filter.to_ns.map(absolute).into_iter().chain(excerpt.end).min();
+        let span = from.or(to).map(|_| from.unwrap_or(0)..to.unwrap_or(u64::MAX));
+        let process = filter.pid.or(excerpt.pid).map(|pid| Owner::find(reader, pid)).transpose()?;
         let all = Self { origin, end, span, process, picks: Vec::new() };
         let frames = filter.frames.iter().map(|frames| Pick::frames(reader, &all, frames));
         let picks = frames.chain(filter.range.iter().map(|name| Pick::range(reader, &all, name)));
@@ -76,6 +78,13 @@ impl Selection {
 
     fn pid(&self) -> Option<u32> {
         self.process.as_ref().map(|owner| owner.pid)
+    }
+
+    /// The span and the process, as an export keeps them.
+    pub fn excerpt(&self) -> Option<Excerpt> {
+        let (start, end) = self.span.as_ref().map(|span| (span.start, span.end)).unzip();
+        let excerpt = Excerpt { id: 0, start, end: end.filter(|&end| end < u64::MAX), pid: self.pid() };
+        Some(excerpt).filter(|excerpt| *excerpt != Excerpt::default())
     }
 
     /// What is to be compared with its median.

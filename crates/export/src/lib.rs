@@ -2,9 +2,23 @@
 
 #![forbid(unsafe_code)]
 
-mod notes;
+mod carried;
+pub mod chrome;
+pub mod ctf;
+mod describe;
+mod draw;
+pub mod folded;
+mod json;
+mod labels;
+mod lanes;
 mod output;
+pub mod perfetto;
 pub mod scope;
+mod selected;
+mod sweep;
+mod values;
 
-use self::notes::notes;
-pub use self::output::{Destination, Folder, OutputError, OutputFile, remove_on_signals};
+pub use self::output::{Destination, Folder, OutputError, OutputFile, abandon};
+
+/// How much is gathered for one write. It fits the processor's cache.
+const WRITE_BYTES: usize = 1 << 18;

@@ -4,85 +4,55 @@ use std::io::{self, Write};
 
 use gpuscope_analysis::Selection;
 use gpuscope_trace::{
-    Allocation, Blob, Call, ClockSnapshot, Counter, Event, Frame, KernelLine, Mark, Range, Reader, Sample, Stall, Work,
-    Writer,
+    Allocation, ArgumentBlock, Blob, Call, ClockSnapshot, Counter, Event, Frame, Mark, Range, Reader, Sample, Stall,
+    Work, Writer,
 };
-use rustc_hash::FxHashSet;
 
-/// The writer keeps a slot for every id up to the largest.
-const MAX_FUNCTION: u32 = 1 << 22;
+use crate::selected::{Timed, all, kernel_lines, selected, work_at_the_edges};
 
 pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
-    let mut writer = Writer::new(out)?;
-    let mut definitions = reader.definitions().clone();
-    definitions.notes.clear();
-    definitions.write_to(&mut writer);
-    copy_calls(reader, selection, &mut writer)?;
-
-    let has_lines = reader.blocks_of::<KernelLine>().next().is_some();
-    let mut launches = FxHashSet::default();
-    let mut rows = Rows { reader, selection, writer: &mut writer };
-    rows.copy(|work: &Work| {
-        let is_kept = selection.includes_work(work);
-        launches.extend((is_kept && has_lines).then_some(work.id));
-        is_kept
-    })?;
-    let on_thread = |thread, time| selection.includes_thread(thread) && selection.includes_start(Some(time));
-    let in_process = |process, start| selection.includes_process_id(process) && selection.includes_start(start);
-    rows.copy(|allocation: &Allocation| in_process(allocation.process, allocation.start))?;
-    rows.copy(|range: &Range| selection.includes_range(range))?;
-    rows.copy(|mark: &Mark| {
-        mark.thread.is_none_or(|id| selection.includes_thread(id)) && selection.includes_start(mark.time)
-    })?;
-    rows.copy(|frame: &Frame| in_process(frame.process, frame.start))?;
-    rows.copy(|counter: &Counter| selection.includes_counter(counter))?;
-    rows.copy(|sample: &Sample| on_thread(sample.thread, sample.time))?;
-    rows.copy(|stall: &Stall| on_thread(stall.thread, stall.start))?;
-    rows.copy_at_any_time(|line: &KernelLine| launches.contains(&line.work))?;
-    rows.copy_at_any_time(|_: &Blob| true)?;
-    rows.copy_at_any_time(|_: &ClockSnapshot| true)?;
-    crate::notes(reader).iter().for_each(|note| writer.define(note));
-    writer.finish().map(drop)
-}
-
-fn copy_calls(reader: &Reader, selection: &Selection, writer: &mut Writer<impl Write>) -> io::Result<()> {
+    let mut recording = Writer::new(out)?;
+    let writer = &mut recording;
+    crate::carried::definitions(reader, selection).write_to(writer);
     for block in reader.blocks_of::<Call>().filter(|block| selection.may_include(block)) {
         let (calls, arguments) = reader.calls_with_arguments(block);
-        for (row, call) in calls.iter().enumerate() {
-            if call.function > MAX_FUNCTION {
-                return Err(io::Error::other(format!("the input numbers its functions past {MAX_FUNCTION}")));
-            }
-            if selection.includes_start(call.start) && selection.includes_thread(call.thread) {
-                writer.copy_call(call, &arguments, row);
-            }
+        for (row, call) in calls.iter().enumerate().filter(|(_, call)| call.is_selected(selection)) {
+            copy_call(writer, call, &arguments, row)?;
         }
-        check(writer)?;
     }
-    Ok(())
+    copy(writer, selected::<Work>(reader, selection).chain(work_at_the_edges(reader, selection)))?;
+    copy(writer, selected::<Allocation>(reader, selection))?;
+    copy(writer, selected::<Range>(reader, selection))?;
+    copy(writer, selected::<Mark>(reader, selection))?;
+    copy(writer, selected::<Frame>(reader, selection))?;
+    copy(writer, selected::<Counter>(reader, selection))?;
+    copy(writer, selected::<Sample>(reader, selection))?;
+    copy(writer, selected::<Stall>(reader, selection))?;
+    copy(writer, kernel_lines(reader, selection))?;
+    copy(writer, all::<Blob>(reader))?;
+    copy(writer, all::<ClockSnapshot>(reader))?;
+    crate::carried::notes(reader).iter().for_each(|note| writer.define(note));
+    recording.finish().map(drop)
 }
 
-struct Rows<'a, W: Write> {
-    reader: &'a Reader,
-    selection: &'a Selection,
-    writer: &'a mut Writer<W>,
+fn copy<T: Event>(writer: &mut Writer<impl Write>, mut rows: impl Iterator<Item = T>) -> io::Result<()> {
+    rows.try_for_each(|row| {
+        writer.push(&row);
+        check(writer)
+    })
 }
 
-impl<W: Write> Rows<'_, W> {
-    fn copy<T: Event>(&mut self, is_kept: impl FnMut(&T) -> bool) -> io::Result<()> {
-        self.copy_blocks(true, is_kept)
+pub(crate) fn copy_call(
+    writer: &mut Writer<impl Write>,
+    call: &Call,
+    arguments: &ArgumentBlock,
+    row: usize,
+) -> io::Result<()> {
+    if call.function > Call::MAX_FUNCTION {
+        return Err(io::Error::other(format!("the input numbers its functions past {}", Call::MAX_FUNCTION)));
     }
-
-    fn copy_at_any_time<T: Event>(&mut self, is_kept: impl FnMut(&T) -> bool) -> io::Result<()> {
-        self.copy_blocks(false, is_kept)
-    }
-
-    fn copy_blocks<T: Event>(&mut self, by_time: bool, mut is_kept: impl FnMut(&T) -> bool) -> io::Result<()> {
-        for block in self.reader.blocks_of::<T>().filter(|block| !by_time || self.selection.may_include(block)) {
-            self.reader.rows(block).iter().filter(|row| is_kept(row)).for_each(|row| self.writer.push(row));
-            check(self.writer)?;
-        }
-        Ok(())
-    }
+    writer.copy_call(call, arguments, row);
+    check(writer)
 }
 
 /// Stops at a full disk, without reading the rest.

@@ -99,6 +99,9 @@ impl Report {
         let recorded_losses = definitions.notes.values().filter_map(|note| note.lost_events);
         let lost_events = recorded_losses.fold(integrity.lost_events, u64::saturating_add);
         let has_stopped_early = definitions.notes.values().any(|note| note.kind == "tracing_stopped");
+        // An export of a partial file is whole itself, and says so in a note.
+        let notes = notes(reader);
+        let is_whole = integrity.is_whole() && !notes.iter().any(Note::is_about_file);
         let processes = definitions.processes.values().filter(|process| selection.includes_process(process));
         let window = |window: &gpuscope_trace::Window| Window {
             start_ns: selection.relative(window.start),
@@ -106,13 +109,13 @@ impl Report {
         };
         Self {
             schema: 1,
-            complete: integrity.is_whole() && lost_events == 0 && !has_stopped_early,
+            complete: is_whole && lost_events == 0 && !has_stopped_early,
             lost_events,
             command: definitions.recordings.get(&0).and_then(|recording| recording.command.clone()),
             elapsed_ns: selection.end.and_then(|end| end.checked_sub(selection.origin)),
             start_monotonic_ns: selection.origin,
             windows: definitions.windows.values().map(window).collect(),
-            notes: notes(reader),
+            notes,
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
             kernels: work.kernels,

@@ -6,8 +6,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
 use tempfile::TempPath;
 
 use super::OutputError;
@@ -21,22 +19,11 @@ pub fn hold_signals() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// From now on, a signal that ends the process removes unfinished exports first.
-pub fn remove_on_signals() -> io::Result<()> {
-    // What `nohup` or a shell made us ignore stays ignored.
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    let is_wanted = |signal: &i32| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0;
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ].into_iter().filter(is_wanted))?;
-    let watch = move || {
-        // Past the limit on a file's size the write fails too, and its error says more than the signal.
-        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            let unfinished = hold_signals();
-            unfinished.iter().for_each(|path| remove(path));
-            _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-    };
-    std::thread::Builder::new().spawn(watch).map(drop)
+/// For a process that is about to end. It removes unfinished exports, and from then on no thread can create a file.
+pub fn abandon() {
+    let unfinished = hold_signals();
+    unfinished.iter().for_each(|path| remove(path));
+    std::mem::forget(unfinished);
 }
 
 pub struct Aside {

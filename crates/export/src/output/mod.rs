@@ -12,7 +12,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use self::aside::Aside;
-pub use self::aside::remove_on_signals;
+pub use self::aside::abandon;
 pub use self::folder::Folder;
 use self::inputs::{Inputs, identity};
 

@@ -108,6 +108,12 @@ impl ArgumentBlock {
         self.rows.get(row).cloned().map_or((&[], &[]), |(words, values)| (&self.words[words], &self.values[values]))
     }
 
+    /// The values of the block's `row`th call, under the keys that they are stored with.
+    pub fn values(&self, row: usize) -> Option<Vec<(u32, Value)>> {
+        let (words, values) = self.encoded(row);
+        decode_list(values, words).ok()
+    }
+
     /// The arguments of the block's `row`th call, or `None` if they break the format's rules.
     pub fn get(&self, row: usize) -> Option<Arguments> {
         let (words, values) = self.rows.get(row)?.clone();

@@ -6,7 +6,7 @@ use crate::block::Extent;
 use crate::error::Decoded;
 
 /// A row type. The [`table!`] macro implements it.
-pub trait Table: Sized {
+pub trait Table: serde::Serialize + serde::de::DeserializeOwned {
     const ID: u16;
     const NAME: &'static str;
     #[doc(hidden)]
@@ -45,7 +45,8 @@ macro_rules! table {
         }
     ) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Default, PartialEq)]
+        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default)]
         pub struct $row {
             $($(#[$field_doc])* pub $field: $type,)+
         }

@@ -5,7 +5,7 @@ use crate::codec::cell::integer_scalar;
 macro_rules! codes {
     ($(#[$doc:meta])* $type:ident { $($(#[$code_doc:meta])* $constant:ident = $code:literal $name:literal,)+ }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub struct $type(pub u32);
 
         impl $type {

@@ -200,6 +200,21 @@ table! {
     }
 }
 
+table! {
+    /// The filter that the file was exported with, which readers apply again. There is at most one, with id 0.
+    Excerpt = 33, "excerpts" {
+        1 Delta id: u32,
+        2 Plain start: Option<u64>,
+        3 Plain end: Option<u64>,
+        4 Plain pid: Option<u32>,
+    }
+}
+
+/// Is shown each of the definition tables.
+pub trait DefinitionVisitor {
+    fn table<T: Definition>(&mut self, rows: &BTreeMap<u32, T>);
+}
+
 /// A row of a definition table.
 pub trait Definition: Table {}
 
@@ -216,6 +231,10 @@ macro_rules! definitions {
         impl Definitions {
             /// Each table's id, name and columns.
             pub const TABLES: &[super::TableSchema] = &[$(($row::ID, $row::NAME, $row::COLUMN_NAMES)),+];
+
+            pub fn visit(&self, visitor: &mut impl DefinitionVisitor) {
+                $(visitor.table(&self.$field);)+
+            }
 
             /// Defines every row again.
             pub fn write_to(&self, writer: &mut crate::Writer<impl std::io::Write>) {
@@ -250,4 +269,5 @@ definitions! {
     symbols: Symbol,
     sources: Source,
     metrics: Metric,
+    excerpts: Excerpt,
 }

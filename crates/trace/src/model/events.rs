@@ -26,6 +26,11 @@ table! {
     }
 }
 
+impl Call {
+    /// The largest `function` to hand to a writer, which keeps a slot for each id up to it.
+    pub const MAX_FUNCTION: u32 = 1 << 22;
+}
+
 table! {
     /// One thing that a device did.
     Work = 65, "work" {

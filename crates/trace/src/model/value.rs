@@ -54,7 +54,7 @@ impl Value {
 }
 
 /// Values named by rows in `strings`. They stay encoded, because most readers never look.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Attributes(Box<[u8]>);
 
 impl Attributes {
