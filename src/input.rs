@@ -83,8 +83,15 @@ impl FilterArguments {
 
 /// One INPUT.
 pub fn read(path: &Path) -> Result<Reader> {
-    let reader = if path.is_dir() { job::of_folder(path) } else { read_file(path) };
+    let reader = if path.is_dir() { read_folder(path) } else { read_file(path) };
     reader.with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_folder(path: &Path) -> Result<Reader> {
+    match gpuscope_formats::import_folder(path)? {
+        Some(converted) => Ok(Reader::from_file(converted)?),
+        None => job::of_folder(path),
+    }
 }
 
 fn read_file(path: &Path) -> Result<Reader> {

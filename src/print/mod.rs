@@ -11,6 +11,7 @@ mod findings;
 mod frames;
 pub mod json;
 pub mod report;
+mod signature;
 pub mod stat;
 mod system;
 mod table;
