@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod diff;
 mod distribution;
 pub mod findings;
 mod names;
@@ -13,6 +14,7 @@ mod split;
 pub mod stacks;
 pub mod timeline;
 pub mod units;
+pub mod values;
 
 pub use names::Names;
 pub use notes::{Note, notes};

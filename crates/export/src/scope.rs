@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use gpuscope_analysis::Selection;
 use gpuscope_trace::{
-    Allocation, ArgumentBlock, Blob, Call, ClockSnapshot, Counter, Event, Frame, Mark, Range, Reader, Sample, Stall,
-    Work, Writer,
+    Allocation, Blob, Call, ClockSnapshot, Counter, Event, Frame, Mark, Range, Reader, Sample, Stall, Work, Writer,
 };
 
 use crate::selected::{Timed, all, kernel_lines, selected, work_at_the_edges};
@@ -17,8 +16,9 @@ pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io:
     for block in reader.blocks_of::<Call>().filter(|block| selection.may_include(block)) {
         let (calls, arguments) = reader.calls_with_arguments(block);
         for (row, call) in calls.iter().enumerate().filter(|(_, call)| call.is_selected(selection)) {
-            copy_call(writer, call, &arguments, row)?;
+            writer.copy_call(call, &arguments, row);
         }
+        check(writer)?;
     }
     copy(writer, selected::<Work>(reader, selection).chain(work_at_the_edges(reader, selection)))?;
     copy(writer, selected::<Allocation>(reader, selection))?;
@@ -40,19 +40,6 @@ fn copy<T: Event>(writer: &mut Writer<impl Write>, mut rows: impl Iterator<Item 
         writer.push(&row);
         check(writer)
     })
-}
-
-pub(crate) fn copy_call(
-    writer: &mut Writer<impl Write>,
-    call: &Call,
-    arguments: &ArgumentBlock,
-    row: usize,
-) -> io::Result<()> {
-    if call.function > Call::MAX_FUNCTION {
-        return Err(io::Error::other(format!("the input numbers its functions past {}", Call::MAX_FUNCTION)));
-    }
-    writer.copy_call(call, arguments, row);
-    check(writer)
 }
 
 /// Stops at a full disk, without reading the rest.

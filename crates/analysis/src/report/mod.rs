@@ -98,13 +98,6 @@ impl Report {
         };
         reader.blocks().par_iter().filter(|block| !was_read(block)).for_each(|block| reader.verify(block));
 
-        let integrity = reader.integrity();
-        let recorded_losses = definitions.notes.values().filter_map(|note| note.lost_events);
-        let lost_events = recorded_losses.fold(integrity.lost_events, u64::saturating_add);
-        let has_stopped_early = definitions.notes.values().any(|note| note.kind == "tracing_stopped");
-        // An export of a partial file is whole itself, and says so in a note.
-        let notes = notes(reader);
-        let is_whole = integrity.is_whole() && !notes.iter().any(Note::is_about_file);
         let processes = definitions.processes.values().filter(|process| selection.includes_process(process));
         let window = |window: &gpuscope_trace::Window| Window {
             start_ns: selection.relative(window.start),
@@ -112,13 +105,13 @@ impl Report {
         };
         Self {
             schema: 1,
-            complete: is_whole && lost_events == 0 && !has_stopped_early,
-            lost_events,
+            complete: notes::is_complete(reader),
+            lost_events: notes::lost_events(reader),
             command: definitions.recordings.get(&0).and_then(|recording| recording.command.clone()),
             elapsed_ns: selection.end.and_then(|end| end.checked_sub(selection.origin)),
             start_monotonic_ns: selection.origin,
             windows: definitions.windows.values().map(window).collect(),
-            notes,
+            notes: notes(reader),
             processes: processes.map(|process| Process::new(process, &names)).collect(),
             devices: work.devices,
             kernels: work.kernels,

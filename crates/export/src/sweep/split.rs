@@ -7,7 +7,6 @@ use gpuscope_trace::{
     Allocation, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work, Writer,
 };
 
-use crate::scope::copy_call;
 use crate::selected::Timed;
 
 /// About 80 MB, decoded.
@@ -66,7 +65,7 @@ fn split(reader: &Reader, blocks: &[&Block], size: usize) -> io::Result<Reader> 
 fn copy_calls<W: Write>(reader: &Reader, block: &Block, size: usize, writer: &mut Writer<W>) -> io::Result<()> {
     let (calls, arguments) = reader.calls_with_arguments(block);
     order(&calls).chunks(size).try_for_each(|part| {
-        part.iter().try_for_each(|&(_, row)| copy_call(writer, &calls[row], &arguments, row))?;
+        part.iter().for_each(|&(_, row)| writer.copy_call(&calls[row], &arguments, row));
         writer.flush()
     })
 }

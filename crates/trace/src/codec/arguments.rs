@@ -21,9 +21,12 @@ const MAX_WORDS: usize = 64;
 /// Words that share one byte of mask.
 const GROUP: usize = 8;
 
+/// Functions with larger ids, which only a damaged or foreign file has, are looked up by hash.
+const INDEXED_FUNCTIONS: u32 = 1 << 16;
+
 /// The words of each function's latest call in the block being written.
 #[derive(Default)]
-pub struct WordHistory(Vec<Vec<u64>>);
+pub struct WordHistory(Vec<Vec<u64>>, HashMap<u32, Vec<u64>>);
 
 impl WordHistory {
     #[inline(always)]
@@ -51,14 +54,19 @@ impl WordHistory {
     #[cold]
     fn resize(&mut self, function: u32, words: usize) -> &mut Vec<u64> {
         assert!(words <= MAX_WORDS, "a call has at most {MAX_WORDS} words");
-        self.0.resize_with(self.0.len().max(function as usize + 1), Vec::new);
-        let previous = &mut self.0[function as usize];
+        let previous = if function < INDEXED_FUNCTIONS {
+            self.0.resize_with(self.0.len().max(function as usize + 1), Vec::new);
+            &mut self.0[function as usize]
+        } else {
+            self.1.entry(function).or_default()
+        };
         previous.resize(words, 0);
         previous
     }
 
     pub fn reset(&mut self) {
         self.0.iter_mut().for_each(Vec::clear);
+        self.1.clear();
     }
 }
 
@@ -104,7 +112,7 @@ impl ArgumentBlock {
         Ok(block)
     }
 
-    /// The words of the block's `row`th call, and its values as they are encoded.
+    /// The words of the block's `row`th call, and its values as they are encoded in its own file.
     #[inline]
     pub fn encoded(&self, row: usize) -> (&[u64], &[u8]) {
         self.rows.get(row).cloned().map_or((&[], &[]), |(words, values)| (&self.words[words], &self.values[values]))
@@ -113,17 +121,16 @@ impl ArgumentBlock {
     /// The values of the block's `row`th call, under the keys that they are stored with.
     pub fn values(&self, row: usize) -> Option<Vec<(u32, Value)>> {
         let (words, values) = self.encoded(row);
-        decode_list(values, words).ok()
+        let mut values = decode_list(values, words).ok()?;
+        if let Some(shift) = self.shift {
+            values.iter_mut().for_each(|(_, value)| shift.value(value));
+        }
+        Some(values)
     }
 
     /// The arguments of the block's `row`th call, or `None` if they break the format's rules.
     pub fn get(&self, row: usize) -> Option<Arguments> {
-        let (words, values) = self.rows.get(row)?.clone();
-        let words = self.words[words].to_vec();
-        let mut values = decode_list(&self.values[values], &words).ok()?;
-        if let Some(shift) = self.shift {
-            values.iter_mut().for_each(|(_, value)| shift.value(value));
-        }
+        let (words, values) = (self.words[self.rows.get(row)?.0.clone()].to_vec(), self.values(row)?);
         Some(Arguments {
             words,
             values: values.into_iter().map(|(key, value)| (key >> 1, key & 1 == 1, value)).collect(),

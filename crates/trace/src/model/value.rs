@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use crate::codec::cell::Scalar;
 use crate::codec::column::{ColumnReader, ColumnWriter, Encoding};
 use crate::codec::value::decode_list;
@@ -71,13 +73,22 @@ impl Attributes {
         Some(list)
     }
 
+    fn shifted(&self) -> Cow<'_, [u8]> {
+        if self.shift.is_none() {
+            return Cow::Borrowed(&self.bytes);
+        }
+        let mut shifted = ValueWriter::default();
+        self.decode().into_iter().flatten().for_each(|(name, value)| shifted.key(name).value(&value));
+        shifted.as_bytes().to_vec().into()
+    }
+
     /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
     pub fn encoded(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 
     pub fn from_encoded(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+        Self { bytes: bytes.into(), shift: None }
     }
 }
 
@@ -87,14 +98,21 @@ impl From<&ValueWriter> for Attributes {
     }
 }
 
+impl From<Vec<u8>> for Attributes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::from_encoded(&bytes)
+    }
+}
+
+impl From<Attributes> for Vec<u8> {
+    fn from(attributes: Attributes) -> Self {
+        attributes.shifted().into()
+    }
+}
+
 impl Scalar for Attributes {
     fn write(&self, column: &mut ColumnWriter, _: Encoding) {
-        if self.shift.is_none() {
-            return column.put_bytes(&self.bytes);
-        }
-        let mut shifted = ValueWriter::default();
-        self.decode().into_iter().flatten().for_each(|(name, value)| shifted.key(name).value(&value));
-        column.put_bytes(shifted.as_bytes());
+        column.put_bytes(&self.shifted());
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
