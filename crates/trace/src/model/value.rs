@@ -88,7 +88,7 @@ impl Attributes {
     }
 
     pub fn from_encoded(bytes: &[u8]) -> Self {
-        Self { bytes: bytes.into(), shift: None }
+        Self { bytes: bytes.into(), ..Self::default() }
     }
 }
 
