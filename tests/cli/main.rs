@@ -4,6 +4,7 @@ mod contents;
 mod counts;
 mod damage;
 mod device_work;
+mod export;
 mod frames;
 mod gl;
 mod hitches;

@@ -1,15 +1,17 @@
 //! The part of a recording that the user asked about.
 
+mod excerpt;
 mod pick;
 
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
-use gpuscope_trace::{Block, Counter, Excerpt, Process, Reader, Table, Work};
+use gpuscope_trace::{Block, Counter, Process, Reader, Table, Work};
 use rustc_hash::FxHashSet;
 
 use self::pick::Pick;
 pub(crate) use self::pick::{Picked, issued};
+use crate::spans::Spans;
 
 /// Times count from the start of the recording. `from` is included and `to` is not, so adjacent spans add up.
 /// What is selected passes every part.
@@ -46,6 +48,8 @@ pub struct Selection {
     process: Option<Owner>,
     /// The frames, then the range.
     picks: Vec<Pick>,
+    /// The times of those that the file was exported with. Its work and ranges have passed them already.
+    exported: Vec<Spans>,
 }
 
 struct Owner {
@@ -70,7 +74,7 @@ impl Selection {
         let to = filter.to_ns.map(absolute).into_iter().chain(excerpt.end).min();
         let span = from.or(to).map(|_| from.unwrap_or(0)..to.unwrap_or(u64::MAX));
         let process = filter.pid.or(excerpt.pid).map(|pid| Owner::find(reader, pid)).transpose()?;
-        let all = Self { origin, end, span, process, picks: Vec::new() };
+        let all = Self { origin, end, span, process, picks: Vec::new(), exported: excerpt::choices(reader) };
         let frames = filter.frames.iter().map(|frames| Pick::frames(reader, &all, frames));
         let picks = frames.chain(filter.range.iter().map(|name| Pick::range(reader, &all, name)));
         Ok(Self { picks: picks.collect::<Result<_, _>>()?, ..all })
@@ -80,11 +84,10 @@ impl Selection {
         self.process.as_ref().map(|owner| owner.pid)
     }
 
-    /// The span and the process, as an export keeps them.
-    pub fn excerpt(&self) -> Option<Excerpt> {
-        let (start, end) = self.span.as_ref().map(|span| (span.start, span.end)).unzip();
-        let excerpt = Excerpt { id: 0, start, end: end.filter(|&end| end < u64::MAX), pid: self.pid() };
-        Some(excerpt).filter(|excerpt| *excerpt != Excerpt::default())
+    /// The times of the chosen frames, and those of the range.
+    #[inline]
+    fn chosen(&self) -> impl Iterator<Item = &Spans> {
+        self.picks.iter().map(|pick| &pick.times).chain(&self.exported)
     }
 
     /// What is to be compared with its median.
@@ -108,7 +111,7 @@ impl Selection {
     /// An event belongs to the span in which it starts.
     #[inline]
     pub fn includes_start(&self, start: Option<u64>) -> bool {
-        self.is_in_span(start) && self.picks.iter().all(|pick| start.is_some_and(|start| pick.times.contains(start)))
+        self.is_in_span(start) && self.chosen().all(|times| start.is_some_and(|start| times.contains(start)))
     }
 
     #[inline]
@@ -143,7 +146,7 @@ impl Selection {
     /// From the first selected instant to the last. It is empty, or even reversed, if there is none.
     pub fn hull(&self) -> Range<u64> {
         let whole = self.origin..self.end.map_or(self.origin, |end| end.saturating_add(1));
-        let parts = self.span.iter().cloned().chain(self.picks.iter().map(|pick| pick.times.hull()));
+        let parts = self.span.iter().cloned().chain(self.chosen().map(Spans::hull));
         parts.fold(whole, |hull, part| hull.start.max(part.start)..hull.end.min(part.end))
     }
 
@@ -151,7 +154,7 @@ impl Selection {
     #[inline]
     pub fn covered(&self, times: &Range<u64>) -> u64 {
         let in_span = self.clip(times.clone()).map_or(0, |clipped| clipped.end.saturating_sub(clipped.start));
-        self.picks.iter().map(|pick| pick.times.covered(times)).fold(in_span, u64::min)
+        self.chosen().map(|spans| spans.covered(times)).fold(in_span, u64::min)
     }
 
     #[inline]

@@ -29,6 +29,10 @@ impl Spans {
         }
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Range<u64>> {
+        self.0.iter()
+    }
+
     /// From the first start to the last end.
     pub fn hull(&self) -> Range<u64> {
         self.0.first().zip(self.0.last()).map_or(0..0, |(first, last)| first.start..last.end)

@@ -3,11 +3,11 @@
 use gpuscope_analysis::Selection;
 use gpuscope_trace::{Definitions, Note, Reader, Recording};
 
-/// All but the notes, and with the filter as a row.
+/// All but the notes, and with the filter as rows.
 pub fn definitions(reader: &Reader, selection: &Selection) -> Definitions {
     let mut definitions = reader.definitions().clone();
     definitions.notes.clear();
-    definitions.excerpts.extend(selection.excerpt().map(|excerpt| (0, excerpt)));
+    definitions.excerpts = selection.excerpts().into_iter().map(|excerpt| (excerpt.id, excerpt)).collect();
     // Without this row times count from the first event, which a filter may leave out.
     let recording = definitions
         .recordings

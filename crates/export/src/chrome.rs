@@ -10,7 +10,8 @@ use gpuscope_trace::{Blob, ClockSnapshot, Definition, DefinitionVisitor, Reader,
 use crate::describe::Describer;
 use crate::draw::{Canvas, Group, Painter, Series, Shape, Slice, Track};
 use crate::json::Json;
-use crate::selected::{all, kernel_lines, work_at_the_edges};
+use crate::labels::without_nul;
+use crate::selected::{all, allocations_at_the_edges, kernel_lines, work_at_the_edges};
 use crate::values::{Fields, Plain};
 use crate::{WRITE_BYTES, carried};
 
@@ -33,6 +34,7 @@ pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io:
     let notes = painter.paint(reader, selection)?;
     let mut chrome = painter.canvas;
     chrome.rows(work_at_the_edges(reader, selection))?;
+    chrome.rows(allocations_at_the_edges(reader, selection))?;
     chrome.rows(kernel_lines(reader, selection))?;
     let sources: BTreeSet<_> = definitions.sources.values().filter_map(|source| source.blob).collect();
     for blob in reader.blocks_of::<Blob>().filter(|_| !sources.is_empty()).flat_map(|block| reader.rows::<Blob>(block))
@@ -76,7 +78,8 @@ impl Chrome<'_> {
     }
 
     fn name(&mut self, what: &str, track: Track, name: &str) {
-        self.event("M", track).raw(",\"name\":").string(what).raw(",\"args\":{\"name\":").string(name).raw("}},");
+        self.event("M", track).raw(",\"name\":").string(what).raw(",\"args\":{\"name\":").string(&without_nul(name));
+        self.json.raw("}},");
     }
 
     fn row<T: Table>(&mut self, row: &T) {
@@ -152,7 +155,7 @@ impl<'a> Canvas<'a> for Chrome<'_> {
             Shape::Open => self.event_at("B", track, slice.time),
             Shape::Instant => self.event_at("i", track, slice.time).raw(",\"s\":\"t\""),
         };
-        out.raw(",\"cat\":\"").raw(slice.category).raw("\",\"name\":").string(&slice.name).raw(",");
+        out.raw(",\"cat\":\"").raw(slice.category).raw("\",\"name\":").string(&without_nul(&slice.name)).raw(",");
         out.number("owner", slice.owner);
         out.number("ref", slice.definition);
         out.number("sf", slice.stack);
@@ -168,7 +171,10 @@ impl<'a> Canvas<'a> for Chrome<'_> {
 
     fn reading(&mut self, series: &Series, time: u64, value: Plain) {
         let out = self.event_at("C", Track { tid: series.track.pid, ..series.track }, time);
-        out.raw(",\"cat\":\"counter\",\"name\":").string(&series.name).raw(",").number("ref", series.metric);
+        out.raw(",\"cat\":\"counter\",\"name\":")
+            .string(&without_nul(&series.name))
+            .raw(",")
+            .number("ref", series.metric);
         out.raw("\"args\":").object(|out| out.put(series.unit.as_deref().unwrap_or("value"), value)).raw("},");
     }
 

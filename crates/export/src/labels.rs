@@ -71,7 +71,7 @@ pub fn level(names: &Names, level: Level) -> String {
     }
 }
 
-/// For formats in which a NUL ends the text.
+/// For formats and viewers in which a NUL ends the text.
 #[inline(always)]
 pub fn without_nul(text: &str) -> Cow<'_, str> {
     // Without an early exit, so that many bytes are checked at once.

@@ -7,7 +7,7 @@ use gpuscope_trace::{
     Allocation, Blob, Call, ClockSnapshot, Counter, Event, Frame, Mark, Range, Reader, Sample, Stall, Work, Writer,
 };
 
-use crate::selected::{Timed, all, kernel_lines, selected, work_at_the_edges};
+use crate::selected::{Timed, all, allocations_at_the_edges, kernel_lines, selected, work_at_the_edges};
 
 pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
     let mut recording = Writer::new(out)?;
@@ -21,7 +21,7 @@ pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io:
         check(writer)?;
     }
     copy(writer, selected::<Work>(reader, selection).chain(work_at_the_edges(reader, selection)))?;
-    copy(writer, selected::<Allocation>(reader, selection))?;
+    copy(writer, selected::<Allocation>(reader, selection).chain(allocations_at_the_edges(reader, selection)))?;
     copy(writer, selected::<Range>(reader, selection))?;
     copy(writer, selected::<Mark>(reader, selection))?;
     copy(writer, selected::<Frame>(reader, selection))?;

@@ -66,11 +66,21 @@ pub fn work_at_the_edges(reader: &Reader, selection: &Selection) -> impl Iterato
     let span = |start: Option<u64>, ns: Option<u64>| Some(start?..start?.saturating_add(ns?));
     let frames = selected::<Frame>(reader, selection).filter_map(|frame| span(frame.start, frame.duration));
     let frames = frames.reduce(|a: Span<u64>, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
-    let has_edges = selection.excerpt().is_some_and(|excerpt| excerpt.start.or(excerpt.end).is_some());
+    let has_edges = selection.excerpts().first().is_some_and(|excerpt| excerpt.start.is_some());
     let blocks = reader.blocks_of::<Work>().filter(move |_| has_edges);
     blocks.flat_map(|block| reader.rows::<Work>(block)).filter(move |work| {
         let reaches_in = span(work.start, work.duration).and_then(|times| selection.clip(times)).is_some();
         let is_of_a_frame = work.issued.or(work.queued).or(work.start).is_some_and(|time| frames.contains(&time));
         selection.owns_work(work) && !selection.includes_work(work) && (reaches_in || is_of_a_frame)
+    })
+}
+
+/// Memory that was allocated outside the selection, and is held in it.
+pub fn allocations_at_the_edges(reader: &Reader, selection: &Selection) -> impl Iterator<Item = Allocation> {
+    let hull = selection.hull();
+    all::<Allocation>(reader).filter(move |one| {
+        let is_held =
+            |start: u64| start < hull.end && one.duration.is_none_or(|ns| start.saturating_add(ns) >= hull.start);
+        selection.includes_process_id(one.process) && !one.is_selected(selection) && one.start.is_some_and(is_held)
     })
 }

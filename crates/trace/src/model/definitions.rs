@@ -201,12 +201,14 @@ table! {
 }
 
 table! {
-    /// The filter that the file was exported with, which readers apply again. There is at most one, with id 0.
+    /// The filter that the file was exported with, which readers apply again. Row 0 has its span and pid.
     Excerpt = 33, "excerpts" {
         1 Delta id: u32,
         2 Plain start: Option<u64>,
         3 Plain end: Option<u64>,
         4 Plain pid: Option<u32>,
+        /// The other rows are the spans of the chosen frames or range. Those of one choice have one number here.
+        5 Runs choice: Option<u32>,
     }
 }
 

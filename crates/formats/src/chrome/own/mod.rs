@@ -4,7 +4,9 @@
 mod events;
 mod known;
 
-use gpuscope_trace::{Blob, ClockSnapshot, Definition, DefinitionVisitor, Definitions, KernelLine, Note, Table, Work};
+use gpuscope_trace::{
+    Allocation, Blob, ClockSnapshot, Definition, DefinitionVisitor, Definitions, KernelLine, Note, Table, Work,
+};
 
 use self::known::Known;
 use super::{Dialect, Event};
@@ -34,6 +36,7 @@ impl<'w, 'f> Own<'w, 'f> {
         let (table, json) = (event.whole.get("table").string()?, event.args.raw());
         match &*table {
             Work::NAME => self.writer.push(&parse::<Work>(json)?),
+            Allocation::NAME => self.writer.push(&parse::<Allocation>(json)?),
             KernelLine::NAME => self.writer.push(&parse::<KernelLine>(json)?),
             Blob::NAME => self.writer.push(&parse::<Blob>(json)?),
             ClockSnapshot::NAME => self.writer.push(&parse::<ClockSnapshot>(json)?),
