@@ -12,6 +12,7 @@ pub mod event;
 mod findings;
 mod frames;
 pub mod json;
+mod ranks;
 pub mod report;
 pub mod rows;
 mod signature;

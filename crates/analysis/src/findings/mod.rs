@@ -10,7 +10,6 @@ mod watch;
 mod watcher;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use gpuscope_trace::Reader;
 use serde::Serialize;
@@ -20,6 +19,7 @@ pub use self::site::Site;
 pub(crate) use self::steps::{Run, Sieve};
 use self::watch::Watch;
 pub(crate) use self::watcher::{Coverage, Watcher};
+use crate::report::{Rank, Straggler};
 use crate::{Names, Selection};
 
 /// A rule has a file of its own, and gives at most one finding.
@@ -34,6 +34,7 @@ const RULES: &[fn(&Evidence) -> Option<Finding>] = &[
     rules::compile_in_loop::find,
     rules::idle_gap::find,
     rules::no_overlap::find,
+    rules::rank_imbalance::find,
 ];
 
 /// How many cases a finding lists.
@@ -72,8 +73,19 @@ pub(crate) struct Evidence<'a> {
     pub selection: &'a Selection,
     pub reader: &'a Reader,
     pub coverage: Coverage<'a>,
-    /// By process.
-    pub watches: BTreeMap<u32, Watch>,
+    /// In the order of their processes.
+    pub watches: Vec<Watch>,
+    pub ranks: &'a [Rank],
+    pub straggler: Option<Straggler>,
+}
+
+impl Evidence<'_> {
+    /// Whether it is of a rank that a straggler holds up. What it waits for is then `rank_imbalance`.
+    fn is_held_up(&self, watch: &Watch) -> bool {
+        let rank = self.names.definitions.processes.get(&watch.process).and_then(|process| process.rank);
+        let straggler = self.straggler.as_ref().and_then(|straggler| straggler.delays.first());
+        rank.zip(straggler).is_some_and(|(rank, straggler)| rank != straggler.rank)
+    }
 }
 
 /// By falling cost.

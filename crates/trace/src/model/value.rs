@@ -73,7 +73,8 @@ impl Attributes {
         Some(list)
     }
 
-    fn shifted(&self) -> Cow<'_, [u8]> {
+    /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
+    pub fn encoded(&self) -> Cow<'_, [u8]> {
         if self.shift.is_none() {
             return Cow::Borrowed(&self.bytes);
         }
@@ -82,13 +83,8 @@ impl Attributes {
         shifted.as_bytes().to_vec().into()
     }
 
-    /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
-    pub fn encoded(&self) -> &[u8] {
-        &self.bytes
-    }
-
     pub fn from_encoded(bytes: &[u8]) -> Self {
-        Self { bytes: bytes.into(), ..Self::default() }
+        Self { bytes: bytes.into(), shift: None }
     }
 }
 
@@ -106,13 +102,13 @@ impl From<Vec<u8>> for Attributes {
 
 impl From<Attributes> for Vec<u8> {
     fn from(attributes: Attributes) -> Self {
-        attributes.shifted().into()
+        attributes.encoded().into()
     }
 }
 
 impl Scalar for Attributes {
     fn write(&self, column: &mut ColumnWriter, _: Encoding) {
-        column.put_bytes(&self.shifted());
+        column.put_bytes(&self.encoded());
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {

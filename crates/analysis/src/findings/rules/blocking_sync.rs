@@ -41,7 +41,7 @@ impl Waits {
 pub fn find(evidence: &Evidence) -> Option<Finding> {
     let tally = evidence.gather(BAR, |watch| Some(watch.rules.blocking_sync.tally.clone()))?;
     let mut counts = FxHashMap::<_, u64>::default();
-    for (&function, count) in evidence.watches.values().flat_map(|watch| &watch.rules.blocking_sync.by_function) {
+    for (&function, count) in evidence.watches.iter().flat_map(|watch| &watch.rules.blocking_sync.by_function) {
         *counts.entry(evidence.names.function_name(function)).or_default() += count;
     }
     let (commonest, _) = counts.iter().max_by_key(|&(name, count)| (count, name))?;

@@ -7,6 +7,7 @@ pub mod idle_gap;
 pub mod launch_bound;
 pub mod no_overlap;
 pub mod pageable_transfer;
+pub mod rank_imbalance;
 pub mod repeated_allocation;
 pub mod round_trip;
 pub mod small_transfers;

@@ -48,11 +48,12 @@ impl Exposed {
     }
 }
 
-fn of(watch: &Watch) -> Option<Tally<Moved>> {
+fn of(watch: &Watch, evidence: &Evidence) -> Option<Tally<Moved>> {
     let exposed = &watch.rules.no_overlap;
     let has_tried = exposed.hidden_collective_ns >= exposed.collective_ns / 100 * HIDDEN_PERCENT;
+    let collectives = (!has_tried && !evidence.is_held_up(watch)).then_some(&exposed.collectives);
     let mut tally = Tally::default();
-    for phases in [Some(&exposed.copies), (!has_tried).then_some(&exposed.collectives)].into_iter().flatten() {
+    for phases in [Some(&exposed.copies), collectives].into_iter().flatten() {
         if phases.rounds >= ROUNDS {
             tally.merge(&phases.between_kernels(watch.kernels));
         }
@@ -62,7 +63,7 @@ fn of(watch: &Watch) -> Option<Tally<Moved>> {
 }
 
 pub fn find(evidence: &Evidence) -> Option<Finding> {
-    let tally = evidence.gather(BAR, of)?;
+    let tally = evidence.gather(BAR, |watch| of(watch, evidence))?;
     let message = format!("{} took turns with the kernels", plural(tally.count, "transfer"));
     let advice = match tally.worst.first()?.0.detail {
         Moved::Copy(_) => COPY_ADVICE,

@@ -34,6 +34,7 @@ struct Open {
 
 #[derive(Default)]
 pub struct Watch {
+    pub process: u32,
     pub rules: Rules,
     /// From the first launch, transfer or work to the last.
     pub extent: Option<Range<u64>>,
@@ -59,6 +60,10 @@ pub struct Watch {
 }
 
 impl Watch {
+    pub fn new(process: u32) -> Self {
+        Self { process, ..Self::default() }
+    }
+
     #[inline]
     pub fn take(&mut self, &Step { start, end, ref what, .. }: &Step, coverage: &Coverage) {
         if !matches!(what, What::Allocated(_) | What::Released(_)) {
@@ -82,6 +87,10 @@ impl Watch {
     pub fn finish(&mut self) {
         self.advance(u64::MAX);
         self.rules.finish();
+    }
+
+    pub fn stalled_ns(&self) -> u64 {
+        self.host.stalled.covered
     }
 
     /// Settles whatever has ended by `now`.
