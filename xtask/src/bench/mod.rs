@@ -1,5 +1,6 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
+mod export;
 mod findings;
 mod gl;
 mod lttng;
@@ -44,6 +45,7 @@ enum Part {
     Top,
     Gl,
     Findings,
+    Export,
 }
 
 enum Target {
@@ -79,6 +81,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Findings) {
         findings::measure(&rig, options.rounds, &mut row)?;
+    }
+    if wants(Part::Export) {
+        export::measure(&rig, options.rounds, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

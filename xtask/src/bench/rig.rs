@@ -127,7 +127,7 @@ pub fn peak_megabytes(pid: u32) -> Option<f64> {
     status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok().map(megabytes)
 }
 
-fn megabytes(kib: u64) -> f64 {
+pub fn megabytes(kib: u64) -> f64 {
     kib as f64 * 1024.0 / 1e6
 }
 
