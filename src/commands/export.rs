@@ -86,11 +86,11 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let reader = match format.exporter(*details) {
         Exporter::File(write) => {
             let mut out = destination.file().with_context(failure)?;
-            if out.file.is_terminal() {
-                bail!("an export is not for a terminal; give -o a file's name, or pipe it into a program");
+            if out.writer.file().is_terminal() && !matches!(format, Format::Folded) {
+                bail!("this format is not for a terminal; give -o a file's name, or pipe it into a program");
             }
             let (reader, selection) = input.open()?;
-            write(&reader, &selection, &mut out.file).with_context(failure)?;
+            write(&reader, &selection, &mut out.writer).with_context(failure)?;
             out.keep().with_context(failure)?;
             reader
         }

@@ -77,6 +77,11 @@ impl Json {
 
 impl Fields for Json {
     #[inline(always)]
+    fn bytes(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+
+    #[inline(always)]
     fn put(&mut self, key: &str, value: Plain) {
         let out = self.key(key);
         match value {

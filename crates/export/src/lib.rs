@@ -11,6 +11,7 @@ pub mod folded;
 mod json;
 mod labels;
 mod lanes;
+mod memo;
 mod output;
 pub mod perfetto;
 pub mod scope;

@@ -30,6 +30,8 @@ pub enum Nest {
 }
 
 pub trait Fields: Sized {
+    /// All that was written. A field's bytes can stand again in any object at the same depth.
+    fn bytes(&mut self) -> &mut Vec<u8>;
     fn put(&mut self, key: &str, value: Plain);
     fn nest(&mut self, key: &str, nest: Nest, content: impl FnOnce(&mut Self));
 

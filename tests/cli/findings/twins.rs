@@ -41,7 +41,7 @@ fn assert_saving_is_predicted(kind: &str, options: &[&str], first: &Value) {
         if (measured / 2..=measured * 2).contains(&predicted) {
             return println!("{kind}: predicted {predicted} ns, measured {measured} ns");
         }
-        predicted = predicted.min(number(&faulty(kind, options)["cost_ns"]));
+        predicted = predicted.min(number(&self::faulty(kind, options)["cost_ns"]));
     }
     panic!("{kind}: predicted {predicted} ns, but the repair went from {faulty} to {repaired} ns");
 }

@@ -30,8 +30,8 @@ pub fn measure(rig: &Rig, rounds: u32, row: Row) -> Result<()> {
             let runs = (0..rounds.min(MAX_ROUNDS)).map(|_| export(rig, &files, format)).collect::<Result<Vec<_>>>()?;
             let rate = |seconds: fn(&Cost) -> f64| events as f64 / 1e6 / median(runs.iter().map(seconds));
             let title = format!("`{format}` of {what}");
-            row(&format!("{title}, M events per CPU second"), rate(|run| run.cpu_s), Target::AtLeast(2.0), None);
-            row(&format!("{title}, M events/s until on disk"), rate(|run| run.wall_s), Target::None, None);
+            row(&format!("{title}, M events per CPU second"), rate(|run| run.cpu_s), Target::None, None);
+            row(&format!("{title}, M events/s"), rate(|run| run.wall_s), Target::AtLeast(2.0), None);
             let peak = runs.iter().map(|run| run.megabytes).fold(0.0, f64::max);
             row(&format!("{title}, MB"), peak, Target::AtMost(200.0), None);
         }

@@ -125,10 +125,10 @@ impl Writer<'_> {
         let on_thread = |thread: Option<u32>| thread.map_or(Key::Recording, Key::Thread);
         match item {
             Item::Call { call, arguments, .. } => {
-                let name = describer.function(call.function);
+                let name = describer.calls.name(call.function);
                 let span = Span { name: &name, ..span("", Some(call.id), call.start, call.duration) };
                 let events = [Event::CallBegin, Event::CallEnd];
-                self.on_host(events, Key::Thread(call.thread), span, |out| describer.call(out, call, arguments))
+                self.on_host(events, Key::Thread(call.thread), span, |out| describer.calls.put(out, call, arguments))
             }
             Item::Work { work, .. } => {
                 let span = span(labels::work(names, work), Some(work.id), work.start, work.duration);

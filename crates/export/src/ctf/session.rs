@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::io;
 
 use gpuscope_analysis::Names;
-use gpuscope_trace::{ClockSnapshot, Reader};
+use gpuscope_trace::{ClockSnapshot, Host, Reader};
 
 use super::events::{Event, Payload};
 use super::metadata::host_name;
@@ -56,7 +56,10 @@ impl<'a> Session<'a> {
             // Joined hosts share one timeline, so another's snapshot serves one that has none.
             let snapshot = host.and_then(|host| snapshots.get(&host.id)).or(snapshots.values().next());
             let offset = snapshot.map_or(0, |&(time, unix_time)| unix_time.saturating_sub_unsigned(time));
-            streams.push(Stream::create(folder, path, host, offset)?);
+            // Its times were moved to the job's timeline, so they are no longer those of its boot.
+            let host =
+                host.map(|host| Host { boot_id: host.boot_id.clone().filter(|_| hosts.len() == 1), ..host.clone() });
+            streams.push(Stream::create(folder, path, host.as_ref(), offset)?);
         }
         let (due, slots, free_slots) = Default::default();
         let stream_of_host = hosts.keys().copied().zip(0..).collect();

@@ -1,6 +1,5 @@
 //! One host's trace: its metadata, its events in packets, and the index of those.
 
-use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
@@ -8,6 +7,7 @@ use gpuscope_trace::Host;
 
 use super::events::Event;
 use super::metadata;
+use crate::output::Background;
 use crate::{Folder, WRITE_BYTES};
 
 const PACKET_MAGIC: u32 = 0xc1fc_1fc1;
@@ -20,7 +20,7 @@ const EXTENDED_HEADER: u16 = u16::MAX;
 
 pub struct Stream {
     path: String,
-    file: File,
+    file: Background,
     uuid: [u8; 16],
     /// Readers count Unix time in 63 bits.
     latest: u64,
@@ -39,7 +39,7 @@ impl Stream {
         (uuid[6], uuid[8]) = (uuid[6] & 0x0f | 0x40, uuid[8] & 0x3f | 0x80);
         folder.create(&format!("{path}/metadata"))?.write_all(metadata::text(uuid, host, offset).as_bytes())?;
         Ok(Self {
-            file: folder.create(&format!("{path}/channel0_0"))?,
+            file: Background::new(folder.create(&format!("{path}/channel0_0"))?),
             path,
             uuid,
             latest: (i64::MAX - 1).saturating_sub(offset.max(0)).max(0) as u64,
@@ -92,6 +92,7 @@ impl Stream {
         if self.packet.len() > PACKET_HEADER_BYTES || self.packets == 0 {
             self.write_packet()?;
         }
+        self.file.flush()?;
         folder.create(&format!("{}/index/channel0_0.idx", self.path))?.write_all(&self.index)
     }
 }

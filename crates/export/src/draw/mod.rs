@@ -148,9 +148,9 @@ impl<'a, C: Canvas<'a>> Painter<'a, C> {
             Item::Call { call, arguments, arrows } => {
                 let times = Times(call.start, call.duration);
                 let shape = times.shape(call.flags.contains(CallFlags::UNFINISHED));
-                let slice = Slice::new("call", describer.function(call.function), time, shape);
+                let slice = Slice::new("call", describer.calls.name(call.function), time, shape);
                 let slice = Slice { arrows_out: arrows, ..slice.of(Some(call.thread), Some(call.function)) };
-                self.row(Place::Thread(call.thread), slice, times, |out| describer.call(out, call, arguments));
+                self.row(Place::Thread(call.thread), slice, times, |out| describer.calls.put(out, call, arguments));
             }
             Item::Work { work, arrow } => {
                 let times = Times(work.start, work.duration);

@@ -44,8 +44,7 @@ impl Folder {
         files.push(LIST.into());
         self.create(LIST)?.write_all((files.join("\n") + "\n").as_bytes())?;
         let Aside { path, target, may_replace } = &self.aside;
-        // Network file systems report a full disk only now.
-        files.iter().try_for_each(|name| File::open(path.join(name))?.sync_data())?;
+        files.iter().try_for_each(|name| super::settle(&File::open(path.join(name))?))?;
         // Again, since the export may have taken minutes.
         if !check(target, *may_replace)? {
             let _held = hold_signals();

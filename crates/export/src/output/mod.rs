@@ -1,11 +1,12 @@
 //! Where an export goes. It is written aside and renamed, so that its name holds either all of it or what it held before.
 
 mod aside;
+mod background;
 mod folder;
 mod inputs;
 
 use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use self::aside::Aside;
 pub use self::aside::abandon;
+pub use self::background::Background;
 pub use self::folder::Folder;
 use self::inputs::{Inputs, identity};
 
@@ -48,7 +50,7 @@ pub struct Destination<'a> {
 
 /// One file, a pipe or a device. Dropping it removes what was written aside.
 pub struct OutputFile {
-    pub file: File,
+    pub writer: Background,
     aside: Option<Aside>,
 }
 
@@ -60,17 +62,17 @@ impl Destination<'_> {
             Some(found) if found.is_dir() => Err(OutputError::IsFolder),
             Some(found) if found.is_file() && Inputs(self.inputs).include(found) => Err(OutputError::IsInput),
             Some(found) if identity(found) == identity(&stdout.metadata()?) => {
-                Ok(OutputFile { file: stdout, aside: None })
+                Ok(OutputFile { writer: Background::new(stdout), aside: None })
             }
             Some(found) if found.file_type().is_fifo() || found.file_type().is_char_device() => {
-                Ok(OutputFile { file: OpenOptions::new().write(true).open(self.path)?, aside: None })
+                Ok(OutputFile { writer: Background::new(OpenOptions::new().write(true).open(self.path)?), aside: None })
             }
             Some(found) if !found.is_file() => Err(io::Error::other("it is a disk or a socket").into()),
             Some(_) if !self.force => Err(OutputError::Exists),
             None if self.path.as_os_str().as_bytes().ends_with(b"/") => Err(OutputError::IsFolder),
             _ => {
                 let (aside, file) = Aside::file(self.target(found.is_some())?, found.is_some())?;
-                Ok(OutputFile { file, aside: Some(aside) })
+                Ok(OutputFile { writer: Background::new(file), aside: Some(aside) })
             }
         }
     }
@@ -122,10 +124,19 @@ impl Destination<'_> {
 
 impl OutputFile {
     /// Gives the finished file its name.
-    pub fn keep(self) -> Result<(), OutputError> {
+    pub fn keep(mut self) -> Result<(), OutputError> {
+        self.writer.flush()?;
         let Some(aside) = self.aside else { return Ok(()) };
-        // Network file systems report a full disk only now.
-        self.file.sync_data()?;
+        settle(self.writer.file())?;
         aside.keep_file()
     }
+}
+
+/// Network file systems report a full disk only when the data is sent. Local ones have done so at the write, and waiting
+/// for their disk can take longer than the export.
+fn settle(file: &File) -> io::Result<()> {
+    /// The magic numbers of ext4, XFS, Btrfs, tmpfs and overlayfs.
+    const LOCAL: [u32; 5] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630];
+    let is_local = rustix::fs::fstatfs(file).is_ok_and(|system| LOCAL.contains(&(system.f_type as u32)));
+    if is_local { Ok(()) } else { file.sync_data() }
 }

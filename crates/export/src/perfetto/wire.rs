@@ -109,6 +109,11 @@ impl Wire {
 
 impl Fields for Wire {
     #[inline(always)]
+    fn bytes(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+
+    #[inline(always)]
     fn put(&mut self, key: &str, value: Plain) {
         self.annotation(key, |out| {
             match value {

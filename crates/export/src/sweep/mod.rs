@@ -51,6 +51,8 @@ pub fn visit(
     selection: &Selection,
     mut visit: impl FnMut(u64, Item) -> io::Result<()>,
 ) -> io::Result<()> {
+    // Freeing a large piece has glibc keep smaller ones. Otherwise each block's rows would land in fresh pages.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
     let mut levels = Levels::new(reader.definitions(), selection);
     let split = split::if_crowded(reader, &wanted_blocks(reader, selection))?;
     let reader = split.as_ref().unwrap_or(reader);
