@@ -6,6 +6,7 @@ mod cuda;
 mod damage;
 mod device_work;
 mod diff;
+mod export;
 mod findings;
 mod frames;
 mod gl;

@@ -25,7 +25,9 @@ pub fn lost_events(reader: &Reader) -> u64 {
 /// Whether the file is whole and nothing was lost. Ask after every block was read or verified.
 pub fn is_complete(reader: &Reader) -> bool {
     let has_stopped_early = reader.definitions().notes.values().any(|note| note.kind == "tracing_stopped");
-    reader.integrity().is_whole() && lost_events(reader) == 0 && !has_stopped_early
+    // An export of a partial file is whole itself, and says so in a note.
+    let was_partial = notes(reader).iter().any(Note::is_about_file);
+    reader.integrity().is_whole() && lost_events(reader) == 0 && !has_stopped_early && !was_partial
 }
 
 /// The state of the file, then the notes in it. Ask after reading, since damage shows only then.

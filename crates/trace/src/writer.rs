@@ -92,7 +92,12 @@ impl<W: Write> Writer<W> {
     /// Adds a call with the arguments of the `row`th call of a block that was read.
     pub fn copy_call(&mut self, call: &Call, arguments: &crate::ArgumentBlock, row: usize) {
         let (words, values) = arguments.encoded(row);
-        self.add_call(call, words.iter().copied(), values);
+        if arguments.shift.is_none() || values.is_empty() {
+            return self.add_call(call, words.iter().copied(), values);
+        }
+        let mut shifted = ValueWriter::default();
+        arguments.values(row).into_iter().flatten().for_each(|(key, value)| shifted.key(key).value(&value));
+        self.push_call(call, words, &shifted);
     }
 
     /// The quick way to add a call whose only value, if any, is an input of a few bytes that its word holds.

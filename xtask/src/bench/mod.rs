@@ -1,5 +1,6 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
+mod export;
 mod findings;
 mod gl;
 mod import;
@@ -48,6 +49,7 @@ enum Part {
     Offload,
     Findings,
     Import,
+    Export,
 }
 
 enum Target {
@@ -89,6 +91,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Import) {
         import::measure(&rig, options, &mut row)?;
+    }
+    if wants(Part::Export) {
+        export::measure(&rig, options.rounds, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

@@ -3,10 +3,12 @@
 mod event;
 mod foreign;
 mod kineto;
+mod own;
 mod plain;
 
 use self::event::Event;
 use self::foreign::Foreign;
+use self::own::Own;
 use crate::json::Stream;
 use crate::{Ending, ImportError, Output, Result};
 
@@ -23,7 +25,10 @@ trait Dialect {
 
 /// The outer object's first key has been read, unless the file is a bare array. It is what tells dialects apart.
 pub fn convert(first_key: Option<String>, stream: &mut Stream, writer: &mut Output) -> Result<Ending> {
-    read(first_key, stream, Foreign::new(writer))
+    match first_key.as_deref() {
+        Some(own::KEY) => read(first_key, stream, Own::new(writer)),
+        _ => read(first_key, stream, Foreign::new(writer)),
+    }
 }
 
 fn read(first_key: Option<String>, stream: &mut Stream, mut dialect: impl Dialect) -> Result<Ending> {

@@ -154,7 +154,7 @@ impl Whole {
     fn add(&mut self, file: Definitions, span: [u64; 2], shift: &Shift, subject: Subject) {
         macro_rules! take {
             ($($table:ident)+) => {
-                let Definitions { recordings, windows, notes, $($table),+ } = file;
+                let Definitions { recordings, windows, notes, excerpts: _, $($table),+ } = file;
                 $(for mut row in $table.into_values() {
                     row.shift(shift);
                     self.definitions.$table.entry(row.id).or_insert(row);

@@ -57,7 +57,8 @@ impl Value {
 }
 
 /// Values named by rows in `strings`. They stay encoded, because most readers never look.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(from = "Vec<u8>", into = "Vec<u8>")]
 pub struct Attributes {
     bytes: Box<[u8]>,
     /// Still to be applied to them.
@@ -90,6 +91,18 @@ impl Attributes {
 impl From<&ValueWriter> for Attributes {
     fn from(list: &ValueWriter) -> Self {
         Self { bytes: list.as_bytes().into(), shift: None }
+    }
+}
+
+impl From<Vec<u8>> for Attributes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::from_encoded(&bytes)
+    }
+}
+
+impl From<Attributes> for Vec<u8> {
+    fn from(attributes: Attributes) -> Self {
+        attributes.encoded().into()
     }
 }
 
