@@ -178,7 +178,8 @@ impl<'a> Line<'a> {
             }
             &Self::Range { pid, tid, queue, start_ns, duration_ns, name, domain, ref attributes } => {
                 let place = queue.map_or_else(|| thread(pid, tid), |queue| format!("queue {queue}"));
-                let extra = if attributes.entries.is_empty() { String::new() } else { format!(" ({attributes})") };
+                let extra =
+                    if attributes.entries.is_empty() { String::new() } else { format!(" ({})", Listed(attributes)) };
                 (start_ns, duration_ns, place, &format!("range {}{}{extra}", text(name), within(domain)))
             }
             Self::Sample { pid, tid, start_ns, stack, .. } => (Some(*start_ns), None, thread(*pid, *tid), stack),

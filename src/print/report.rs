@@ -8,7 +8,9 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Tr
 
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
-use super::{Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, ranks, signature, system, wrap};
+use super::{
+    Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, ranks, signature, system, wrap,
+};
 
 /// In lines. With the title and the overview, that makes 40.
 const SCREEN_OF_TABLES: usize = 38;
@@ -200,9 +202,7 @@ fn kernels(report: &Report, is_brief: bool) -> Table<'static> {
     let rows = report
         .kernels
         .iter()
-        .map(|kernel| {
-            timed_row(&starred(name(&kernel.name), kernel.host_timed_count > 0), kernel.count, &kernel.times)
-        })
+        .map(|kernel| timed_row(&starred(name(&kernel.name), kernel.host_timed_count > 0), kernel.count, &kernel.times))
         .collect();
     Table { title: "KERNEL", headings: &["LAUNCHES", "TOTAL", "P50", "P99", "MAX"], text_columns: 1, rows }
 }
