@@ -30,6 +30,12 @@ int main(int argc, char **argv) {
     launch(gpu.queue, gpu.increment, 1);
     CHECK(clFinish(gpu.queue));
 
+    size_t upload_bytes = 0;
+    sscanf(mode, "uploads:%zu", &upload_bytes);
+    char *content = malloc(upload_bytes + 1);
+    for (size_t i = 0; i < upload_bytes; i++) content[i] = i * 31 + (i >> 12);
+    cl_mem copy = upload_bytes ? clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, upload_bytes, content, NULL) : NULL;
+
     const double start = now();
     if (!strcmp(mode, "floor")) {
         for (long i = 0; i < count; i++) read_cycle_counter(), read_cycle_counter();
@@ -50,6 +56,9 @@ int main(int argc, char **argv) {
             CHECK(clEnqueueReadBuffer(gpu.queue, buffer, CL_TRUE, 0, sizeof grid, grid, 0, NULL, NULL));
             CHECK(clReleaseMemObject(buffer));
         }
+    } else if (upload_bytes) {
+        for (long i = 0; i < count; i++)
+            CHECK(clEnqueueWriteBuffer(gpu.queue, copy, CL_TRUE, 0, upload_bytes, content, 0, NULL, NULL));
     } else {
         REQUIRE(!strcmp(mode, "backlog"));
         close_gate(&gpu);

@@ -3,6 +3,7 @@
 mod export;
 mod findings;
 mod gl;
+mod hashing;
 mod import;
 mod lttng;
 mod offload;
@@ -47,6 +48,7 @@ enum Part {
     Top,
     Gl,
     Offload,
+    Hashing,
     Findings,
     Import,
     Export,
@@ -85,6 +87,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Offload) {
         offload::measure(root, &rig, options, &mut row)?;
+    }
+    if wants(Part::Hashing) {
+        hashing::measure(&rig, options.rounds, &mut row)?;
     }
     if wants(Part::Findings) {
         findings::measure(&rig, options.rounds, &mut row)?;
