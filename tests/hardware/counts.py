@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness import last_json, require, workload
+from harness import Bench, Json, last_json, require, workload
 
 # How far CUPTI's mapping of the device's clock may put a kernel's end behind the wait for it.
 CLOCK_SLACK_NS = 1_000_000
@@ -11,11 +11,11 @@ OVERHEAD_ROUNDS = 3
 OVERHEAD_SECONDS = {"cuda": 25e-6, "opencl": 25e-6, "egl": 100e-6, "vulkan": 100e-6}
 
 
-def end(event):
-    return event["start_ns"] + event["duration_ns"]
+def end(event: Json) -> int:
+    return int(event["start_ns"] + event["duration_ns"])
 
 
-def known_counts(bench, api, case):
+def known_counts(bench: Bench, api: str, case: str) -> str:
     bench.untraced(workload(api, case))
     output, report = bench.traced(workload(api, case))
     expected, (calls, work) = last_json(output), bench.events()
@@ -46,7 +46,7 @@ def known_counts(bench, api, case):
     return f"{len(calls)} calls and {len(work)} pieces of work on {expected['device']} ({work[0]['device']})"
 
 
-def overhead(bench, api):
+def overhead(bench: Bench, api: str) -> str:
     command = workload(api, "overhead")
     rounds = [(bench.untraced(command), bench.traced(command)[0]) for _ in range(OVERHEAD_ROUNDS)]
     plain, traced = (min(last_json(output)["step_seconds"] for output in side) for side in zip(*rounds))

@@ -1,7 +1,10 @@
 """CUDA through the driver alone."""
 
+# ruff: noqa: FA100 (Python 3.6 has no such import)
+
 from ctypes import addressof, byref, c_int64, c_uint32, create_string_buffer
 from pathlib import Path
+from typing import Any, List
 
 from workload import Library, Steps
 
@@ -20,7 +23,7 @@ is_managed = steps.case == "managed"
 counter = c_int64(cuda.make("cuMemAllocManaged", BYTES, 1) if is_managed else cuda.make("cuMemAlloc_v2", BYTES))
 parameters = (c_int64 * 1)(addressof(counter))
 blocks = 20_000 if steps.case == "load" else 4
-work = []
+work: List[Any] = []
 if is_managed:
     total = c_uint32.from_address(counter.value)
     total.value = 0
@@ -32,7 +35,7 @@ else:
     work += [["cuMemcpyHtoD", "copy", "host_to_device", 1], ["cuMemsetD8Async", "fill", None, 1]]
 
 
-def launch(stream):
+def launch(stream: int) -> None:
     cuda("cuLaunchKernel", kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, parameters, None)
 
 
@@ -58,6 +61,5 @@ cuda("cuCtxSynchronize")
 if not is_managed:
     cuda("cuMemcpyDtoH_v2", byref(total), counter, BYTES)
     work.append(["cuMemcpyDtoH", "copy", "device_to_host", 1])
-cuda.calls = {name.replace("_v2", ""): count for name, count in cuda.calls.items()}
 is_right = total.value == kernels * blocks * THREADS
 steps.finish(cuda, name.value.decode(), is_right, work=work, queues=len(streams), wait="cuCtxSynchronize")

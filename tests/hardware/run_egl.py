@@ -2,6 +2,7 @@
 
 import sys
 from ctypes import byref, c_char_p, c_float, c_int32, c_int64, c_uint32
+from typing import Any, Callable
 
 from workload import Library, Steps
 
@@ -11,12 +12,12 @@ RENDERER, COLOR_BUFFER_BIT, RGBA, UNSIGNED_BYTE = 0x1F01, 0x4000, 0x1908, 0x1401
 egl, steps = Library("libEGL.so.1", success=1), Steps()
 
 
-def extension(name, result=None):
+def extension(name: str, result: Any = None) -> Callable[..., Any]:
     address = egl.ask("eglGetProcAddress", name.encode(), result=c_int64) or sys.exit(f"there is no {name}")
     return lambda *arguments: egl.ask(name, *arguments, result=result, address=address)
 
 
-def attributes(*words):
+def attributes(*words: int) -> Any:
     return (c_int32 * (len(words) + 1))(*words, NONE)
 
 

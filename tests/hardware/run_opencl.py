@@ -2,6 +2,7 @@
 
 import sys
 from ctypes import byref, c_char_p, c_int32, c_int64, c_uint32, create_string_buffer
+from typing import Any
 
 from workload import Library, Steps
 
@@ -10,7 +11,7 @@ SOURCE = b"kernel void count(global uint *counter) { atomic_inc(counter); }"
 cl, steps = Library("libOpenCL.so.1"), Steps()
 
 
-def create(name, *arguments):
+def create(name: str, *arguments: Any) -> Any:
     status = c_int32()
     handle = cl.ask(name, *arguments, byref(status), result=c_int64)
     if status.value:

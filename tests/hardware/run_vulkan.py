@@ -3,6 +3,7 @@
 import struct
 import sys
 from ctypes import addressof, byref, c_float, c_int64, c_uint32, create_string_buffer
+from typing import Any
 
 from workload import Library, Steps
 
@@ -10,18 +11,18 @@ BYTES, PATTERN, CPU, TRANSFER_DESTINATION, VISIBLE_AND_COHERENT = 1 << 16, 0x123
 vk, steps = Library("libvulkan.so.1"), Steps()
 
 
-def info(structure_type, layout="", *members):
+def info(structure_type: int, layout: str = "", *members: int) -> Any:
     """The members that follow those given are zero."""
     return create_string_buffer(struct.pack("IP" + layout, structure_type, 0, *members), 256)
 
 
-def create(name, *arguments):
+def create(name: str, *arguments: Any) -> c_int64:
     handle = c_int64()
     vk(name, *arguments, byref(handle))
     return handle
 
 
-def query(name, *arguments):
+def query(name: str, *arguments: Any) -> bytes:
     answer = create_string_buffer(2048)
     vk.ask(name, *arguments, answer)
     return answer.raw

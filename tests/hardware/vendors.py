@@ -1,12 +1,18 @@
 """Compares `top` with each vendor's own tool, while a GPU is busy if any program of ours can make it so."""
 
+# ruff: noqa: FA100 (Python 3.6 has no such import)
+
 import contextlib
 import csv
 import json
 import shutil
 import subprocess
+from typing import Any, Callable, Dict, Iterator, List, Optional
 
-from harness import Skipped, require, workload
+from harness import Bench, Json, Skipped, require, workload
+
+# By PCI address, in the order of TOLERANCES.
+Figures = Dict[str, List[Optional[float]]]
 
 MIB = 1 << 20
 # The two cannot look at the same instant. A figure may lie this far outside the tool's readings before and after:
@@ -20,7 +26,7 @@ TOLERANCES = {
 }
 
 
-def number(text, unit=1):
+def number(text: Any, unit: int = 1) -> Optional[float]:
     """None for what a tool prints when it does not know."""
     try:
         return float(text["value"] if isinstance(text, dict) else text) * unit
@@ -28,21 +34,22 @@ def number(text, unit=1):
         return None
 
 
-def nvidia_smi(bench, _):
+def nvidia_smi(bench: Bench, _: List[Json]) -> Figures:
     fields = "pci.bus_id,utilization.gpu,memory.total,memory.used,temperature.gpu,power.draw"
     output = bench.untraced(["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"])
     rows = csv.reader(output.splitlines())
-    return {row[0][-12:].lower(): map(number, row[1:], [1, MIB, MIB, 1, 1]) for row in rows}
+    return {row[0][-12:].lower(): list(map(number, row[1:], [1, MIB, MIB, 1, 1])) for row in rows}
 
 
-def rocm_smi(bench, _):
-    cards = json.loads(bench.untraced("rocm-smi --showbus --showuse --showmeminfo vram --json".split())).values()
+def rocm_smi(bench: Bench, _: List[Json]) -> Figures:
+    output = bench.untraced(["rocm-smi", "--showbus", "--showuse", "--showmeminfo", "vram", "--json"])
+    cards = json.loads(output).values()
     keys = ["GPU use (%)", "VRAM Total Memory (B)", "VRAM Total Used Memory (B)"]
     return {card["PCI Bus"].lower(): [number(card.get(key)) for key in keys] for card in cards if "PCI Bus" in card}
 
 
-def amd_smi(bench, _):
-    def ask(*arguments):
+def amd_smi(bench: Bench, _: List[Json]) -> Figures:
+    def ask(*arguments: str) -> Any:
         answer = json.loads(bench.untraced(["amd-smi", *arguments, "--json"]))
         return answer["gpu_data"] if isinstance(answer, dict) else answer
 
@@ -54,9 +61,9 @@ def amd_smi(bench, _):
     }
 
 
-def intel_gpu_top(bench, devices):
+def intel_gpu_top(bench: Bench, devices: List[Json]) -> Figures:
     """It prints until it is ended, and its first reading covers no time."""
-    found = {}
+    found: Figures = {}
     for address in (device["id"] for device in devices if device["driver"] == "i915"):
         script = 'timeout 1.5 intel_gpu_top -J -s 500 -d "sys:$(realpath "$0")"; [ $? = 124 ]'
         output = bench.untraced(["sh", "-c", script, f"/sys/bus/pci/devices/{address}"])
@@ -66,17 +73,21 @@ def intel_gpu_top(bench, devices):
     return found
 
 
-# Each gives, by PCI address, figures in the order of TOLERANCES.
-TOOLS = {"nvidia-smi": nvidia_smi, "amd-smi": amd_smi, "rocm-smi": rocm_smi, "intel_gpu_top": intel_gpu_top}
+TOOLS: Dict[str, Callable[[Bench, List[Json]], Figures]] = {
+    "nvidia-smi": nvidia_smi,
+    "amd-smi": amd_smi,
+    "rocm-smi": rocm_smi,
+    "intel_gpu_top": intel_gpu_top,
+}
 
 
 @contextlib.contextmanager
-def load(apis):
+def load(apis: List[str]) -> Iterator[Optional[str]]:
     """Gives the API that makes it, or None."""
     for api in apis:
         with subprocess.Popen(workload(api, "load"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
             try:
-                if b"busy\n" in process.stdout:
+                if process.stdout and b"busy\n" in process.stdout:
                     yield api
                     return
             finally:
@@ -84,14 +95,14 @@ def load(apis):
     yield None
 
 
-def compare(bench, tool):
+def compare(bench: Bench, tool: str) -> str:
     if not shutil.which(tool):
         raise Skipped(f"there is no {tool}")
 
-    def top():
+    def top() -> Any:
         return json.loads(bench.run([bench.gpuscope, "top", "--json", "-n", "1", "-d", "1"]))["devices"]
 
-    def ask(devices):
+    def ask(devices: List[Json]) -> Dict[str, Dict[str, Optional[float]]]:
         try:
             return {address: dict(zip(TOLERANCES, row)) for address, row in TOOLS[tool](bench, devices).items()}
         except (LookupError, TypeError, ValueError) as error:
@@ -105,8 +116,9 @@ def compare(bench, tool):
     for address, figures in before.items():
         require(address in ours, f"{tool} has {address}, and top has {sorted(ours)}")
         for key, (amount, share) in TOLERANCES.items():
-            theirs, mine = [figures.get(key), after.get(address, {}).get(key)], ours[address][key]
-            if None not in theirs:
+            readings, mine = [figures.get(key), after.get(address, {}).get(key)], ours[address][key]
+            theirs = [reading for reading in readings if reading is not None]
+            if theirs == readings:
                 slack = amount + share * max(theirs)
                 agrees = mine is not None and min(theirs) - slack <= mine <= max(theirs) + slack
                 require(agrees, f"{key} of {address} is {mine} in top, and {theirs[0]} then {theirs[1]} in {tool}")
