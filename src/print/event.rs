@@ -165,7 +165,7 @@ impl<'a> Line<'a> {
             }
             Self::Allocation(one) => (one.start_ns, one.duration_ns, number(one.pid.map(u64::from)), one),
             &Self::Stall { pid, tid, start_ns, duration_ns } => {
-                (Some(start_ns), Some(duration_ns), thread(pid, tid), &"waited for the recorder")
+                (Some(start_ns), Some(duration_ns), thread(pid, tid), &"held up by recording")
             }
             Self::Mark { pid, tid, start_ns, name, domain, attributes } => (
                 *start_ns,

@@ -15,8 +15,8 @@ use crate::guard::unnoticed;
 use crate::process;
 use crate::thread::with_producer;
 
-/// Enough to get past a statically linked runtime and a wrapper or two.
-const KEPT_FRAMES: usize = 6;
+/// nvcc puts five between a launch and a statically linked runtime, and the launch is often in a library's wrappers.
+const KEPT_FRAMES: usize = 12;
 const WALKED_FRAMES: usize = 32;
 /// A walk takes microseconds, so each thread has a budget for each class: this many at once, then one an interval.
 const BURST: u64 = 64;

@@ -81,3 +81,15 @@ fn allocations_have_their_sizes_kinds_devices_and_lifetimes() {
     ];
     assert_eq!(Vec::from_iter(found), expected);
 }
+
+#[test]
+#[ignore = "needs CUDA's headers; scripts/test runs it"]
+fn created_memory_lives_until_its_last_handle_and_mapping_are_gone() {
+    let sandbox = newest().record("mappings", "", &[]);
+    let (calls, mut allocations) = (sandbox.dump("call"), all::<Allocation>(&sandbox));
+    allocations.sort_by_key(|allocation| allocation.call);
+    let ids = |name: &str| Vec::from_iter(calls.iter().filter(|it| it["name"] == name).map(|it| it["id"].as_u64()));
+    let found = Vec::from_iter(allocations[2..].iter().map(|it| (it.device, it.release_call)));
+    let (unmap, release) = (ids("cuMemUnmap")[0], ids("cuMemRelease")[3]);
+    assert_eq!(found, [(Some(1), unmap), (Some(1), unmap), (Some(1), release)]);
+}

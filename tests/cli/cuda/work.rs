@@ -145,6 +145,15 @@ fn a_download_is_hashed_once_the_program_has_waited_for_it() {
 
 #[test]
 #[ignore = "needs CUDA's headers; scripts/test runs it"]
+fn memory_that_the_program_may_have_changed_and_managed_memory_are_not_hashed() {
+    let mut copies = all::<Work>(&newest().record("detours", "", &["--hash-transfers"]));
+    copies.sort_by_key(|copy| copy.call);
+    let is_as_first = Vec::from_iter(copies.iter().map(|copy| copy.hash.map(|_| copy.hash == copies[0].hash)));
+    assert_eq!(is_as_first, [Some(true), Some(true), None, Some(true), None]);
+}
+
+#[test]
+#[ignore = "needs CUDA's headers; scripts/test runs it"]
 fn records_that_are_lost_or_wrong_become_notes() {
     for (quirk, kind, words, counts, lost) in [
         ("drop", "dropped_records", "dropped 5 of", [45, 45], 5),

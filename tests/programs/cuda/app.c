@@ -81,6 +81,19 @@ static void memories(void) {
     OK(cudaFree(managed) || cudaFree(NULL));
 }
 
+// The first two release their handles at once, as NVIDIA's samples do. The third has it again later, as NCCL does.
+static void mappings(void) {
+    CUmemAllocationProp place = {.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 1}};
+    CUmemGenericAllocationHandle handle;
+    for (int i = 1; i <= 3; i++) {
+        OK(cuMemCreate(&handle, BIG, &place, 0) || cuMemMap(i * BIG, BIG, 0, handle, 0));
+        if (i < 3) OK(cuMemRelease(handle));
+    }
+    OK(cuMemUnmap(BIG, 2 * BIG));
+    OK(cuMemRetainAllocationHandle(&handle, (void *)(3ul * BIG)) || cuMemRelease(handle));
+    OK(cuMemUnmap(3 * BIG, BIG) || cuMemRelease(handle));
+}
+
 static void mistakes(void) {
     void *none;
     assert(cudaMalloc(&none, 1ull << 40) == cudaErrorMemoryAllocation &&
@@ -115,6 +128,23 @@ static void contents(void) {
     pageable[5]++;
     OK(cuMemcpyHtoD((CUdeviceptr)device, pageable, BYTES));
     OK(cudaDeviceSynchronize());
+}
+
+// Twice it learns of a download's end without a wait for its stream, and changes the memory before such a wait.
+static void detours(void) {
+    cudaStream_t stream = new_stream(), other = new_stream();
+    CUevent event;
+    void *managed;
+    OK(cuEventCreate(&event, 0) || cudaMallocManaged(&managed, BYTES, cudaMemAttachGlobal));
+    OK(cudaMemcpy(device, pageable, BYTES, cudaMemcpyHostToDevice));
+    for (int way = 0; way < 2; way++) {
+        OK(cudaMemcpyAsync(pinned, device, BYTES, cudaMemcpyDeviceToHost, stream));
+        if (way) OK(cudaMemcpy(pageable, device, BYTES, cudaMemcpyDeviceToHost));
+        else OK(cuEventRecord(event, stream) || cuStreamWaitEvent(other, event, 0) || cudaStreamSynchronize(other));
+        memset(pinned, 1, BYTES);
+        OK(cudaDeviceSynchronize());
+    }
+    OK(cudaMemcpy(device, (char *)managed + 8, 8, cudaMemcpyDefault));
 }
 
 static void upload_loop(const void *host) {
@@ -185,6 +215,8 @@ int main(int count, char **arguments) {
     else if (IS("streams")) streams();
     else if (IS("graphs")) graphs();
     else if (IS("memories")) memories();
+    else if (IS("mappings")) mappings();
+    else if (IS("detours")) detours();
     else if (IS("mistakes")) mistakes();
     else if (IS("contents")) contents();
     else if (IS("pageable")) upload_loop(pageable);

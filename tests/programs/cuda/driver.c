@@ -11,6 +11,7 @@
 struct Tools standin_tools;
 static __thread int depth;
 static int is_started;
+static CUmemGenericAllocationHandle last_handle;
 
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
     if (standin_tools.notify) standin_tools.notify(domain, id, data);
@@ -156,6 +157,20 @@ CUresult cuMemAllocHost_v2(void **address, size_t bytes) {
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags) {
     DRIVER(cuMemAllocManaged, allocate(address, bytes, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED), address, bytes, flags);
 }
+// Handles and mappings are only numbers.
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *place,
+                     unsigned long long flags) {
+    DRIVER(cuMemCreate, OK(*handle = last_handle += 64), handle, bytes, place, flags);
+}
+CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
+                  unsigned long long flags) {
+    DRIVER(cuMemMap, CUDA_SUCCESS, address, bytes, offset, handle, flags);
+}
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) {
+    DRIVER(cuMemRetainAllocationHandle, OK(*handle = last_handle), handle, address);
+}
+CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) { DRIVER(cuMemUnmap, CUDA_SUCCESS, address, bytes); }
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) { DRIVER(cuMemRelease, CUDA_SUCCESS, handle); }
 CUresult cuMemFree_v2(CUdeviceptr address) { DRIVER(cuMemFree_v2, release(address), address); }
 CUresult cuMemFreeHost(void *address) { DRIVER(cuMemFreeHost, release((CUdeviceptr)address), address); }
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
@@ -190,6 +205,9 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 }
 CUresult cuEventRecord(CUevent event, CUstream stream) {
     DRIVER(cuEventRecord, OK(*(CUstream *)event = resolved(stream)), event, stream);
+}
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    DRIVER(cuStreamWaitEvent, await(*(CUstream *)event), stream, event, flags);
 }
 CUresult cuEventSynchronize(CUevent event) { DRIVER(cuEventSynchronize, await(*(CUstream *)event), event); }
 

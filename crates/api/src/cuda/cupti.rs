@@ -27,6 +27,7 @@ constants! {
     API_EXIT = 1, CUPTI_API_EXIT;
     FLUSH_FORCED = 1, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
     CAPTURE_MODE_RELAXED = 2, CU_STREAM_CAPTURE_MODE_RELAXED;
+    PLACE_DEVICE = 1, CU_MEM_LOCATION_TYPE_DEVICE;
 
     KIND_COPY = 1, CUPTI_ACTIVITY_KIND_MEMCPY;
     KIND_FILL = 2, CUPTI_ACTIVITY_KIND_MEMSET;
@@ -75,7 +76,7 @@ pub struct Layout {
 }
 
 macro_rules! layouts {
-    ($($module:ident, $c_name:ident, $bytes:literal { $($name:ident: $member:expr, $offset:literal, $width:literal;)+ })+) => {
+    ($($module:ident, $c_name:ident, $bytes:literal { $($name:ident: $($member:ident).+, $offset:literal, $width:literal;)+ })+) => {
         $(pub mod $module {
             /// How much of it we use.
             pub const BYTES: usize = $bytes;
@@ -84,7 +85,7 @@ macro_rules! layouts {
         pub const LAYOUTS: &[Layout] = &[$(Layout {
             name: stringify!($c_name),
             bytes: $bytes,
-            members: &[$((stringify!($member), $module::$name)),+],
+            members: &[$((stringify!($($member).+), $module::$name)),+],
         }),+];
     };
 }
@@ -113,6 +114,10 @@ layouts! {
         KIND: kind, 4, 4;
         DEVICE: deviceId, 8, 4;
         ENABLE: enable, 12, 4;
+    }
+    placement, CUmemAllocationProp, 16 {
+        KIND: location.type, 8, 4;
+        DEVICE: location.id, 12, 4;
     }
     kernel, CUpti_ActivityKernel, 160 {
         KIND: kind, 0, 4;

@@ -19,11 +19,19 @@ pub enum Role {
     AllocatesPinned,
     AllocatesManaged,
     Frees,
+    /// Of memory from `cuMemCreate`, which each mapping and each handle keeps alive.
+    Maps,
+    Unmaps,
+    RetainsHandle,
     /// When it succeeds, the work before it is done: all, a stream's, or that before an event.
     AwaitsContext,
     AwaitsStream,
     AwaitsEvent,
     RecordsEvent,
+    /// It makes a stream wait for an event.
+    FollowsEvent,
+    /// A function of the program will run when its stream gets there.
+    CallsHost,
     BeginsCapture,
     EndsCapture,
     EndsContext,
@@ -48,7 +56,7 @@ pub fn of(name: &str) -> (Class, Role) {
     let begins = |starts: &[&str]| starts.iter().any(|start| verb.starts_with(start));
     match verb {
         "GetLastError" | "PeekAtLastError" => (Class::Other, Role::RecallsError),
-        "LaunchHostFunc" => (Class::Other, Role::None),
+        "LaunchHostFunc" | "StreamAddCallback" => (Class::Other, Role::CallsHost),
         _ if begins(&["Launch"]) => (Class::Launch, Role::LaunchesKernel),
         "GraphLaunch" => (Class::Launch, Role::None),
 
@@ -70,13 +78,17 @@ pub fn of(name: &str) -> (Class, Role) {
         "StreamQuery" => (Class::Other, Role::AwaitsStream),
         "EventQuery" => (Class::Other, Role::AwaitsEvent),
         "EventRecord" | "EventRecordWithFlags" => (Class::Other, Role::RecordsEvent),
+        "StreamWaitEvent" => (Class::Other, Role::FollowsEvent),
 
         "MallocHost" | "HostAlloc" | "MemAllocHost" | "MemHostAlloc" => (Class::Allocate, Role::AllocatesPinned),
         "MallocManaged" | "MemAllocManaged" => (Class::Allocate, Role::AllocatesManaged),
         _ if begins(&["Malloc", "MemAlloc"]) || verb == "MemCreate" => (Class::Allocate, Role::AllocatesDevice),
         _ if begins(&["Free", "MemFree"]) || verb == "MemRelease" => (Class::Allocate, Role::Frees),
-        "HostRegister" | "HostUnregister" | "MemHostRegister" | "MemHostUnregister" | "MemMap" | "MemUnmap"
-        | "ArrayCreate" | "Array3DCreate" | "ArrayDestroy" => (Class::Allocate, Role::None),
+        "MemMap" => (Class::Allocate, Role::Maps),
+        "MemUnmap" => (Class::Allocate, Role::Unmaps),
+        "MemRetainAllocationHandle" => (Class::Other, Role::RetainsHandle),
+        "HostRegister" | "HostUnregister" | "MemHostRegister" | "MemHostUnregister" | "ArrayCreate"
+        | "Array3DCreate" | "ArrayDestroy" => (Class::Allocate, Role::None),
 
         _ if begins(&["ModuleLoad", "LibraryLoad", "LinkAdd", "LinkComplete", "FuncLoad", "GraphInstantiate"]) => {
             (Class::Compile, Role::None)

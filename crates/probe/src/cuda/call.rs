@@ -164,7 +164,7 @@ fn enter(session: &Session, plan: &Plan, call: &Call, id: usize, depth: usize) {
         // Before the driver runs, so that the work's record cannot overtake it.
         tell(News::Link, &[correlation.into(), correlation.into(), due as u64], &[]);
     }
-    if description.role == Role::Frees {
+    if matches!(description.role, Role::Frees | Role::Unmaps) {
         memory::release(call);
     }
 }
@@ -179,7 +179,7 @@ unsafe fn leave(session: &Session, call: &Call, open: Open, ticks: u64, status: 
         // Even a spoilt capture ends.
         Role::EndsCapture => _ = CAPTURES.fetch_update(Relaxed, Relaxed, |captures| captures.checked_sub(1)),
         // SAFETY: the caller's promise.
-        _ if status == 0 && function.class == Class::Allocate => _ = unsafe { memory::note_allocation(session, call) },
+        _ if status == 0 => _ = unsafe { memory::note_success(session, call) },
         _ => {}
     }
     if open.is_linked && status != 0 {

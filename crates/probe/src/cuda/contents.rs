@@ -9,14 +9,14 @@ use gpuscope_api::cuda::{Role, Route, ticket};
 use gpuscope_ring::record::Fact;
 
 use super::call::{self, Call};
-use super::injection::session;
+use super::injection::is_forked;
+use super::memory;
+use super::order::{Ended, Point, Stream, Wake};
 use crate::hash;
 use crate::thread::with_producer;
 
 /// For programs that never wait in a way that we know.
 const MAX_PENDING: usize = 4096;
-/// Handles up to this one name a default stream, which may be the thread's own.
-const LAST_DEFAULT_STREAM: u64 = 2;
 const KIND_TO_DEVICE: u64 = 1;
 const KIND_TO_HOST: u64 = 2;
 const KIND_DEFAULT: u64 = 4;
@@ -30,20 +30,10 @@ pub struct Begun {
     downloads_before: u64,
 }
 
-#[derive(PartialEq)]
-struct Stream {
-    handle: u64,
-    /// Of a default stream: the context and the thread.
-    owner: Option<(usize, libc::pthread_t)>,
-}
-
 struct Download {
     number: u64,
     copy: Copy,
-    context: usize,
-    stream: Stream,
-    /// Those that were recorded behind it.
-    events: Vec<u64>,
+    wake: Wake,
 }
 
 struct Copy {
@@ -86,43 +76,50 @@ pub fn end(call: &Call, begun: Begun, has_succeeded: bool) {
         }
         return;
     }
-    let (stream, event) = (Stream::of(call), call.argument(&["event", "hEvent"]).unwrap_or(0));
-    let collect = |has_landed: &dyn Fn(&Download) -> bool| {
-        let landed = take(|download| download.number < begun.downloads_before && has_landed(download));
-        landed.into_iter().for_each(|download| download.copy.hash_or_give_up());
+    // SAFETY: it has no preconditions.
+    let thread = unsafe { libc::pthread_self() } as usize;
+    let stream = Stream::new(call.argument(&["stream", "hStream"]).unwrap_or(0), call.context, thread);
+    let (in_stream, event) = (Point::Stream(stream), Point::Event(call.argument(&["event", "hEvent"]).unwrap_or(0)));
+    // Once the program may know that a download has ended, it may change the memory. So it is now or never.
+    let settle = |ended: &mut dyn FnMut(&mut Wake) -> Ended| {
+        let outcomes = take(|download| {
+            let is_earlier = download.number < begun.downloads_before;
+            is_earlier.then(|| ended(&mut download.wake)).filter(|&ended| ended != Ended::Unknown)
+        });
+        for (download, ended) in outcomes {
+            if ended == Ended::Surely { download.copy.hash_or_give_up() } else { give_up(download.copy.ticket) }
+        }
     };
-    match (call.description.role, Copy::of(call, false).filter(|_| begun.is_download)) {
-        (Role::Copies { is_async: false, .. }, Some(copy)) => copy.hash_or_give_up(),
+    let follow = |later, earlier| {
+        settle(&mut |wake| if wake.follow(later, earlier) { Ended::Unknown } else { Ended::Perhaps });
+    };
+    match (call.description.role, begun.is_download.then(|| Copy::of(call, false)).flatten()) {
+        (Role::Copies { is_async: false, route }, copy) => {
+            // Only a download is sure to have waited for its stream.
+            let has_waited = route == Route::ToHost || call.argument(&["kind"]) == Some(KIND_TO_HOST);
+            settle(&mut |wake| wake.at(in_stream).min(if has_waited { Ended::Surely } else { Ended::Perhaps }));
+            copy.inspect(Copy::hash_or_give_up);
+        }
         (_, Some(copy)) => {
             let mut pending = pending();
             let number = DOWNLOADS.fetch_add(1, Relaxed);
-            pending.push_back(Download { number, copy, context: call.context, stream, events: Vec::new() });
+            pending.push_back(Download { number, copy, wake: Wake::new(stream) });
             if pending.len() > MAX_PENDING {
                 pending.pop_front().into_iter().for_each(|oldest| give_up(oldest.copy.ticket));
             }
         }
-        (Role::RecordsEvent, _) => {
-            for download in pending().iter_mut() {
-                download.events.retain(|&earlier| earlier != event);
-                let is_behind = download.stream == stream && download.number < begun.downloads_before;
-                download.events.extend((is_behind && download.events.len() < 8).then_some(event));
-            }
-        }
+        (Role::RecordsEvent, _) => follow(event, in_stream),
+        (Role::FollowsEvent, _) => follow(in_stream, event),
         (Role::AwaitsContext, _) => {
             let context = call.argument(&["ctx"]).filter(|&given| given != 0).map_or(call.context, |it| it as usize);
-            collect(&|download| download.context == context);
+            settle(&mut |wake| wake.at(Point::Context(context)));
         }
-        (Role::AwaitsStream, _) => collect(&|download| download.stream == stream),
-        (Role::AwaitsEvent, _) => collect(&|download| download.events.contains(&event)),
+        (Role::AwaitsStream, _) => settle(&mut |wake| wake.at(in_stream)),
+        (Role::AwaitsEvent, _) => settle(&mut |wake| wake.at(event)),
+        // A free may wait for the device, or take the download's memory away.
+        (Role::Frees, _) if call.description.function.name.ends_with("Async") => {}
+        (Role::Frees | Role::CallsHost | Role::EndsContext, _) => settle(&mut |_| Ended::Perhaps),
         _ => {}
-    }
-}
-
-impl Stream {
-    fn of(call: &Call) -> Self {
-        let handle = call.argument(&["stream", "hStream"]).unwrap_or(0);
-        // SAFETY: it has no preconditions.
-        Self { handle, owner: (handle <= LAST_DEFAULT_STREAM).then(|| (call.context, unsafe { libc::pthread_self() })) }
     }
 }
 
@@ -132,7 +129,8 @@ impl Copy {
             true => (["src", "srcHost"], ["dst", "dstDevice", "symbol"]),
             false => (["dst", "dstHost"], ["src", "srcDevice", "symbol"]),
         };
-        let start = call.argument(&host)? as usize;
+        // Reading managed memory would move its pages to the host, while kernels may still write to them.
+        let start = call.argument(&host).filter(|&start| !memory::is_managed(start))? as usize;
         let bytes = call.argument(&["count", "ByteCount"]).filter(|&bytes| bytes > 0 && call.correlation != 0)?;
         Some(Self {
             ticket: ticket(call.correlation),
@@ -161,23 +159,23 @@ fn give_up(ticket: u64) {
 
 /// Returns whether any download was pending there.
 fn give_up_overlapping(host: &Range<usize>) -> bool {
-    let overlapping = take(|download| download.copy.host.start < host.end && host.start < download.copy.host.end);
-    overlapping.iter().for_each(|download| give_up(download.copy.ticket));
+    let overlapping = take(|it| (it.copy.host.start < host.end && host.start < it.copy.host.end).then_some(()));
+    overlapping.iter().for_each(|(download, ())| give_up(download.copy.ticket));
     !overlapping.is_empty()
 }
 
-fn take(is_taken: impl Fn(&Download) -> bool) -> VecDeque<Download> {
-    let mut pending = pending();
-    let taken;
-    (taken, *pending) = pending.drain(..).partition(is_taken);
+/// Those for which there is a verdict, each with it.
+fn take<T>(mut verdict: impl FnMut(&mut Download) -> Option<T>) -> Vec<(Download, T)> {
+    let (mut pending, mut taken) = (pending(), Vec::new());
+    for mut download in std::mem::take(&mut *pending) {
+        match verdict(&mut download) {
+            Some(verdict) => taken.push((download, verdict)),
+            None => pending.push_back(download),
+        }
+    }
     taken
 }
 
 fn pending() -> MutexGuard<'static, VecDeque<Download>> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Then the lock may be held for good, and CUDA does not work anyway.
-fn is_forked() -> bool {
-    session().is_none_or(|session| session.is_inherited())
 }

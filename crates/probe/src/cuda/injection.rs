@@ -44,6 +44,11 @@ pub fn session() -> Option<&'static Session> {
     SESSION.get()
 }
 
+/// Then our locks may be held for good, and CUDA does not work anyway.
+pub fn is_forked() -> bool {
+    session().is_none_or(Session::is_inherited)
+}
+
 impl Session {
     pub fn is_inherited(&self) -> bool {
         self.pid != std::process::id()
@@ -108,9 +113,10 @@ enum Refusal {
 }
 
 fn begin(users: Option<&Path>) -> Result<(), String> {
-    let (driver, loaded) = (Driver::find(), search::loaded_files());
+    let (driver, loaded, command) = (Driver::find(), search::loaded_files(), search::command());
     let (variable, release) = (|name: &str| std::env::var_os(name), driver.and_then(|driver| driver.release()));
-    let around = Surroundings { loaded: &loaded, variable: &variable, root: "/".as_ref(), driver: release };
+    let around =
+        Surroundings { loaded: &loaded, command: &command, variable: &variable, root: "/".as_ref(), driver: release };
     let mut failures = Vec::new();
     for path in around.candidates().iter().take(MAX_ATTEMPTS) {
         let library = Library::open(path, 0);

@@ -9,6 +9,8 @@ mod injection;
 mod library;
 mod memory;
 #[forbid(unsafe_code)]
+mod order;
+#[forbid(unsafe_code)]
 mod search;
 
 use gpuscope_ring::cuda::News;

@@ -1,7 +1,8 @@
 //! Finds the copies of libcupti that may serve this process. It is no part of the driver.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// Names a libcupti, or its folder.
@@ -9,16 +10,9 @@ pub const OVERRIDE: &str = "GPUSCOPE_CUPTI";
 /// Each major release of CUDA, newest first, with its file.
 const RELEASES: [(u32, &str); 3] = [(13, "libcupti.so.13"), (12, "libcupti.so.12"), (11, "libcupti.so.11.8")];
 /// Where it lies below a toolkit, a Python or conda environment, or `/usr`.
-const BELOW_PREFIX: [&str; 8] = [
-    "extras/CUPTI/lib64",
-    "lib64",
-    "lib",
-    "lib/*-linux-gnu",
-    "targets/*/lib",
-    "lib*/python3*/*-packages/nvidia/cu1*/lib",
-    "lib*/python3*/*-packages/nvidia/cuda_cupti/lib",
-    "cuda/extras/CUPTI/lib64",
-];
+const BELOW_PREFIX: [&str; 6] =
+    ["extras/CUPTI/lib64", "lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", "cuda/extras/CUPTI/lib64"];
+const PACKAGES: [&str; 1] = ["lib*/python3*/*-packages"];
 const BELOW_PACKAGES: [&str; 2] = ["nvidia/cu1*/lib", "nvidia/cuda_cupti/lib"];
 /// From the folder of libcudart: in a wheel, and in a toolkit of either layout.
 const FROM_RUNTIME: [&str; 4] = [".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64", "../../../extras/CUPTI/lib64"];
@@ -30,6 +24,8 @@ const SYSTEM_PREFIXES: [&str; 5] =
 pub struct Surroundings<'a> {
     /// The files that the process has mapped.
     pub loaded: &'a [PathBuf],
+    /// The word that started it. A virtual environment's `python` is only a link, so its file does not tell.
+    pub command: &'a Path,
     pub variable: &'a dyn Fn(&str) -> Option<OsString>,
     pub root: &'a Path,
     /// The newest major release that the driver supports.
@@ -42,6 +38,11 @@ pub fn loaded_files() -> Vec<PathBuf> {
     let mut files: Vec<_> = maps.lines().filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..]))).collect();
     files.dedup();
     files
+}
+
+pub fn command() -> PathBuf {
+    let words = fs::read("/proc/self/cmdline").unwrap_or_default();
+    OsStr::from_bytes(words.split(|&byte| byte == 0).next().unwrap_or_default()).into()
 }
 
 pub fn file_name(path: &Path) -> &str {
@@ -121,19 +122,31 @@ impl Surroundings<'_> {
             bases.iter().flat_map(|base| patterns.iter().flat_map(|pattern| expand(base, pattern))).collect()
         };
         let prefix_of = |program: &Path| Some(program.parent()?.parent()?.to_owned());
-        let on_path = |name| self.list("PATH").iter().map(|folder| folder.join(name)).find(|path| path.is_file());
-        let mut prefixes: Vec<_> = PREFIX_VARIABLES.iter().filter_map(|name| self.path(name)).collect();
-        prefixes.extend(["python3", "nvcc"].into_iter().filter_map(|name| prefix_of(&on_path(name)?)));
+        let locate = |name: &Path| match name.components().count() {
+            1 => self.list("PATH").iter().map(|folder| folder.join(name)).find(|path| path.is_file()),
+            _ => Some(name.into()),
+        };
+        let is_python = |path: &PathBuf| file_name(path).trim_start_matches("lib").starts_with("python");
+        let in_python = self.loaded.iter().any(is_python);
+        let mut prefixes = Vec::from_iter(in_python.then(|| prefix_of(&locate(self.command)?)).flatten());
+        prefixes.extend(PREFIX_VARIABLES.iter().filter_map(|name| self.path(name)));
+        prefixes.extend(["python3", "nvcc"].into_iter().filter_map(|name| prefix_of(&locate(name.as_ref())?)));
         prefixes.extend(self.loaded.first().and_then(|program| prefix_of(program)));
         prefixes.extend(self.path("HOME").map(|home| home.join(".local")));
         prefixes.extend(below(vec![self.root.into()], &SYSTEM_PREFIXES));
-        [
+        let in_use = |path: &PathBuf| path.ancestors().find(|it| file_name(it).ends_with("-packages")).map(Into::into);
+        let mut packages: Vec<PathBuf> = self.loaded.iter().filter_map(in_use).collect();
+        packages.dedup();
+        packages.extend(self.list("PYTHONPATH").into_iter().chain(below(prefixes.clone(), &PACKAGES)));
+        let wheels = below(packages, &BELOW_PACKAGES);
+        let others = [
             below(self.runtimes().filter_map(|path| Some(path.parent()?.into())).collect(), &FROM_RUNTIME),
             self.list("LD_LIBRARY_PATH"),
-            below(self.list("PYTHONPATH"), &BELOW_PACKAGES),
             below(prefixes, &BELOW_PREFIX),
         ]
-        .concat()
+        .concat();
+        // A package that is imported later gets the copy that we have loaded, and does not load with an older one.
+        if in_python { [wheels, others] } else { [others, wheels] }.concat()
     }
 
     fn path(&self, name: &str) -> Option<PathBuf> {
@@ -168,7 +181,7 @@ fn expand(base: &Path, pattern: &str) -> Vec<PathBuf> {
 mod tests {
     use super::*;
 
-    /// The best candidate, or else the excuse, among `files`. `@` stands for the root.
+    /// The best candidate, or else the excuse, among `files`. `@` stands for the root, and the variable `command` for that.
     fn choice(files: &[&str], loaded: &[&str], variables: &[(&str, &str)], driver: u32) -> String {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -178,7 +191,9 @@ mod tests {
         let value = |value: &str| value.replace('@', root.to_str().unwrap()).into();
         let variable = |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, it)| value(it));
         let loaded = Vec::from_iter(loaded.iter().map(|file| root.join(file)));
-        let around = Surroundings { loaded: &loaded, variable: &variable, root: &root, driver: Some(driver) };
+        let command = PathBuf::from(variable("command").unwrap_or_default());
+        let around =
+            Surroundings { loaded: &loaded, command: &command, variable: &variable, root: &root, driver: Some(driver) };
         let best = around.candidates().into_iter().find(|path| path.is_absolute());
         best.map_or_else(|| around.excuse(), |path| path.display().to_string()).replace(root.to_str().unwrap(), "@")
     }
@@ -197,12 +212,27 @@ mod tests {
             ("env/lib/libcupti.so.12", "env/bin/python3.11", none),
             ("env/lib/libcupti.so.12", "a/b/app", ("CONDA_PREFIX", "@/env")),
             ("v/lib/python3.11/site-packages/nvidia/cu13/lib/libcupti.so.13", "a/b/app", ("VIRTUAL_ENV", "@/v")),
+            (
+                "v/lib/python3.9/site-packages/nvidia/cu13/lib/libcupti.so.13",
+                "b/python3",
+                ("command", "@/v/bin/python"),
+            ),
+            ("w/site-packages/nvidia/cu13/lib/libcupti.so.13", "w/site-packages/cupy/core.so", none),
             ("s/nvidia/cu13/lib/libcupti.so.13", "a/b/app", ("PYTHONPATH", ":@/s")),
             ("k/extras/CUPTI/lib64/libcupti.so.12", "k/bin/nvcc", ("PATH", "@/k/bin")),
             ("x/libcupti.so.12", "a/b/app", ("LD_LIBRARY_PATH", "@/y:@/x")),
             ("x/libcupti.so.12", "a/b/app", (OVERRIDE, "@/x")),
         ] {
             assert_eq!(choice(&[file], &[loaded], &[variable], 13), format!("@/{file}"));
+        }
+    }
+
+    #[test]
+    fn python_gets_the_copy_that_its_packages_were_built_with() {
+        let files = ["v/lib/python3.11/site-packages/nvidia/cuda_cupti/lib/libcupti.so.12", "t/lib64/libcupti.so.12"];
+        let variables = [("VIRTUAL_ENV", "@/v"), ("LD_LIBRARY_PATH", "@/t/lib64")];
+        for (program, file) in ["usr/bin/python3.11", "a/b/app"].into_iter().zip(files) {
+            assert_eq!(choice(&files, &[program, "t/lib64/libcudart.so.12"], &variables, 12), format!("@/{file}"));
         }
     }
 
