@@ -95,6 +95,7 @@ static void deliver(Buffer *buffer) {
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     assert(!may_not_flush);
+    if (standin_tools.is_shut_down) return CUPTI_ERROR_NOT_INITIALIZED;
     if (!complete) return CUPTI_ERROR_INVALID_OPERATION;
     for (;;) {
         pthread_mutex_lock(&lock);

@@ -42,11 +42,14 @@ int standin_leave(Call *call, int status) {
     return status;
 }
 
+static void shut_down(void) { standin_tools.is_shut_down = 1; }
+
 static void start(void) {
     const char *path = getenv("CUDA_INJECTION64_PATH");
     void *library = path && *path ? dlopen(path, RTLD_NOW) : NULL;
     int (*inject)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
     if (inject && inject() != 1) abort();
+    atexit(shut_down);
     is_started = !has_quirk("no_device");
     if (is_started && !has_quirk("own_ids"))
         notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);

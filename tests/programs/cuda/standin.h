@@ -38,6 +38,7 @@ typedef union {
 extern struct Tools {
     void (*notify)(CUpti_CallbackDomain, CUpti_CallbackId, const void *);
     void (*record)(Record);
+    _Atomic int is_shut_down;
     const char *names[CUPTI_CB_DOMAIN_RUNTIME_API + 1][2048];
 } standin_tools;
 

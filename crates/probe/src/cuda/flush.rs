@@ -57,6 +57,7 @@ pub fn start(session: &'static Session) {
         spawned
     };
     *stage = if spawned.is_ok() { Stage::Running } else { Stage::Alone };
+    watch_exit();
 }
 
 fn serve(session: &Session) {
@@ -103,8 +104,8 @@ pub fn flush_now(session: &Session) {
     }
 }
 
-/// Call it once CUPTI has started, so that its own exit handlers run after ours.
-pub fn watch_exit() {
+/// Only once CUPTI and the driver have started, so that their exit handlers run after ours.
+fn watch_exit() {
     extern "C" fn at_exit() {
         let Some(session) = session().filter(|session| !session.is_inherited()) else { return };
         unnoticed(|| {

@@ -11,7 +11,7 @@ use gpuscope_ring::cuda::INJECTION_VARIABLE;
 
 use super::library::{self, Cupti, Driver, LaterCupti, Library};
 use super::search::{self, Surroundings};
-use super::{activity, call, devices, flush};
+use super::{activity, call, devices};
 use crate::guard::unnoticed;
 use crate::process;
 
@@ -179,7 +179,6 @@ fn subscribe(library: Library) -> Result<(Cupti, usize), Refusal> {
 fn start(session: Session) -> Result<(), String> {
     let session = SESSION.get_or_init(|| session);
     activity::start(&session.cupti);
-    flush::watch_exit();
     for (domain, id) in [(cupti::DOMAIN_RESOURCE, cupti::INIT_FINISHED), (cupti::DOMAIN_STATE, cupti::FATAL_ERROR)] {
         // SAFETY: the subscriber is ours. We can do without either, and the second came only with CUDA 12.
         unsafe { (session.cupti.cuptiEnableCallback)(1, session.subscriber, domain, id) };
