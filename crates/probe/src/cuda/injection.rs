@@ -11,7 +11,7 @@ use gpuscope_ring::cuda::INJECTION_VARIABLE;
 
 use super::library::{self, Cupti, Driver, LaterCupti, Library};
 use super::search::{self, Surroundings};
-use super::{activity, call, devices, flush};
+use super::{activity, call, devices};
 use crate::guard::unnoticed;
 use crate::process;
 
@@ -42,6 +42,11 @@ static SESSION: OnceLock<Session> = OnceLock::new();
 #[inline]
 pub fn session() -> Option<&'static Session> {
     SESSION.get()
+}
+
+/// Then our locks may be held for good, and CUDA does not work anyway.
+pub fn is_forked() -> bool {
+    session().is_none_or(Session::is_inherited)
 }
 
 impl Session {
@@ -108,9 +113,10 @@ enum Refusal {
 }
 
 fn begin(users: Option<&Path>) -> Result<(), String> {
-    let (driver, loaded) = (Driver::find(), search::loaded_files());
+    let (driver, loaded, command) = (Driver::find(), search::loaded_files(), search::command());
     let (variable, release) = (|name: &str| std::env::var_os(name), driver.and_then(|driver| driver.release()));
-    let around = Surroundings { loaded: &loaded, variable: &variable, root: "/".as_ref(), driver: release };
+    let around =
+        Surroundings { loaded: &loaded, command: &command, variable: &variable, root: "/".as_ref(), driver: release };
     let mut failures = Vec::new();
     for path in around.candidates().iter().take(MAX_ATTEMPTS) {
         let library = Library::open(path, 0);
@@ -173,7 +179,6 @@ fn subscribe(library: Library) -> Result<(Cupti, usize), Refusal> {
 fn start(session: Session) -> Result<(), String> {
     let session = SESSION.get_or_init(|| session);
     activity::start(&session.cupti);
-    flush::watch_exit();
     for (domain, id) in [(cupti::DOMAIN_RESOURCE, cupti::INIT_FINISHED), (cupti::DOMAIN_STATE, cupti::FATAL_ERROR)] {
         // SAFETY: the subscriber is ours. We can do without either, and the second came only with CUDA 12.
         unsafe { (session.cupti.cuptiEnableCallback)(1, session.subscriber, domain, id) };
