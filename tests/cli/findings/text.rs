@@ -29,6 +29,25 @@ fn the_site_is_the_programs_own_frame_even_if_the_worst_case_has_none() {
     assert!(sandbox.gpuscope(&["dump", FILE]).succeeded().contains("#0 launch() at solve (app.c:42)\n"));
 }
 
+#[test]
+fn the_site_of_a_launch_that_nvcc_compiled_is_the_launch_and_not_the_kernel() {
+    let stub = [("__device_stub__Z5saxpyiPf(int, float*)", Some(1)), ("__runtime17", None)];
+    let cases: [(&[_], _); 3] = [
+        (&[("step()", Some(42)), ("saxpy(int, float*)", Some(7))], "step (app.c:42)"),
+        // The kernel's host function may have left no frame.
+        (&[("main", Some(3)), ("step()", Some(42))], "step (app.c:42)"),
+        (&[("run<void (int)>(int)", Some(42)), ("saxpy(int, float*)", Some(7))], "run<void (int)> (app.c:42)"),
+    ];
+    for (callers, expected) in cases {
+        let sandbox = record(|script| {
+            script.site = script.stack(0, &[callers, &stub].concat());
+            script.kernel(20)
+        });
+        let text = sandbox.gpuscope(&["dump", FILE]).succeeded();
+        assert!(text.contains(&format!("launch() at {expected}\n")), "{text}");
+    }
+}
+
 /// Every name is `name`.
 fn wasteful(name: &str) -> Sandbox {
     let phases: [fn(&mut Script, u64) -> &mut Script; 7] = [

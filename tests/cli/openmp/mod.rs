@@ -12,11 +12,13 @@ const LLVM_LIBRARIES: &str = "/usr/lib/llvm-19/lib";
 /// After the system's folders, since it holds clang's own versions of other headers too.
 const OMPT_HEADER: &str = "-idirafter/usr/lib/llvm-19/lib/clang/19/include";
 
-/// It finds the offload runtime by its rpath alone, which is Debian's trap.
+/// It finds the offload runtime by its rpath alone, which is Debian's trap. A link in llvm-19-dev would lead libLLVM out of
+/// the trap, so that library is taken from the system's folder first.
 fn offload() -> &'static str {
-    let rpath = format!("-Wl,-rpath,{LLVM_LIBRARIES}");
-    let targets = format!("-fopenmp-targets={}-pc-linux-gnu", std::env::consts::ARCH);
-    compile_with("clang-19", "openmp/offload", "openmp-offload", &["-g", "-fopenmp", &targets, &rpath])
+    let arch = std::env::consts::ARCH;
+    let linking = format!("-Wl,-rpath,/usr/lib/{arch}-linux-gnu:{LLVM_LIBRARIES},--no-as-needed,-l:libLLVM.so.19.1");
+    let targets = format!("-fopenmp-targets={arch}-pc-linux-gnu");
+    compile_with("clang-19", "openmp/offload", "openmp-offload", &["-g", "-fopenmp", &targets, &linking])
 }
 
 fn sandbox() -> Sandbox {

@@ -46,7 +46,16 @@ impl Site {
                 && !place.file.is_some_and(|file| is_installed(file) && file.contains("/include/"))
                 && !stacks.module(place.function).is_some_and(|path| is_installed(path) && path.contains(".so"))
         };
-        let callers = || stacks.places(stack).filter(|place| !stacks.symbol(place.function).is_some_and(is_runtime));
+        // nvcc gives a kernel a host function of the same name and line, which only calls its stub.
+        let mut inner = stacks.places(stack).map(|place| (place, stacks.symbol(place.function).unwrap_or_default()));
+        let launcher = inner.find_map(|(_, name)| name.strip_prefix("__device_stub__Z")).and_then(|mangled| {
+            let (place, name) = inner.find(|(_, name)| !is_runtime(name))?;
+            let plain = name.split(['<', '(']).next()?.rsplit([':', ' ']).next()?;
+            mangled.contains(&format!("{}{plain}", plain.len())).then_some(place)
+        });
+        let is_caller =
+            |place: &&Place| Some(*place) != launcher && !stacks.symbol(place.function).is_some_and(is_runtime);
+        let callers = || stacks.places(stack).filter(is_caller);
         // Nameless frames within a runtime's function are the runtime's too.
         let is_named = |place: &&Place| stacks.symbol(place.function).is_some();
         let is_wrapped = stacks.places(stack).find(is_named).and_then(|place| stacks.symbol(place.function));
@@ -58,13 +67,18 @@ impl Site {
     }
 }
 
+/// A C++ function's parameters would fill the line. Template arguments and `(anonymous namespace)` have brackets too.
+fn without_parameters(name: &str) -> &str {
+    let is_whole = |head: &&str| {
+        let is_in_template = !head.contains("operator") && head.matches('<').count() > head.matches('>').count();
+        !head.is_empty() && !head.ends_with(':') && !is_in_template
+    };
+    name.match_indices('(').map(|(at, _)| &name[..at]).find(is_whole).unwrap_or(name)
+}
+
 impl Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        // A C++ function's parameters would fill the line.
-        let function = self.function.as_deref().map(|name| match name.split_once('(') {
-            Some((head, _)) if !head.is_empty() && !head.ends_with(':') => head,
-            _ => name,
-        });
+        let function = self.function.as_deref().map(without_parameters);
         match (function, self.file.as_deref().zip(self.line), self.module.as_deref()) {
             (Some(function), Some((file, line)), _) => write!(out, "{function} ({}:{line})", file_name(file)),
             (None, Some((file, line)), _) => write!(out, "{}:{line}", file_name(file)),
