@@ -41,7 +41,7 @@ fn the_site_of_a_launch_that_nvcc_compiled_is_the_launch_and_not_the_kernel() {
     for (callers, expected) in cases {
         let sandbox = record(|script| {
             script.site = script.stack(0, &[callers, &stub].concat());
-            script.kernel(20)
+            script.kernel(20);
         });
         let text = sandbox.gpuscope(&["dump", FILE]).succeeded();
         assert!(text.contains(&format!("launch() at {expected}\n")), "{text}");
