@@ -19,7 +19,7 @@ ACTIVITIES = {
 
 
 def read(spark: SparkSession, export: str, table: str) -> DataFrame:
-    # The rank comes from the folders' names, and has no type if no process has one.
+    # A rank that comes from the folders' names has whatever type Spark guesses for them.
     return spark.read.parquet(f"{export}/{table}").withColumn("rank", F.col("rank").cast("long"))
 
 
@@ -38,6 +38,7 @@ def kernel_table(commands: DataFrame) -> DataFrame:
     counted = launches.groupBy(name.alias("name"), clean_duration().alias("ns")).agg(
         F.count("*").alias("count"),
         F.count_if(is_instrumented()).alias("instrumented"),
+        F.count_if(F.col("timing") == "host").alias("host_timed"),
         F.count(clean_duration()).alias("timed"),
     )
     kernel = Window.partitionBy("name")
@@ -51,6 +52,7 @@ def kernel_table(commands: DataFrame) -> DataFrame:
     table = ranked.groupBy("name").agg(
         F.sum("count").alias("count"),
         F.sum("instrumented").alias("instrumented_count"),
+        F.sum("host_timed").alias("host_timed_count"),
         F.sum("timed").alias("timed_count"),
         F.sum(ns * F.col("timed")).alias("total_ns"),
         nearest_rank(50).alias("p50_ns"),

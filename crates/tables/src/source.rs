@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use gpuscope_analysis::findings::Site;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Definitions, KernelLine, Reader, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,6 +13,7 @@ pub struct Source<'a> {
     pub names: Names<'a>,
     owners: FxHashMap<Of, Owner<'a>>,
     launches: OnceLock<FxHashMap<u64, Work>>,
+    sites: OnceLock<FxHashMap<u32, Site>>,
 }
 
 /// The definition through which a row belongs to a process, a device or a host.
@@ -67,7 +69,7 @@ impl<'a> Source<'a> {
         for thread in all.threads.values() {
             owners.insert(Of::Thread(thread.id), Owner { tid: thread.tid, ..owner(Some(thread.process), None) });
         }
-        Self { reader, selection, names: Names::new(all), owners, launches: OnceLock::new() }
+        Self { reader, selection, names: Names::new(all), owners, launches: OnceLock::new(), sites: OnceLock::new() }
     }
 
     #[inline]
@@ -80,6 +82,13 @@ impl<'a> Source<'a> {
     pub fn relative(&self, time: u64) -> i64 {
         let origin = self.selection.origin;
         time.checked_signed_diff(origin).unwrap_or(if time > origin { i64::MAX } else { i64::MIN })
+    }
+
+    /// The frame of a stack that `dump` and the findings name. A join asks once for each call.
+    pub fn site(&self, stack: u32) -> Option<&Site> {
+        let stacks = self.names.definitions.stacks.keys();
+        let find = || stacks.filter_map(|&id| Some((id, Site::of(id, &self.names)?))).collect();
+        self.sites.get_or_init(find).get(&stack)
     }
 
     /// The launch that rows of `kernel_lines` name. They have no time and no process of their own.

@@ -12,7 +12,8 @@ pub const STEP: u64 = 100_000;
 pub const AWKWARD: &str = "=1+1,\"é\"\x1b[2J\n";
 
 /// The second `scale` is the same name under another id.
-const STRINGS: [&str; 9] = ["scale", "scale", AWKWARD, "ncclAllReduce", "step", "grid", "main", "solve", "main.c"];
+const STRINGS: [&str; 10] =
+    ["scale", "scale", AWKWARD, "ncclAllReduce", "step", "grid", "main", "solve", "main.c", "/usr/include/solve.h"];
 const FUNCTIONS: [(&str, Class); 3] = [("launch", Class::LAUNCH), ("reduce", Class::LAUNCH), ("copy", Class::TRANSFER)];
 
 /// The ranks take turns, so that each block holds all of them. It is flushed every 50 steps.
@@ -50,7 +51,11 @@ fn play(writer: &mut Writer<File>, rank: u32, step: u64, first: u64) {
     let began = START + step * STEP;
     let mut grid = ValueWriter::default();
     grid.key(5).value(&Value::Uint(64));
-    let timing = Some(if step == 7 { Timing::INSTRUMENTED } else { Timing::DEVICE });
+    let timing = Some(match step {
+        7 => Timing::INSTRUMENTED,
+        9 => Timing::HOST,
+        _ => Timing::DEVICE,
+    });
     let kernel = Work { kind: WorkKind::KERNEL, name: Some(step as u32 % 3), timing, ..Work::default() };
     let copy = Work { kind: WorkKind::COPY, direction: Some(Direction::HOST_TO_DEVICE), ..Work::default() };
     let all = [
@@ -62,12 +67,17 @@ fn play(writer: &mut Writer<File>, rank: u32, step: u64, first: u64) {
     for (place, work) in (0..).zip(all) {
         let (id, issued) = (first + place, began + place * 20_000);
         let (start, duration, site) = (Some(issued), Some(500 + step), Some(1));
-        let flags = if step == 3 { CallFlags::FAILED } else { CallFlags::default() };
+        let flags = match step {
+            3 => CallFlags::FAILED,
+            4 => CallFlags::WRAPPER,
+            _ => CallFlags::default(),
+        };
         let call = Call { id, thread: rank, function: place as u32, start, duration, site, flags, ..Call::default() };
         writer.push_call(&call, &[id], &ValueWriter::default());
         // The device gave no times in one step.
         let (start, duration) = Some((issued + 1000, work.duration.unwrap())).filter(|_| step != 5).unzip();
-        writer.push(&Work { id, queue: rank, call: Some(id), issued: Some(issued), start, duration, ..work });
+        let layer = if flags == CallFlags::WRAPPER { Layer::RUNTIME } else { Layer::COMMAND };
+        writer.push(&Work { id, queue: rank, layer, call: Some(id), issued: Some(issued), start, duration, ..work });
     }
     let (start, duration, first_call, last_call) = (Some(began), Some(STEP), Some(first), Some(first + 2));
     writer.push(&Frame { process: rank, index: step, start, duration, first_call, last_call });
@@ -86,7 +96,7 @@ fn add_the_rest(writer: &mut Writer<File>) {
             module: Some(0),
             offset,
             name: 6 + id,
-            file: Some(8),
+            file: Some(8 + id),
             line: Some(10 + id),
             inline_depth: 0,
         });

@@ -35,8 +35,14 @@ fn each_table_has_a_folder_and_each_rank_one_in_it() {
     let listed = |folder: &str| sandbox.run(&["ls", folder]).succeeded();
     assert_eq!(listed("out").lines().count(), gpuscope_tables::tables().len());
     assert_eq!(listed("out/work"), "rank=0\nrank=1\n");
-    assert_eq!(listed("out/counters"), "rank=__HIVE_DEFAULT_PARTITION__\n");
-    assert_eq!(listed("out/stacks"), "part-00000-00000.parquet\n");
+    let unpartitioned = "part-00000-00000.parquet\n";
+    assert_eq!(["out/stacks", "out/counters", "out/notes"].map(listed), [unpartitioned; 3]);
+    // pandas refuses a table whose only folder is that of no rank.
+    export(&sandbox, &["--pid", "101"]);
+    assert_eq!(listed("out/marks"), "rank=1\n");
+    sandbox.write(FILE, r#"[{"ph": "i", "ts": 1}]"#);
+    export(&sandbox, &[]);
+    assert_eq!(["out/marks", "out/work"].map(listed), [unpartitioned; 2]);
     sandbox
         .gpuscope(&["export", FILE, "--format", "scope", "-o", "x", "--details"])
         .failed(2, "only for --format parquet");
@@ -54,14 +60,15 @@ fn duckdb_agrees_with_the_report() {
         [&["--from", "2ms", "--to", "7ms"], &["--pid", "101", "--frames", "4-60"], &["--range", "step"]];
     for (sandbox, filter) in [(&real, &[][..]), (&long, &[])].into_iter().chain(filters.map(|it| (&wide, it))) {
         export(sandbox, filter);
-        let (report, work) = (sandbox.report_with(filter), files("work"));
+        let (report, work) = (sandbox.report_with(filter), format!("(FROM {} WHERE layer = 'command')", files("work")));
         let clean = "sum(duration_ns) FILTER (timing IS DISTINCT FROM 'instrumented') AS total_ns";
         let statements = [
             format!(
                 "SELECT name, count(*) count, {clean} FROM {work} WHERE kind IN ('kernel', 'communication') GROUP BY 1"
             ),
             format!(
-                "SELECT name, count(*) count, sum(duration_ns) total_ns, count_if(failed) errors FROM {} GROUP BY 1",
+                "SELECT name, count(*) count, sum(duration_ns) FILTER (NOT wrapper) total_ns, count_if(failed) errors \
+                 FROM {} GROUP BY 1",
                 files("calls")
             ),
             format!(
@@ -113,7 +120,14 @@ fn heavy_spark_with_two_workers_gives_the_reports_tables() {
     let sandbox = sandbox.with("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none");
     export(&sandbox, &[]);
     let submit = std::path::Path::new(&python()).with_file_name("spark-submit");
-    let settings = ["ui.enabled=false", "driver.host=127.0.0.1", "sql.shuffle.partitions=2", "local.dir=.", "sql.adaptive.enabled=false", "sql.codegen.wholeStage=false"];
+    let settings = [
+        "ui.enabled=false",
+        "driver.host=127.0.0.1",
+        "sql.shuffle.partitions=2",
+        "local.dir=.",
+        "sql.adaptive.enabled=false",
+        "sql.codegen.wholeStage=false",
+    ];
     let settings = settings.map(|setting| format!("--conf=spark.{setting}"));
     let mut words = vec![submit.to_str().unwrap(), "--master", "local-cluster[2,1,1024]"];
     words.extend(settings.iter().map(String::as_str));

@@ -15,8 +15,9 @@ fn sums_and_percentiles_are_the_reports() {
         let times =
             "count(*) AS count, sum(ns) AS total_ns, percentile(ns, 50) AS p50_ns, percentile(ns, 99) AS p99_ns";
         let kernels = "(SELECT name, iif(timing = 'instrumented', NULL, duration_ns) AS ns FROM work \
-                       WHERE kind IN ('kernel', 'communication'))";
-        for (table, from) in [("kernels", kernels), ("calls", "(SELECT name, duration_ns AS ns FROM calls)")] {
+                       WHERE kind IN ('kernel', 'communication') AND layer = 'command')";
+        let calls = "(SELECT name, iif(wrapper, NULL, duration_ns) AS ns FROM calls)";
+        for (table, from) in [("kernels", kernels), ("calls", calls)] {
             let found = query(&sandbox, &format!("SELECT name, {times} FROM {from} GROUP BY name"));
             assert_eq!(found.len(), rows(&report, table).len());
             for row in rows(&report, table) {
@@ -68,9 +69,10 @@ fn the_smaller_tables_name_what_their_ids_stand_for() {
         ),
         ("host, pid, name, integer_value FROM counters", json!(["node0", null, "power", (1u64 << 53) + 1])),
         ("rank, kernel, file, line, value FROM kernel_lines", json!([0, "scale", "scale.cl", 3, 64])),
-        ("path, file, line FROM calls JOIN stacks ON site = stacks.id", json!(["main;solve", "main.c", 11])),
+        ("path, line FROM calls JOIN stacks ON stack = stacks.id", json!(["main;solve", 11])),
+        ("site_function, site_file, site_line FROM stacks WHERE id = 1", json!(["main", "main.c", 10])),
         ("function, time_ns FROM samples", json!(["solve", 0])),
-        ("hash, start_ns, end_ns FROM work WHERE id = 32", json!(["fffffffffffffffe", null, null])),
+        ("hash, start_ns, end_ns FROM work WHERE id = 32", json!(["0xfffffffffffffffe", null, null])),
         ("command, elapsed_ns FROM recordings", json!([r#"["./train","--fast"]"#, 6 * STEP])),
         ("build_id, data FROM modules, blobs", json!(["ab01", "00ff"])),
     ];
@@ -164,6 +166,14 @@ fn percentiles_are_by_nearest_rank() {
     let sql = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 1000) SELECT percentile(x, 0) a, \
                percentile(x, 99.9) b, percentile(x, 100) c, percentile(x / 2.0, 50.01) d, percentile(NULL, 50) e FROM n";
     assert_eq!(query(&job::record(1, 1), sql), [json!({"a": 1, "b": 999, "c": 1000, "d": 250.5, "e": null})]);
+}
+
+#[test]
+fn mathematics_keeps_nulls_and_large_integers() {
+    let sql =
+        "SELECT sqrt(16) a, floor(log2(4097)) b, pow(2, 0.5 * 6) c, ceil(9007199254740993) d, ln(0) e, exp(NULL) f";
+    let expected = json!({"a": 4.0, "b": 12.0, "c": 8.0, "d": (1u64 << 53) + 1, "e": null, "f": null});
+    assert_eq!(query(&job::record(1, 1), sql), [expected]);
 }
 
 #[test]

@@ -53,6 +53,9 @@ pub fn stacks() -> Table {
         module: stack.module,
         address [Key]: hex(stack.offset),
         path: path(stack.source, stack.id),
+        site_function: stack.source.site(stack.id).and_then(|site| site.function.as_ref()),
+        site_file: stack.source.site(stack.id).and_then(|site| site.file.as_ref()),
+        site_line: stack.source.site(stack.id).and_then(|site| site.line),
     );
     Definition { columns, owner: |_, _| None, is_selected: |_, _| true }
         .of_definitions(|all, _| all.names.definitions.stacks.values().cloned().collect())

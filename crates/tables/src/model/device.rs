@@ -28,7 +28,7 @@ pub fn work() -> Table {
         direction: work.direction.map(Direction::name),
         source_memory: work.source_memory.map(MemoryKind::name),
         destination_memory: work.destination_memory.map(MemoryKind::name),
-        hash [Key]: work.hash.map(|hash| format!("{hash:016x}")),
+        hash [Key]: work.hash.map(hex),
         attributes [Detail]: json::attributes(&work.attributes, work.source),
     );
     Definition {

@@ -73,7 +73,7 @@ fn owned<T>(columns: Vec<(Column, Getter<T>)>) -> Vec<(Column, Getter<T>)> {
     owner.into_iter().chain(columns).collect()
 }
 
-/// As arguments show handles and addresses.
+/// As arguments and the timeline exports show handles, addresses and hashes.
 fn hex(address: u64) -> String {
     format!("{address:#x}")
 }

@@ -1,4 +1,4 @@
-//! The tables as Parquet: a folder for each, and in it a folder for each rank, named as Hive and Spark name them.
+//! The tables as Parquet: a folder for each, and for a job a folder in it for each rank, named as Hive names them.
 
 mod file;
 
@@ -23,6 +23,8 @@ const GROUPS_IN_FILE: usize = 16;
 /// For each thread.
 const OPEN_FILES: usize = 16;
 const NO_RANK: &str = "__HIVE_DEFAULT_PARTITION__";
+/// Their rows are mostly of no rank, and Arrow, which pandas reads with, refuses a table that has only that folder.
+const UNPARTITIONED: [&str; 2] = ["counters", "notes"];
 
 /// Makes a file at a relative path, with the folders that lead to it.
 pub type Create<'a> = &'a (dyn Fn(&str) -> io::Result<fs::File> + Sync);
@@ -30,15 +32,18 @@ pub type Create<'a> = &'a (dyn Fn(&str) -> io::Result<fs::File> + Sync);
 /// Runs on the current rayon pool. `with_details` adds the arguments and attributes.
 pub fn write(reader: &Reader, selection: &Selection, create: Create, with_details: bool) -> io::Result<()> {
     let source = Source::new(reader, selection);
+    let processes = reader.definitions().processes.values().filter(|process| selection.includes_process(process));
+    let first_rank = processes.filter_map(|process| process.rank).min().map(i64::from);
     let write_table = |table: &Table| {
-        let layout = Layout::new(table, create, with_details);
+        let is_partitioned = first_rank.is_some() && !UNPARTITIONED.contains(&table.name);
+        let layout = Layout::new(table, create, is_partitioned, with_details);
         let parts = table.parts(&source);
         let runs = groups(&parts);
         let runs =
             runs.par_chunks(GROUPS_IN_FILE).enumerate().map(|(run, groups)| layout.write_run(&source, run, groups));
         let files = runs.try_reduce(|| 0, |some, more| Ok(some + more))?;
         // A reader needs a file to learn the columns from.
-        if files > 0 { Ok(()) } else { layout.create(None, 0, 0)?.close() }
+        if files > 0 { Ok(()) } else { layout.create(first_rank, 0, 0)?.close() }
     };
     // Damage shows only on reading, so the notes come last.
     let (notes, others): (Vec<_>, Vec<_>) = crate::tables().iter().partition(|table| table.name == "notes");
@@ -68,8 +73,8 @@ struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    fn new(table: &'a Table, create: Create<'a>, with_details: bool) -> Self {
-        let rank = table.columns.iter().position(|column| column.name == "rank");
+    fn new(table: &'a Table, create: Create<'a>, is_partitioned: bool, with_details: bool) -> Self {
+        let rank = table.columns.iter().position(|column| is_partitioned && column.name == "rank");
         let is_held = |&column: &usize| Some(column) != rank && (with_details || !table.columns[column].is_detail());
         Self { table, create, rank, columns: (0..table.columns.len()).filter(is_held).collect() }
     }

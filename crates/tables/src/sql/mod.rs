@@ -1,6 +1,7 @@
 //! Read-only SQL: SQLite, with a virtual table over the blocks for each table.
 
 mod lookup;
+mod math;
 mod mistakes;
 mod percentile;
 mod plan;
@@ -74,6 +75,7 @@ fn connect(source: &'static Source<'static>) -> rusqlite::Result<Connection> {
     for table in crate::tables() {
         vtab::register(&connection, table, source)?;
     }
+    math::register(&connection)?;
     percentile::register(&connection)?;
     // Otherwise a misspelt "column" is quietly taken for text.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
