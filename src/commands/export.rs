@@ -85,7 +85,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     // The output comes first, so that a refusal does not wait for a large input.
     let reader = match format.exporter(*details) {
         Exporter::File(write) => {
-            let mut out = destination.file().with_context(failure)?;
+            let mut out = destination.file(matches!(format, Format::Chrome | Format::Scope)).with_context(failure)?;
             if out.writer.file().is_terminal() && !matches!(format, Format::Folded) {
                 bail!("this format is not for a terminal; give -o a file's name, or pipe it into a program");
             }

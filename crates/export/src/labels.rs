@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 
 use gpuscope_analysis::Names;
-use gpuscope_trace::{Layer, MemoryKind, Work, WorkKind};
+use gpuscope_trace::{MemoryKind, Work, WorkKind};
 
 use crate::sweep::Level;
+
+/// A wait for room, or hashing.
+pub const STALL: &str = "held up by recording";
 
 pub fn program(names: &Names, process: Option<u32>) -> String {
     process
@@ -64,9 +67,8 @@ pub fn level(names: &Names, level: Level) -> String {
             let on_device = id.map(|id| format!(" on {}", device(names, id))).unwrap_or_default();
             format!("{} memory allocated{on_device}", memory.unwrap_or(MemoryKind::DEVICE).name())
         }
-        Level::InFlight { direction, layer, .. } => {
-            let layer = if layer == Layer::COMMAND { String::new() } else { format!(" ({})", layer.name()) };
-            format!("{} in flight{layer}", direction.map_or("copies", |direction| direction.name()))
+        Level::InFlight { direction, .. } => {
+            format!("{} in flight", direction.map_or("copies", |direction| direction.name()))
         }
     }
 }

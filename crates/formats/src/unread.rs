@@ -1,8 +1,13 @@
 //! Names the files that look like traces but are not read, and says what to give instead.
 
+use memchr::memmem;
+
 use crate::ImportError;
 
 const READ_AS_JSON: &str = "gpuscope reads JSON from PyTorch's profiler, Chrome's tracing and rocprofv3";
+const TAR_MAGIC_AT: usize = 257;
+/// Names and contents of the first members of Excel's and OpenDocument's files.
+const WORKBOOK_MARKS: [&[u8]; 3] = [b"[Content_Types].xml", b"xl/workbook.xml", b"opendocument.spreadsheet"];
 
 /// A JSON object without events. `keys` are its first.
 pub fn json(keys: &[String]) -> ImportError {
@@ -29,6 +34,12 @@ pub fn json_array() -> ImportError {
     ImportError::Unread(format!("JSON whose list holds no trace events, which have a \"ph\"; {READ_AS_JSON}"))
 }
 
+pub fn rewritten_export() -> ImportError {
+    let what = "an export of gpuscope's that was rewritten, and no longer begins with the key \"gpuscope\"; give the \
+                file as it was exported, or put that key first again";
+    ImportError::Unread(what.into())
+}
+
 /// A database with these tables.
 pub fn database(tables: &[&str]) -> ImportError {
     const NAMED: usize = 8;
@@ -46,7 +57,7 @@ pub fn database(tables: &[&str]) -> ImportError {
     ImportError::Unread(what)
 }
 
-/// Formats that only their own tools can read.
+/// Formats that need another tool first.
 pub fn closed(start: &[u8]) -> Option<&'static str> {
     if start.starts_with(b"NVIDIA Tegra Profiler Report") {
         Some(
@@ -55,6 +66,13 @@ pub fn closed(start: &[u8]) -> Option<&'static str> {
         )
     } else if start.starts_with(b"NVR\0") {
         Some("a report of Nsight Compute, which has no timeline; gpuscope reads the SQLite export of Nsight Systems")
+    } else if start.get(TAR_MAGIC_AT..).is_some_and(|rest| rest.starts_with(b"ustar")) {
+        Some("a tar archive; unpack it, and give the trace or the job's folder")
+    } else if start.starts_with(b"BZh") {
+        Some("compressed with bzip2; unpack it first")
+    } else if start.starts_with(b"PK\x03\x04") && WORKBOOK_MARKS.iter().any(|mark| memmem::find(start, mark).is_some())
+    {
+        Some("a spreadsheet's workbook or another office file; give the CSV file that rocprofv3 wrote")
     } else {
         None
     }

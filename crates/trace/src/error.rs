@@ -39,7 +39,9 @@ impl OpenError {
             _ if start.starts_with(b"SQLite format 3") => " (it is an SQLite database)",
             _ if start.starts_with(b"PERFILE2") => " (it is a perf.data file)",
             _ if matches!(text, [b'{' | b'[', ..]) => " (it looks like JSON)",
-            _ => "",
+            _ => {
+                ", nor a trace that it reads: Chrome or PyTorch JSON, Nsight Systems' SQLite, rocprofv3, RPD or trace-cmd"
+            }
         })
     }
 }

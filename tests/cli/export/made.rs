@@ -75,6 +75,8 @@ impl Made {
             name: Some(ODD.into()),
             ..Device::default()
         });
+        writer.define(&Device { id: 1, host: Some(0), key: "openmp:0".into(), ..Device::default() });
+        writer.define(&Queue { id: 2, device: 1, process: Some(0), ..Queue::default() });
         for (id, program) in [(0, "app"), (1, ODD)] {
             let (host, pid, command, rank) = (Some(0), Some(PID + 100 * id), Some(vec![program.into()]), self.rank);
             writer.define(&Process { id, host, pid, command, rank, start: Some(start), ..Process::default() });
@@ -111,7 +113,9 @@ impl Made {
         writer.define(&Stack { id: 0, caller: None, module: Some(0), offset: 16 });
         writer.define(&Stack { id: 1, caller: Some(0), module: Some(0), offset: 32 });
         for (id, offset, inline_depth, name) in [(0, 16, 0, 5), (1, 32, 0, 1), (2, 32, 1, 6)] {
-            writer.define(&Symbol { id, module: Some(0), offset, inline_depth, name, ..Symbol::default() });
+            // Only `main` has a line, so it is the site of a call from `leaf`.
+            let line = (id == 0).then_some(12);
+            writer.define(&Symbol { id, module: Some(0), offset, inline_depth, name, line, ..Symbol::default() });
         }
         for (id, name, process) in [(0, "memory_used", Some(0)), (1, ODD, None), (3, "runs", None)] {
             writer.define(&Metric { id, name: name.into(), unit: Some("bytes".into()), device: Some(0), process });
@@ -175,8 +179,15 @@ impl Made {
             direction: Some(Direction::HOST_TO_DEVICE),
             source_memory: Some(MemoryKind::PAGEABLE),
             hash: Some(u64::MAX - step % 4),
-            ..work
+            ..work.clone()
         });
+        if step == 5 {
+            // A runtime's view of both, as OpenMP's is: on a device of its own. No total may count it.
+            let (start, duration, timing, layer) = (at(10), Some(900), Some(Timing::HOST), Layer::RUNTIME);
+            let seen = Work { queue: 2, name: Some(0), call: None, start, duration, timing, layer, ..work };
+            writer.push(&Work { id: 2 * self.steps, kind: WorkKind::KERNEL, ..seen.clone() });
+            writer.push(&Work { id: 2 * self.steps + 1, kind: WorkKind::COPY, bytes: Some(5000), ..seen });
+        }
         if step.is_multiple_of(10) {
             self.tenth(writer, step / 10, at(0), range);
         }

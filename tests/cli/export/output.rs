@@ -43,6 +43,8 @@ fn no_name_of_the_input_is_written_to() {
     }
     sandbox.export(FILE, "scope", "new/../run.scope", &["--force"]).failed(1, "cannot write");
     sandbox.export("job", "scope", "job/1.scope", &["--force"]).failed(1, "it is the input");
+    sandbox.export("job", "chrome", "here/job/all.json", &["--force"]).failed(1, "taken for one of its traces");
+    sandbox.export("job", "perfetto", "job/all.pftrace", &[]).succeeded();
     sandbox.gpuscope(&["export", "--format=scope", "--force", "-o", FILE]).failed(1, "it is the input");
     sandbox
         .run(&["sh", "-c", "\"$0\" export $1 --format chrome -o - >> $1", GPUSCOPE, FILE])

@@ -83,10 +83,12 @@ fn every_table_arrives() {
             ["window", 1, 2_031_421]
         ]);
         assert_eq!(answers[1], others);
-        assert_eq!(
-            answers[2],
-            json!([[20, 19.0 / 3.0], [400, 2000.0], [40, 12288.0], [20, ((1u64 << 40) + 19) as f64]])
-        );
+        let mut counters = vec![(20, 19.0 / 3.0), (400, 2000.0), (40, 12288.0), (20, ((1u64 << 40) + 19) as f64)];
+        if format == "perfetto" {
+            // The trace processor makes a counter of the samples' weights.
+            counters.insert(3, (60, 60.0 * 1000.0));
+        }
+        assert_eq!(answers[2], json!(counters));
         let call = answers[3][0].as_array().unwrap();
         assert_eq!(json!(call[..5]), json!([PID, PID, 1, "BAD", 70_049]));
         // Chrome's arguments keep their NULs, for importing, and the trace processor stops at one.

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::made::{Made, ODD};
-use crate::support::{FILE, Sandbox, corpus, named, program, rows};
+use crate::support::{FILE, Sandbox, corpus, figures, named, program, rows};
 
 const FORMATS: [&str; 2] = ["scope", "chrome"];
 
@@ -55,6 +55,8 @@ fn events_keep_their_arguments_and_every_nanosecond() {
     assert_eq!(dump(&sandbox, "chrome"), serde_json::from_str::<Vec<Value>>(&as_text).unwrap());
     // A strict parser takes it too.
     let trace: Value = serde_json::from_slice(&fs::read(sandbox.path("chrome")).unwrap()).unwrap();
+    let launch = named(rows(&trace, "traceEvents"), "launch");
+    assert_eq!(figures(&launch["args"]["site"], "function line"), json!(["main", 12]));
     let chain =
         ["1", "1.1", "0"].map(|id| json!([trace["stackFrames"][id]["name"], trace["stackFrames"][id]["parent"]]));
     assert_eq!(json!(chain), json!([["leaf", "1.1"], [ODD, "0"], ["main", null]]));
@@ -91,6 +93,8 @@ fn a_chrome_export_that_is_cut_or_edited_says_so() {
     let (cut, edited) = (sandbox.report_of("cut.json", &[]), sandbox.report_of("edited.json", &[]));
     assert!(cut["complete"] == false && cut["calls"] != json!([]));
     assert_eq!(json!([edited["complete"], edited["lost_events"]]), json!([false, 1]));
+    sandbox.write("reordered.json", text.replacen('{', "{\"first\": 1, ", 1));
+    sandbox.gpuscope(&["report", "reordered.json"]).failed(1, "no longer begins with the key");
 }
 
 #[test]

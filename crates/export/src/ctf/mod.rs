@@ -9,7 +9,7 @@ mod stream;
 use std::io::{self, Write};
 
 use gpuscope_analysis::{Names, Selection};
-use gpuscope_trace::{Reader, Sample, Work, WorkKind};
+use gpuscope_trace::{Layer, Reader, Sample, Work, WorkKind};
 
 use self::events::{Begin, Bytes, Details, End, Event, Instant, Integer, Real, WorkBegin, WorkEnd};
 use self::owners::{Key, Owners};
@@ -155,7 +155,7 @@ impl Writer<'_> {
                 self.on_host(events, Key::Process(one.process), span, |out| describer.allocation(out, one))
             }
             Item::Stall(stall) => {
-                let span = span("waiting for the recorder", None, Some(stall.start), Some(stall.duration));
+                let span = span(labels::STALL, None, Some(stall.start), Some(stall.duration));
                 self.on_host([Event::StallBegin, Event::StallEnd], Key::Thread(stall.thread), span, |_| {})
             }
             Item::Mark(mark) => {
@@ -246,9 +246,11 @@ impl Writer<'_> {
 
 /// For its beginning, for its end, and in place of both if it has no times.
 fn events_of(work: &Work) -> [Event; 3] {
+    // Other layers show the same kernel or copy again.
+    let is_command = work.layer == Layer::COMMAND;
     match work.kind {
-        kind if kind.is_kernel() => [Event::KernelBegin, Event::KernelEnd, Event::KernelUntimed],
-        WorkKind::COPY => [Event::CopyBegin, Event::CopyEnd, Event::CopyUntimed],
+        kind if is_command && kind.is_kernel() => [Event::KernelBegin, Event::KernelEnd, Event::KernelUntimed],
+        WorkKind::COPY if is_command => [Event::CopyBegin, Event::CopyEnd, Event::CopyUntimed],
         _ => [Event::WorkBegin, Event::WorkEnd, Event::WorkUntimed],
     }
 }

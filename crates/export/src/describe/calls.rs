@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 
 use gpuscope_analysis::Names;
+use gpuscope_analysis::findings::Site;
 use gpuscope_trace::{ArgumentBlock, Call, CallFlags, Parameter, Value};
 use rustc_hash::FxHashMap;
 
@@ -36,6 +37,7 @@ pub struct Calls<'a> {
     names: &'a Names<'a>,
     signatures: FxHashMap<u32, Signature<'a>>,
     last: RefCell<FxHashMap<(u32, u32), Last>>,
+    sites: RefCell<FxHashMap<u32, Option<Site>>>,
 }
 
 impl<'a> Calls<'a> {
@@ -46,7 +48,7 @@ impl<'a> Calls<'a> {
             let result = names.parameter(function, function.parameter_count);
             (function.id, Signature { api: &function.api, name: &function.name, parameters, result })
         });
-        Self { names, signatures: signatures.collect(), last: RefCell::default() }
+        Self { names, signatures: signatures.collect(), last: RefCell::default(), sites: RefCell::default() }
     }
 
     pub fn name(&self, id: u32) -> Cow<'a, str> {
@@ -83,10 +85,11 @@ impl<'a> Calls<'a> {
 
     fn site(&self, out: &mut impl Fields, stack: u32) {
         out.number("stack", Some(stack));
-        if let Some(place) = self.names.stacks.places(stack).next() {
-            out.text("function", Some(&self.names.stacks.name(place.function)));
-            out.text("file", place.file);
-            out.number("line", place.line);
+        if let Some(site) = self.sites.borrow_mut().entry(stack).or_insert_with(|| Site::of(stack, self.names)) {
+            out.text("function", site.function.as_deref());
+            out.text("module", site.module.as_deref().filter(|_| site.file.is_none()));
+            out.text("file", site.file.as_deref());
+            out.number("line", site.line);
         }
     }
 

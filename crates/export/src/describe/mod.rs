@@ -35,6 +35,7 @@ impl<'a> Describer<'a> {
         self.time(out, "submitted_ns", work.submitted);
         out.text("timing", work.timing.map(|timing| timing.name()));
         out.text("layer", (work.layer != Layer::COMMAND).then(|| work.layer.name()));
+        out.text("kind", (work.layer == Layer::RUNTIME).then(|| work.kind.name()));
         out.number("parent", work.parent);
         out.number("bytes", work.bytes);
         out.text("direction", work.direction.map(|direction| direction.name()));

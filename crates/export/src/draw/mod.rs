@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::io;
 
 use gpuscope_analysis::Selection;
-use gpuscope_trace::{CallFlags, Note, Reader, Sample};
+use gpuscope_trace::{CallFlags, Layer, Note, Reader, Sample};
 
 pub use self::tracks::{Group, Place, Series, Track};
 use self::tracks::{Measure, Tracks};
@@ -154,7 +154,9 @@ impl<'a, C: Canvas<'a>> Painter<'a, C> {
             }
             Item::Work { work, arrow } => {
                 let times = Times(work.start, work.duration);
-                let slice = Slice::new(work.kind.name(), labels::work(names, work), time, times.shape(false));
+                // So that the category of a kernel or copy holds it once.
+                let category = if work.layer == Layer::RUNTIME { work.layer.name() } else { work.kind.name() };
+                let slice = Slice::new(category, labels::work(names, work), time, times.shape(false));
                 let slice = Slice { arrow_in: arrow, ..slice.of(Some(work.queue), work.name) };
                 self.row(Place::Queue(work.queue, work.layer), slice, times, |out| describer.work(out, work));
             }
@@ -186,7 +188,7 @@ impl<'a, C: Canvas<'a>> Painter<'a, C> {
                 self.row(Place::Allocations(one.process), slice, times, |out| describer.allocation(out, one));
             }
             Item::Stall(stall) => {
-                let slice = Slice::new("stall", "waiting for the recorder", time, Shape::Span(stall.duration));
+                let slice = Slice::new("stall", labels::STALL, time, Shape::Span(stall.duration));
                 self.slice(Place::Thread(stall.thread), slice.of(Some(stall.thread), None), |_| {});
             }
             Item::Sample(sample) => self.sample(time, sample),

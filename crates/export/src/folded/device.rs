@@ -114,8 +114,9 @@ impl Folder<'_> {
 
     fn work(&mut self, time: u64, work: &Work, arrow: Option<u64>) {
         let issuer = arrow.and_then(|arrow| self.issued.remove(&arrow));
-        let Some(duration) = work.duration else { return };
-        // Commands and their groups are one account of the device's time, and each other layer is another.
+        // The API below a runtime has the same work, on a device of another name.
+        let Some(duration) = work.duration.filter(|_| work.layer != Layer::RUNTIME) else { return };
+        // Commands and their groups are one account of the device's time, and the system's jobs are another.
         let tier = if work.layer == Layer::GROUP { Layer::COMMAND } else { work.layer }.0;
         let is_placed = tier == Layer::COMMAND.0 && work.start.is_some();
         let end = time.saturating_add(duration);

@@ -25,7 +25,11 @@ pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io:
         "no CPU sample passes the filter"
     } else {
         device::add_time(reader, selection, &names, &mut lines)?;
-        "there are neither CPU samples nor device times to fold; record with: gpuscope record --sample-cpu -- COMMAND"
+        if selection.excerpts().is_empty() {
+            "there are neither CPU samples nor device times to fold; record with: gpuscope record --sample-cpu -- COMMAND"
+        } else {
+            "there are no CPU samples, and no work with device times passes the filter"
+        }
     };
     if lines.0.is_empty() {
         return Err(io::Error::other(lack));

@@ -19,6 +19,11 @@ impl Inputs<'_> {
         self.0.iter().any(|input| any_part(input, DEPTH, &is_same))
     }
 
+    /// Whether this folder is one of them.
+    pub fn name(&self, folder: &Path) -> bool {
+        self.0.iter().any(|input| input.canonicalize().is_ok_and(|input| input == folder))
+    }
+
     /// An input that lies in this folder, or has a link to something that does.
     pub fn below(&self, folder: &Path) -> Option<&Path> {
         let folder = identity(&fs::metadata(folder).ok()?);

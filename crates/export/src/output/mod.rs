@@ -26,6 +26,8 @@ pub enum OutputError {
     Exists,
     #[error("it is the input, or a part of it; give -o another name")]
     IsInput,
+    #[error("it would lie in the input folder, and be taken for one of its traces; give -o a name outside it")]
+    JoinsInput,
     #[error("the input {0} lies in it; give -o another name")]
     HoldsInput(PathBuf),
     #[error("it is a folder, and this format is one file; give -o a file's name")]
@@ -55,7 +57,8 @@ pub struct OutputFile {
 }
 
 impl Destination<'_> {
-    pub fn file(&self) -> Result<OutputFile, OutputError> {
+    /// `is_trace` is for a format that can be an input again.
+    pub fn file(&self, is_trace: bool) -> Result<OutputFile, OutputError> {
         let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let found = if self.is_dash() { Some(stdout.metadata()?) } else { self.existing()? };
         match &found {
@@ -71,7 +74,11 @@ impl Destination<'_> {
             Some(_) if !self.force => Err(OutputError::Exists),
             None if self.path.as_os_str().as_bytes().ends_with(b"/") => Err(OutputError::IsFolder),
             _ => {
-                let (aside, file) = Aside::file(self.target(found.is_some())?, found.is_some())?;
+                let target = self.target(found.is_some())?;
+                if is_trace && target.parent().is_some_and(|folder| Inputs(self.inputs).name(folder)) {
+                    return Err(OutputError::JoinsInput);
+                }
+                let (aside, file) = Aside::file(target, found.is_some())?;
                 Ok(OutputFile { writer: Background::new(file), aside: Some(aside) })
             }
         }

@@ -12,17 +12,8 @@ use super::Item;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
-    Allocated {
-        process: u32,
-        device: Option<u32>,
-        memory: Option<MemoryKind>,
-    },
-    /// By layer, since two layers can show one copy.
-    InFlight {
-        device: u32,
-        direction: Option<Direction>,
-        layer: Layer,
-    },
+    Allocated { process: u32, device: Option<u32>, memory: Option<MemoryKind> },
+    InFlight { device: u32, direction: Option<Direction> },
 }
 
 pub struct Levels<'a> {
@@ -68,10 +59,11 @@ impl<'a> Levels<'a> {
                 let level = Level::Allocated { process: one.process, device: one.device, memory: one.memory };
                 Some((level, one.bytes?, one.duration))
             }
-            Item::Work { work, .. } if work.kind == WorkKind::COPY && work.start.is_some() => {
+            // Other layers show the same copy again.
+            Item::Work { work, .. } if work.kind == WorkKind::COPY && work.layer == Layer::COMMAND => {
                 let device = *self.devices.get(&work.queue)?;
-                let level = Level::InFlight { device, direction: work.direction, layer: work.layer };
-                Some((level, work.bytes?, Some(work.duration?)))
+                let level = Level::InFlight { device, direction: work.direction };
+                Some((level, work.bytes?, Some(work.start.and(work.duration)?)))
             }
             _ => None,
         }

@@ -2,10 +2,10 @@
 
 use super::kineto::Kineto;
 use super::plain::Plain;
-use super::{Dialect, Event};
+use super::{Dialect, Event, own};
 use crate::json::Stream;
 use crate::rows::{Rows, UNIX_TIMES};
-use crate::{Output, Result};
+use crate::{Output, Result, unread};
 
 pub struct Foreign<'w, 'f> {
     rows: Rows<'w, 'f>,
@@ -29,6 +29,8 @@ impl Dialect for Foreign<'_, '_> {
 
     fn event(&mut self, event: &Event) -> Result<()> {
         match event.phase {
+            // Read as another tool's, it would lose its calls and most of its work.
+            b"M" if event.name.raw() == own::ROW => return Err(unread::rewritten_export()),
             b"M" => self.plain.metadata(event, &mut self.rows),
             _ if Kineto::is_arrow(event) => {}
             _ => match event.time() {

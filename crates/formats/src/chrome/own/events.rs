@@ -94,7 +94,9 @@ impl Own<'_, '_> {
             // These only show what other rows hold.
             b"counter" | b"window" | b"note" => {}
             _ => {
-                let kind = code(event.category, WorkKind::NAMED, WorkKind)?;
+                // A runtime's work has its layer for a category.
+                let kind = Some(args.get("kind")).filter(|kind| !kind.is_null()).unwrap_or(event.category);
+                let kind = code(kind, WorkKind::NAMED, WorkKind)?;
                 self.work(args, Work { queue: owner?, kind, name: definition, start, duration, ..Work::default() })?;
             }
         }

@@ -15,6 +15,8 @@ use crate::{ImportError, Output, Result, limits};
 
 /// The first key of the file.
 pub const KEY: &str = "gpuscope";
+/// The name of the metadata events that hold rows.
+pub const ROW: &[u8] = b"gpuscope_row";
 const SCHEMA: u32 = 1;
 
 pub struct Own<'w, 'f> {
@@ -87,7 +89,7 @@ impl Dialect for Own<'_, '_> {
 
     fn event(&mut self, event: &Event) -> Result<()> {
         let used = match (event.phase, event.name.raw()) {
-            (b"M", b"gpuscope_row") => self.row(event),
+            (b"M", ROW) => self.row(event),
             (b"M" | b"s" | b"f", _) => Some(()),
             _ => self.timed(event),
         };
