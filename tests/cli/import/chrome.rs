@@ -3,8 +3,8 @@
 use gpuscope_trace::{Allocation, Class, ClockSnapshot, MemoryKind, Work};
 use serde_json::json;
 
-use super::{all, holding, note, open, sample, table};
-use crate::support::{FILE, rows};
+use super::{all, holding, note, open, result, sample, table};
+use crate::support::{FILE, Sandbox, rows};
 
 #[test]
 fn work_is_linked_to_its_call_in_any_order_and_keeps_its_nanoseconds() {
@@ -101,4 +101,31 @@ fn links_hold_beyond_memory() {
     let work = all::<Work>(&open(&holding(format!("[{}]", String::from_iter((0..COUNT).rev().map(pair))))));
     let expected = (0..COUNT).map(|id| (Some(id), Some(id * 1000), Some(id * 1000 + 500)));
     assert!(work.iter().map(|work| (work.call, work.issued, work.start)).eq(expected));
+}
+
+/// As when `CUDA_VISIBLE_DEVICES` shows each of them one GPU.
+#[test]
+fn ranks_of_one_host_that_use_one_number_do_not_share_a_device() {
+    let (sandbox, text) = (Sandbox::new(), sample("pytorch.json"));
+    (0..2).for_each(|rank| {
+        sandbox.write(&format!("job/{rank}"), text.replace("\"rank\": 3", &format!("\"rank\": {rank}")))
+    });
+    let report = serde_json::from_str(&sandbox.gpuscope(&["report", "--json", "job"]).succeeded()).unwrap();
+    let device = json!(["gpu:1", "node7", 30_999]);
+    assert_eq!(table(rows(&report, "devices"), "id host busy_ns"), json!([device, device]));
+}
+
+#[test]
+fn the_categories_of_old_releases_and_of_xpu_mean_the_same() {
+    let renamed = [
+        ("kernel", "Kernel"),
+        ("gpu_memcpy", "Memcpy"),
+        ("gpu_memset", "Memset"),
+        ("cuda_runtime", "Runtime"),
+        ("cuda_driver", "xpu_driver"),
+    ];
+    let rename = |text: String, (new, old)| text.replace(&format!("\"{new}\""), &format!("\"{old}\""));
+    let old = renamed.into_iter().fold(sample("pytorch.json"), rename);
+    assert!(old.contains("\"Kernel\""));
+    assert_eq!(result(&holding(old)), result(&holding(sample("pytorch.json"))));
 }

@@ -6,7 +6,7 @@ use gpuscope_trace::{ClockSnapshot, MemoryKind, Range, Work};
 use serde_json::json;
 
 use super::{all, gzip, holding, note, open, result, sample, table};
-use crate::support::{FILE, Sandbox, rows};
+use crate::support::{FILE, Sandbox, notes, rows};
 
 pub static EXPORT: LazyLock<Vec<u8>> = LazyLock::new(|| database(&sample("nsight.sql")));
 
@@ -41,6 +41,31 @@ fn each_process_has_its_own_ids_and_devices() {
     assert_eq!(all::<ClockSnapshot>(&reader)[0].unix_time, 1_700_000_000_000_000_001 - 100);
     assert_eq!(all::<Work>(&reader).iter().find_map(|work| work.destination_memory), Some(MemoryKind::PINNED));
     assert_eq!(reader.definitions().strings[&all::<Range>(&reader)[0].domain.unwrap()].text, "NCCL");
+}
+
+#[test]
+fn errors_migrations_graphs_and_payloads_are_as_record_gives_them() {
+    let more = "INSERT INTO StringIds VALUES (5, 'cudaGetLastError_v3020'), (6, 'cudaEventQuery_v3020');
+        INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (502, 503, 10 << 24, 8, 5, 1), (504, 505, 10 << 24, 9, 6, 600);
+        INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY VALUES (510, 520, 0, 0, NULL, 10 << 24, 4096, 11, 4, 4);
+        CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, end, globalPid, deviceId, streamId, correlationId);
+        INSERT INTO CUPTI_ACTIVITY_KIND_GRAPH_TRACE VALUES (530, 560, 10 << 24, 0, 7, 5);
+        DROP TABLE NVTX_EVENTS;
+        CREATE TABLE NVTX_EVENTS (start, eventType, text, domainId, category, color, uint64Value, int32Value, floatValue);
+        INSERT INTO NVTX_EVENTS VALUES (1, 33, 'input', 0, 7, NULL, NULL, NULL, NULL),
+            (2, 34, 'a', 0, 7, 4278255360, -1, NULL, NULL), (3, 34, 'b', 1, 7, NULL, NULL, -5, NULL),
+            (4, 34, 'c, op_id = 9', 0, NULL, NULL, NULL, NULL, 0.5);";
+    let sandbox = holding(database(&(sample("nsight.sql") + more)));
+    let calls = table(&sandbox.dump("call")[3..], "status failed");
+    assert_eq!(calls, json!([[1, true], [1, false], [600, false]]));
+    assert_eq!(table(&sandbox.dump("work")[3..], "kind duration_ns"), json!([["migrate", 10], ["batch", 30]]));
+    assert_eq!(notes(&sandbox.report()), ["imported", "not_imported"]);
+    let marks = json!([
+        ["a", {"payload": u64::MAX, "color": 0xff00_ff00_u32, "category": 7, "category_name": "input"}],
+        ["b", {"payload": -5, "category": 7}],
+        ["c", {"payload": 0.5, "details": "op_id = 9"}],
+    ]);
+    assert_eq!(table(&sandbox.dump("mark"), "name attributes"), marks);
 }
 
 #[test]

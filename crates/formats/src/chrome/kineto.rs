@@ -195,9 +195,9 @@ fn call(event: &Event, start: u64, rows: &mut Rows) {
         function: rows.known.function(&event.name.bytes()),
         start,
         duration: event.duration(),
-        status: None,
         correlation: correlation(event),
         bytes: event.args.get("size").integer(),
+        ..ForeignCall::default()
     };
     rows.call(call);
 }

@@ -107,7 +107,8 @@ impl Known {
 
     pub fn device(&mut self, index: Id) -> u32 {
         self.devices.id(index, &mut self.bytes, |id| {
-            let key = name(&self.strings, index).unwrap_or_else(|| format!("gpu:{}", index.number().unwrap_or(0i64)));
+            let numbered = || format!("{}{}", Device::NUMBERED, index.number().unwrap_or(0i64));
+            let key = name(&self.strings, index).unwrap_or_else(numbered);
             Device { id, key, ..Device::default() }
         })
     }

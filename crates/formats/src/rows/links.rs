@@ -18,8 +18,8 @@ pub struct ForeignCall {
     pub function: u32,
     pub start: u64,
     pub duration: Option<u64>,
-    /// 0 is success.
     pub status: Option<i64>,
+    pub failed: bool,
     pub correlation: Correlation,
     /// For a copy or fill that does not give its own.
     pub bytes: Option<u64>,
@@ -50,7 +50,8 @@ impl Links {
         let outer_first = call.duration.map_or(0, |ns| u64::MAX - ns);
         let (process, id) = call.correlation.unzip();
         let (function, status) = (Some(call.function.into()), call.status.map(|status| status as u64));
-        let numbers = [function, call.duration, status, process.map(u64::from), id, call.bytes];
+        let numbers =
+            [function, call.duration, status, call.failed.then_some(1), process.map(u64::from), id, call.bytes];
         self.calls.push([call.start, outer_first, call.thread.into()], |body| _ = body.numbers(numbers));
     }
 
@@ -90,7 +91,8 @@ impl Links {
                         .process
                         .get_or_insert(known.threads.rows[cause.thread].process)
                 }
-                None => unlinked += 1,
+                // A page fault needs no call.
+                None => unlinked += u64::from(kind != WorkKind::MIGRATE),
             }
             writer.push(&Work {
                 id,
@@ -121,8 +123,8 @@ impl Links {
 fn write_calls(mut calls: Sorter, writer: &mut Output) -> io::Result<Sorter> {
     let (mut calls, mut causes, mut id) = (calls.sorted()?, Sorter::default(), 0);
     while let Some(([start, _, thread], mut body)) = calls.next()? {
-        let [function, duration, status, process, correlation, bytes] = body.numbers();
-        let flags = if status.is_some_and(|status| status != 0) { CallFlags::FAILED } else { CallFlags::default() };
+        let [function, duration, status, failed, process, correlation, bytes] = body.numbers();
+        let flags = if failed.is_some() { CallFlags::FAILED } else { CallFlags::default() };
         let call = Call {
             id,
             thread: thread as u32,

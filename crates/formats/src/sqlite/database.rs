@@ -32,6 +32,10 @@ impl<'a> Cell<'a> {
         value.try_into().ok()
     }
 
+    pub fn real(self) -> Option<f64> {
+        self.0.as_f64().ok()
+    }
+
     /// `None` if it is empty.
     pub fn text(self) -> Option<&'a [u8]> {
         self.0.as_bytes().ok().filter(|text| !text.is_empty())

@@ -34,7 +34,15 @@ pub fn convert(database: &mut Database, mut rows: Rows) -> Result<()> {
             name => {
                 let (function, correlation) = (rows.known.function(name), id.integer().map(|id| (0, id)));
                 let bytes = bytes.integer();
-                rows.call(ForeignCall { thread, function, start, duration, status: None, correlation, bytes });
+                rows.call(ForeignCall {
+                    thread,
+                    function,
+                    start,
+                    duration,
+                    correlation,
+                    bytes,
+                    ..ForeignCall::default()
+                });
             }
         }
         rows.check()

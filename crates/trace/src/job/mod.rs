@@ -6,7 +6,7 @@ mod shift;
 use std::collections::BTreeMap;
 
 pub use self::shift::{Shift, Shifted, ValueShift};
-use crate::{Block, Definitions, Note, Reader, Recording, Window};
+use crate::{Block, Definitions, Device, Note, Reader, Recording, Window};
 
 /// One file of a job.
 pub struct Member {
@@ -117,10 +117,12 @@ impl Whole {
         let hosts =
             theirs.hosts.values().map(|it| (it.id, shared(&mut self.hosts, (it.name.clone(), it.boot_id.clone()))));
         let hosts: BTreeMap<_, _> = hosts.collect();
-        // A device on no known host is no other file's.
-        let host = |id: Option<u32>| id.and_then(|id| hosts.get(&id).copied()).or(Some(u32::MAX - place[0]));
-        let devices =
-            theirs.devices.values().map(|it| (it.id, shared(&mut self.devices, (host(it.host), it.key.clone()))));
+        // A device on no known host is no other file's. Nor is a numbered one: each rank may call its own GPU 0.
+        let host = |device: &Device| {
+            let id = device.host.filter(|_| !device.key.starts_with(Device::NUMBERED));
+            id.and_then(|id| hosts.get(&id).copied()).or(Some(u32::MAX - place[0]))
+        };
+        let devices = theirs.devices.values().map(|it| (it.id, shared(&mut self.devices, (host(it), it.key.clone()))));
         let functions = theirs
             .functions
             .values()

@@ -69,6 +69,11 @@ table! {
     }
 }
 
+impl Device {
+    /// Begins the key of a device that an imported trace knows only by its process's own number for it.
+    pub const NUMBERED: &str = "gpu:";
+}
+
 table! {
     Queue = 21, "queues" {
         1 Delta id: u32,

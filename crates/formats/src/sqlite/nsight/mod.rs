@@ -1,17 +1,21 @@
 //! The SQLite export of NVIDIA's Nsight Systems.
 
 mod facts;
+mod nvtx;
 
-use gpuscope_trace::{Attributes, Direction, Mark, MemoryKind, Range, ValueWriter, Work, WorkKind};
-use rustc_hash::FxHashMap;
+use gpuscope_trace::{Direction, MemoryKind, Work, WorkKind};
 
 use self::facts::Facts;
 use super::database::{Cell, Database, Strings};
 use crate::Result;
-use crate::rows::{Correlation, ForeignCall, Id, ROW_BYTES, Rows};
+use crate::rows::{Correlation, ForeignCall, Id, Rows};
 
 /// `cudaErrorNotReady` answers a query, and is no failure.
 const NOT_READY: i64 = 600;
+/// They return the error of an earlier call, which counts there.
+const RECALLING_ERRORS: [&[u8]; 2] = [b"cudaGetLastError", b"cudaPeekAtLastError"];
+/// The kinds of copy by which unified memory follows a page fault.
+const MIGRATIONS: std::ops::RangeInclusive<i64> = 11..=13;
 
 pub fn recognise(database: &Database) -> bool {
     database.has("StringIds", "value")
@@ -61,10 +65,11 @@ impl Export<'_, '_> {
         database.scan("CUPTI_ACTIVITY_KIND_RUNTIME", columns, |[start, end, thread, id, name, status]| {
             let Some((start, duration)) = self.span(start, end) else { return Ok(()) };
             let (process, thread) = self.thread(thread);
-            let function = self.rows.known.function(without_version(strings.get(name).unwrap_or(b"(unnamed)")));
-            let (duration, status) = (Some(duration), status.integer().filter(|&status| status != NOT_READY));
+            let name = without_version(strings.get(name).unwrap_or(b"(unnamed)"));
+            let (function, duration, status) = (self.rows.known.function(name), Some(duration), status.integer());
+            let failed = !matches!(status, None | Some(0 | NOT_READY)) && !RECALLING_ERRORS.contains(&name);
             let correlation = correlation(process, id);
-            self.rows.call(ForeignCall { thread, function, start, duration, status, correlation, bytes: None });
+            self.rows.call(ForeignCall { thread, function, start, duration, status, failed, correlation, bytes: None });
             self.rows.check()
         })
     }
@@ -110,51 +115,14 @@ impl Export<'_, '_> {
             ];
             database.scan(&format!("CUPTI_ACTIVITY_KIND_{table}"), columns, |cells| {
                 let [place @ .., bytes, copy, source, destination] = cells;
+                let is_migration = copy.integer().is_some_and(|copy| MIGRATIONS.contains(&copy));
+                let kind = if is_migration { WorkKind::MIGRATE } else { kind };
                 let (bytes, direction) = (bytes.integer(), direction(copy));
                 let (source_memory, destination_memory) = (memory(source), memory(destination));
                 self.work(place, Work { kind, bytes, direction, source_memory, destination_memory, ..Work::default() })
             })?;
         }
         Ok(())
-    }
-
-    fn nvtx(&mut self, database: &mut Database, strings: &Strings) -> Result<()> {
-        const MARKS: [i64; 2] = [34, 65];
-        const RANGES: [i64; 4] = [59, 60, 70, 71];
-        const DOMAIN_CREATED: i64 = 75;
-        let mut domains = FxHashMap::default();
-        let columns = ["eventType", "start", "end", "globalTid", "domainId", "text", "textId"];
-        database.scan("NVTX_EVENTS", columns, |[kind, start, end, thread, domain, text, registered]| {
-            let (kind, text) = (kind.integer().unwrap_or(RANGES[0]), text.text().or_else(|| strings.get(registered)));
-            let domain = (split(thread)[0], domain.integer::<i64>());
-            if kind == DOMAIN_CREATED {
-                domains.insert(domain, self.rows.known.intern(text.unwrap_or_default()));
-                self.rows.known.bytes += ROW_BYTES;
-            }
-            // The other types only give names.
-            if MARKS.contains(&kind) || RANGES.contains(&kind) {
-                let (start, end) = (self.facts.time(start), self.facts.time(end));
-                let Some((start, duration)) = self.rows.span(start, end.or(start)) else { return Ok(()) };
-                let (name, attributes) = self.label(text.unwrap_or(b"(unnamed)"));
-                let (thread, domain, start) = (Some(self.thread(thread).1), domains.get(&domain).copied(), Some(start));
-                if MARKS.contains(&kind) {
-                    self.rows.push(&Mark { thread, name, domain, time: start, call: None, attributes });
-                } else {
-                    let duration = end.map(|_| duration);
-                    self.rows.push(&Range { thread, name, domain, start, duration, attributes, ..Range::default() });
-                }
-            }
-            self.rows.check()
-        })
-    }
-
-    /// PyTorch numbers each range in its text, which would give every instance a name of its own.
-    fn label(&mut self, text: &[u8]) -> (u32, Option<Attributes>) {
-        let starts = [&b", seq = "[..], b", op_id = "].map(|start| memchr::memmem::find(text, start));
-        let Some(end) = starts.into_iter().flatten().min() else { return (self.rows.known.intern(text), None) };
-        let mut details = ValueWriter::default();
-        details.key(self.rows.known.intern(b"details")).text(&text[end + 2..]);
-        (self.rows.known.intern(&text[..end]), Some((&details).into()))
     }
 }
 
