@@ -41,12 +41,17 @@ fn waits_that_cost_little_are_tidy_even_on_a_loaded_machine() {
         script.call("wait", duration + turn % 2 * 4000)
     }));
     // Now and then the thread loses its processor.
-    assert_tidy(&looped(200, |script, turn| script.kernel(500).wait().think(if turn % 20 == 10 { 12_000 } else { 0 })));
+    let is_unlucky = |turn| [10, 27, 52, 71, 93, 108, 131, 150, 168, 190].contains(&turn);
+    assert_tidy(&looped(200, |script, turn| {
+        script.kernel(500).wait().think(if is_unlucky(turn) { 12_000 } else { 0 })
+    }));
 }
 
 #[test]
 fn short_kernels_cost_the_gaps_between_them() {
     assert_eq!(costs(&looped(101, |script, _| script.kernel(4).think(28))), [("launch_bound", 100, 100.0 * 26.0)]);
+    let collective = looped(50, |script, _| script.kernel(4).think(28).launch("ncclAllReduce", 4).think(28));
+    assert_eq!(costs(&collective), [("launch_bound", 99, 99.0 * 26.0)]);
     assert_tidy(&looped(1001, |script, _| script.kernel(40).think(28)));
     assert_tidy(&looped(101, |script, _| script.kernel(4).stall(28)));
     assert_tidy(&report(|script| {
@@ -78,6 +83,26 @@ fn a_long_gap_costs_the_hosts_own_time() {
         costs(&looped(1000, |script, _| step(script).stall(9000).think(6000))),
         [("idle_gap", 999, 999.0 * 6000.0)]
     );
+}
+
+#[test]
+fn gaps_count_if_they_are_short_but_constant_or_rare_but_regular_or_few_but_long() {
+    assert_eq!(costs(&looped(101, |script, _| script.kernel(20).wait().think(800))), [("idle_gap", 100, 80_000.0)]);
+    // The kernel starts 3 µs after its call has returned.
+    assert_eq!(costs(&looped(101, |script, _| script.kernel(150).think(900))), [("idle_gap", 100, 100.0 * 747.0)]);
+    let output = looped(200, |script, turn| script.kernel(500).wait().think(if turn % 20 == 10 { 12_000 } else { 0 }));
+    assert_eq!(costs(&output), [("idle_gap", 10, 120_000.0)]);
+    assert_eq!(costs(&looped(3, |script, _| step(script).think(80_000))), [("idle_gap", 2, 160_000.0)]);
+    assert_tidy(&looped(3, |script, _| step(script).think(40_000)));
+}
+
+#[test]
+fn gaps_before_many_kernels_count_unless_those_are_new() {
+    let layers = |passes: u64| {
+        looped(30 * passes, |script, turn| script.launch(&(turn % 30).to_string(), 10_000).wait().think(6000))
+    };
+    assert_tidy(&layers(1));
+    assert_eq!(kinds(&layers(2)), ["idle_gap"]);
 }
 
 #[test]

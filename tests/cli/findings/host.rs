@@ -1,8 +1,8 @@
 //! The rules about the host's calls. Allocating takes 300 µs in these scripts, and releasing 200.
 
-use gpuscope_trace::Timing;
+use gpuscope_trace::{Allocation, Timing};
 
-use super::script::{MB, Script, looped, report};
+use super::script::{MB, Script, US, at, looped, report};
 use super::{assert_tidy, costs};
 
 fn step(script: &mut Script) -> &mut Script {
@@ -25,6 +25,21 @@ fn allocations_that_no_pool_would_spare_are_tidy() {
     assert_tidy(&report(|script| _ = at_once(script, 20)));
     // The device is busy throughout.
     assert_tidy(&looped(50, |script, _| script.kernel(1000).with_memory(1, MB, |script| script)));
+}
+
+#[test]
+fn a_scalar_that_a_runtime_takes_from_its_pool_is_tidy() {
+    let reducing = |bytes, duration| {
+        looped(100, |script, turn| {
+            // A turn has three calls.
+            let (call, start) = (Some(3 * turn), Some(at(script.call("allocate", duration).now)));
+            script.writer.push(&Allocation { bytes, start, duration: Some(US), call, ..Allocation::default() });
+            script.kernel(200).wait()
+        })
+    };
+    assert_tidy(&reducing(Some(8), 5));
+    assert_eq!(costs(&reducing(Some(8), 50)), [("repeated_allocation", 99, 99.0 * 50.0)]);
+    assert_eq!(costs(&reducing(Some(MB), 5)), [("repeated_allocation", 99, 99.0 * 5.0)]);
 }
 
 #[test]

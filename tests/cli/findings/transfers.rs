@@ -1,8 +1,8 @@
 //! The rules about transfers. In these scripts a call's work starts after 5 µs, and a wait returns 3 µs after the work.
 
-use gpuscope_trace::{Layer, MemoryKind, Timing};
+use gpuscope_trace::{Direction, Layer, MemoryKind, Timing, Work, WorkKind};
 
-use super::script::{LARGE, MB, Moving, looped, report};
+use super::script::{LARGE, MB, Moving, at, looped, report};
 use super::{assert_tidy, costs};
 
 const BLOCKING: Moving = Moving { blocks: true, ..LARGE };
@@ -18,6 +18,37 @@ fn a_duplicate_costs_its_time_and_the_gap_before_it() {
     assert_eq!(costs(&waited), [("duplicate_transfer", 9, 9.0 * (100.0 + 3.0 + 5.0))]);
     let downloads = looped(10, |script, _| script.kernel(1000).download(LARGE.of(7)));
     assert_eq!(costs(&downloads), [("duplicate_transfer", 9, 9.0 * 100.0)]);
+}
+
+#[test]
+fn the_wait_in_a_needless_copy_is_not_blamed_again() {
+    let found = looped(300, |script, _| script.upload(Moving { duration: 10, ..BLOCKING.of(7) }).kernel(20));
+    assert_eq!(costs(&found), [("duplicate_transfer", 299, 299.0 * 10.0)]);
+}
+
+#[test]
+fn one_needless_copy_counts_only_if_it_is_large() {
+    let once = |duration| {
+        let copy = Moving { duration, ..LARGE.of(7) };
+        report(|script| _ = script.kernel(10_000).download(copy).upload(copy).kernel(10_000))
+    };
+    assert_eq!(costs(&once(2000)), [("round_trip", 1, 4000.0)]);
+    assert_tidy(&once(800));
+}
+
+#[test]
+fn a_mapping_hides_duplicates_only_if_it_was_written() {
+    let mapped = |direction| {
+        looped(10, |script, _| {
+            let (issued, bytes) = (Some(at(script.upload(LARGE.of(7)).kernel(1000).wait().now)), Some(4));
+            let (start, duration) = (issued, Some(1));
+            let unmap = Work { kind: WorkKind::UNMAP, issued, start, duration, bytes, direction, ..Work::default() };
+            script.writer.push(&unmap);
+            script
+        })
+    };
+    assert_eq!(mapped(None)["findings"][0]["count"], 9);
+    assert_tidy(&mapped(Some(Direction::HOST_TO_DEVICE)));
 }
 
 #[test]

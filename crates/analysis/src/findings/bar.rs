@@ -13,13 +13,22 @@ pub struct Bar {
     pub percent_of_span: u64,
     /// Of [`Watch::paced_ns`].
     pub percent_of_paced: u64,
+    /// Whether fewer cases than `count` will do, if they are large.
+    pub takes_few_large: bool,
 }
+
+/// What such cases must cost, and their share of the span.
+const LARGE_NS: u64 = 1_000_000;
+const LARGE_PERCENT: u64 = 10;
 
 impl Bar {
     /// For a waste that the events prove.
-    pub const CERTAIN: Self = Self { count: 1, ns: 100_000, percent_of_span: 1, percent_of_paced: 0 };
+    pub const CERTAIN: Self =
+        Self { count: 1, ns: 100_000, percent_of_span: 1, percent_of_paced: 0, takes_few_large: false };
     /// For one that only timing suggests, and that every program has a little of.
-    pub const LIKELY: Self = Self { count: 1, ns: 1_000_000, percent_of_span: 1, percent_of_paced: 10 };
+    pub const LIKELY: Self = Self { ns: 1_000_000, percent_of_paced: 10, ..Self::CERTAIN };
+    /// For copies that the hashes prove needless.
+    pub const HASHED: Self = Self { count: 2, takes_few_large: true, ..Self::CERTAIN };
 }
 
 impl Evidence<'_> {
@@ -30,7 +39,9 @@ impl Evidence<'_> {
             let span =
                 watch.extent.clone().map_or(0, |extent| self.coverage.of(extent)).saturating_sub(watch.stalled_ns());
             let least = bar.ns.max(span / 100 * bar.percent_of_span).max(watch.paced_ns / 100 * bar.percent_of_paced);
-            if let Some(tally) = of(watch).filter(|tally| tally.count >= bar.count && tally.cost >= least) {
+            let is_large = |cost| bar.takes_few_large && cost >= LARGE_NS.max(span / 100 * LARGE_PERCENT);
+            let clears = |tally: &Tally<T>| tally.cost >= least && (tally.count >= bar.count || is_large(tally.cost));
+            if let Some(tally) = of(watch).filter(clears) {
                 all.merge(&tally.of_process(watch.process));
             }
         }

@@ -19,6 +19,7 @@ pub struct Waits {
     by_function: FxHashMap<u32, u64>,
     /// How many more this frame may have.
     allowed: u32,
+    spared: Option<u64>,
 }
 
 impl Waits {
@@ -26,7 +27,15 @@ impl Waits {
         self.allowed = WAITS_IN_A_FRAME;
     }
 
+    /// The call that began then made a needless copy. If it waited, the wait goes when the copy does.
+    pub fn spare(&mut self, start: Option<u64>) {
+        self.spared = start;
+    }
+
     pub fn add(&mut self, gap: &Gap, wait: Wait) {
+        if self.spared == Some(wait.start) {
+            return;
+        }
         if self.allowed > 0 {
             self.allowed -= 1;
             return;

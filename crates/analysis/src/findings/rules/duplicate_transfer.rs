@@ -8,7 +8,6 @@ use crate::findings::{Bar, Evidence, Finding};
 use crate::units::{bytes, plural};
 
 const ADVICE: &str = "Send unchanged data once, and if a kernel overwrites it, restore it from a copy on the device.";
-const BAR: Bar = Bar { count: 2, ..Bar::CERTAIN };
 
 #[derive(Default)]
 pub struct Duplicates(Tally<Cargo>);
@@ -24,7 +23,7 @@ impl Duplicates {
 }
 
 pub fn find(evidence: &Evidence) -> Option<Finding> {
-    let tally = evidence.gather(BAR, |watch| Some(watch.rules.duplicate_transfer.0.clone()))?;
+    let tally = evidence.gather(Bar::HASHED, |watch| Some(watch.rules.duplicate_transfer.0.clone()))?;
     let message =
         format!("{} ({}) sent what had been sent before", plural(tally.count, "transfer"), bytes(tally.bytes));
     Some(tally.finding(evidence, ("duplicate_transfer", ADVICE), message, |case| describe_copy(case.detail) + " again"))

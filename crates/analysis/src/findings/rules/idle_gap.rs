@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use gpuscope_trace::WorkKind;
 use rustc_hash::FxHashMap;
 
+use super::launch_bound;
 use crate::findings::doing::{Doing, Interval};
 use crate::findings::steps::DeviceWork;
 use crate::findings::tally::{Instance, Tally};
@@ -13,18 +14,22 @@ use crate::findings::{Bar, Evidence, Finding};
 use crate::units::{plural, time};
 
 const ADVICE: &str = "Queue the device's next work before this host work, or move the host work to another thread.";
-const BAR: Bar = Bar { count: 1, ns: 20 * MS, percent_of_span: 10, percent_of_paced: 0 };
+const BAR: Bar = Bar { ns: 20 * MS, percent_of_span: 10, ..Bar::CERTAIN };
 const MS: u64 = 1_000_000;
-const SHORTEST_NS: u64 = MS;
+const SHORTEST_NS: u64 = 250_000;
+/// Up to this, a gap after short work is `launch_bound`'s.
+const LONGEST_LAUNCH_NS: u64 = MS;
 /// Up to this, host work that would have fitted in the wait before it is the wait's fault.
 const LONGEST_AFTER_WAIT_NS: u64 = 5 * MS;
 /// A busy machine takes the processor away now and then, for up to about this long.
 const PREEMPTION_NS: u64 = 30 * MS;
-/// One gap of this length is no accident.
+/// This much, in one gap or a few long ones, is no accident.
 const SINGLE_NS: u64 = 100 * MS;
 const REPEATS: u64 = 3;
 /// Gaps that come before one launch in this many are the program's habit.
 const HABIT: u64 = 10;
+/// Gaps before so many kinds of work, not counting first launches, are a host that is behind all along.
+const SCATTERED: usize = 16;
 /// Start-up lasts until this share of the compute is done, and shutdown begins when as much is left.
 const EDGE_PERCENT: u64 = 5;
 /// So many of the first gaps, and of the last, are kept until it is known where those edges lie.
@@ -38,6 +43,8 @@ struct Kept {
     case: Instance<Interval>,
     /// Which launch of that work it came before.
     launch: u64,
+    /// It came as many launches after the last gap as that did after the one before.
+    is_on_beat: bool,
     /// How much compute was done before it.
     computed: u64,
     /// The host was in one call, and then launched something for the first time: a library was loading.
@@ -50,10 +57,21 @@ struct Group {
     tally: Tally<Interval>,
     /// The first launch that had one, and the last.
     launches: Option<(u64, u64)>,
+    on_beat: u64,
+}
+
+/// The launches of one kind of work.
+#[derive(Default)]
+struct Launches {
+    count: u64,
+    /// The latest that came after a gap, and how many later than the one before it.
+    with_gap: u64,
+    stride: u64,
 }
 
 impl Group {
-    fn add(&mut self, &Kept { case, launch, .. }: &Kept) {
+    fn add(&mut self, &Kept { case, launch, is_on_beat, .. }: &Kept) {
+        self.on_beat += u64::from(is_on_beat);
         self.tally.add(case, 0);
         self.launches =
             Some(self.launches.map_or((launch, launch), |(first, last)| (first.min(launch), last.max(launch))));
@@ -63,15 +81,21 @@ impl Group {
         self.tally.cost / self.tally.count
     }
 
+    fn is_after_warm_up(&self) -> bool {
+        self.launches.is_some_and(|(_, last)| last > 1)
+    }
+
     fn is_habit(&self) -> bool {
         let is_frequent = self.launches.is_some_and(|(first, last)| (self.tally.count - 1) * HABIT >= last - first);
-        self.tally.count >= REPEATS && (is_frequent || self.mean_ns() >= PREEMPTION_NS)
+        // Output on every 50th step keeps count, and a busy machine does not.
+        let is_periodic = self.on_beat >= REPEATS.max(self.tally.count / 2);
+        self.tally.count >= REPEATS && (is_frequent || is_periodic || self.mean_ns() >= PREEMPTION_NS)
     }
 }
 
 #[derive(Default)]
 pub struct Gaps {
-    launches: FxHashMap<Key, u64>,
+    launches: FxHashMap<Key, Launches>,
     first: Vec<Kept>,
     middle: BTreeMap<Key, Group>,
     last: VecDeque<Kept>,
@@ -89,14 +113,17 @@ impl Gaps {
     ) -> bool {
         let key = (next.kind, next.name, next.cargo.map(|cargo| cargo.is_upload));
         let launches = self.launches.entry(key).or_default();
-        *launches += 1;
+        launches.count += 1;
         let Some(gap) = gap.filter(|gap| is_long(gap)) else { return false };
+        let launch = launches.count;
+        let stride = launch - std::mem::replace(&mut launches.with_gap, launch);
+        let is_on_beat = std::mem::replace(&mut launches.stride, stride) == stride;
         if computed > 0 {
             let (thread, site) = caller.unzip();
             let detail = Interval { start: gap.start, end: gap.issued, thread, call: gap.call };
             let case = Instance { start: gap.start, cost: gap.host_ns, site: site.flatten(), detail };
-            let (launch, is_warm_up) = (*launches, *launches == 1 && gap.call.is_some());
-            self.keep(Kept { key, case, launch, computed, is_warm_up });
+            let is_warm_up = launch == 1 && gap.call.is_some();
+            self.keep(Kept { key, case, launch, is_on_beat, computed, is_warm_up });
         }
         true
     }
@@ -120,13 +147,16 @@ impl Gaps {
         let mut groups = self.middle.clone();
         midway.iter().for_each(|gap| groups.entry(gap.key).or_default().add(gap));
         let (mut all, mut habits) = (Tally::default(), BTreeMap::new());
+        let is_scattered = groups.values().filter(|group| group.is_after_warm_up()).count() >= SCATTERED;
         for (key, group) in &groups {
-            if group.is_habit() {
+            if group.is_habit() || (is_scattered && group.is_after_warm_up()) {
                 all.merge(&group.tally);
                 habits.insert(key, group.mean_ns());
             } else {
-                let long = group.tally.worst.iter().filter(|(case, _)| case.cost >= SINGLE_NS);
-                long.for_each(|&(case, _)| all.add(case, 0));
+                let long = group.tally.worst.iter().map(|&(case, _)| case).filter(|case| case.cost >= PREEMPTION_NS);
+                if long.clone().fold(0, |sum, case| case.cost.saturating_add(sum)) >= SINGLE_NS {
+                    long.for_each(|case| all.add(case, 0));
+                }
             }
         }
         // A loop's first and last turns are like its others.
@@ -138,8 +168,12 @@ impl Gaps {
 
 #[inline]
 fn is_long(gap: &Gap) -> bool {
-    let hideable = gap.wait.map_or(0, |wait| (wait.end - wait.start).saturating_mul(2).min(LONGEST_AFTER_WAIT_NS));
-    gap.host_ns >= SHORTEST_NS.max(hideable)
+    let left_to_others = match gap.wait {
+        Some(wait) => (wait.end - wait.start).saturating_mul(2).min(LONGEST_AFTER_WAIT_NS),
+        None if launch_bound::follows_short_work(gap) => LONGEST_LAUNCH_NS,
+        None => 0,
+    };
+    gap.host_ns >= SHORTEST_NS.max(left_to_others)
 }
 
 /// A program that presents idles by design, and the report's frames say when that makes it late.

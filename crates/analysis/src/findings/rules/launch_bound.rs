@@ -17,13 +17,20 @@ const SHORT_NS: u64 = 100_000;
 #[derive(Default)]
 pub struct Launches(Tally<Option<u32>>);
 
+pub fn follows_short_work(gap: &Gap) -> bool {
+    gap.busy_ns <= SHORT_NS
+}
+
 impl Launches {
-    /// `busy_ns` is how long the devices had worked without a break.
+    /// `next` is no copy between host and device.
     #[inline]
-    pub fn add(&mut self, gap: &Gap, next: &DeviceWork, site: Option<u32>, busy_ns: u64) {
+    pub fn add(&mut self, gap: &Gap, next: &DeviceWork, site: Option<u32>) {
         // A group's call only begins it, so the gap before one tells nothing unless the call came late.
-        let is_launch = if next.is_group { gap.issued > gap.start } else { next.kind == WorkKind::KERNEL };
-        if is_launch && busy_ns <= SHORT_NS {
+        let is_launch = match next.is_group {
+            true => gap.issued > gap.start,
+            false => next.kind.is_kernel() || [WorkKind::FILL, WorkKind::COPY].contains(&next.kind),
+        };
+        if is_launch && follows_short_work(gap) {
             self.0.add(Instance { start: gap.start, cost: gap.host_ns + gap.overhead_ns, site, detail: next.name }, 0);
         }
     }

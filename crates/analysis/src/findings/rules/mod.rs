@@ -38,7 +38,7 @@ impl Rules {
         let Some(cargo) = transfer.cargo else { return self.no_overlap.add_collective(transfer, hidden_ns) };
         self.pageable_transfer.measure(transfer, cargo);
         if self.round_trip.takes(transfer, cargo) || self.duplicate_transfer.takes(transfer, cargo) {
-            return;
+            return self.blocking_sync.spare(transfer.issued);
         }
         if !round_trip::may_return(transfer, cargo) {
             self.judge_needed(transfer);

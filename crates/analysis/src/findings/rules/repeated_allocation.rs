@@ -12,6 +12,9 @@ const ADVICE: &str = "Allocate once outside the loop and reuse the memory, or ta
 const BAR: Bar = Bar { count: 4, ..Bar::CERTAIN };
 /// Beyond this many sizes or calls all are forgotten, which can only hide a case.
 const KEPT: usize = 1 << 14;
+/// A runtime allocates for each scalar that a region maps, such as a reduction's. If that is quick, it has a pool.
+const SCALAR_BYTES: u64 = 256;
+const POOLED_NS: u64 = 10_000;
 
 #[derive(Default)]
 struct Size {
@@ -66,6 +69,9 @@ impl Allocations {
     /// Returns whether the call is one that a pool would spare.
     pub fn charge(&mut self, start: u64, call: &HostCall, idle_ns: u64) -> bool {
         let Some((bytes, allocates)) = self.blamed.remove(&call.id) else { return false };
+        if bytes < SCALAR_BYTES && idle_ns < POOLED_NS {
+            return false;
+        }
         let case = Instance { start, cost: idle_ns, site: call.site, detail: (call.function, bytes) };
         self.tally.add(case, if allocates { bytes } else { 0 });
         self.repeats += u64::from(allocates);

@@ -10,7 +10,6 @@ use crate::findings::{Bar, Evidence, Finding};
 use crate::units::{bytes, plural};
 
 const ADVICE: &str = "Keep the data on the device between kernels, and copy back only the results that the host uses.";
-const BAR: Bar = Bar { count: 2, ..Bar::CERTAIN };
 const HELD_DOWNLOADS: usize = 256;
 
 #[derive(Default)]
@@ -59,7 +58,7 @@ impl Trips {
 }
 
 pub fn find(evidence: &Evidence) -> Option<Finding> {
-    let tally = evidence.gather(BAR, |watch| Some(watch.rules.round_trip.tally.clone()))?;
+    let tally = evidence.gather(Bar::HASHED, |watch| Some(watch.rules.round_trip.tally.clone()))?;
     let message = format!("{} ({}) came back unchanged", plural(tally.count, "transfer"), bytes(tally.bytes));
     let describe = |case: &Instance<Cargo>| {
         format!(

@@ -35,6 +35,8 @@ pub struct Wait {
 #[derive(Clone, Copy)]
 pub struct Gap {
     pub start: u64,
+    /// How long the devices had worked without a break before it.
+    pub busy_ns: u64,
     /// When the work that ended it was issued, or `start` if that was earlier.
     pub issued: u64,
     /// The program's own time before it issued the work: outside launches, transfers and waits.
@@ -49,6 +51,7 @@ pub struct Gap {
 /// The moment that the devices ran dry, and what has happened since.
 struct Drain {
     time: u64,
+    busy_ns: u64,
     explained: u64,
     discounted: u64,
     wait: Option<Wait>,
@@ -123,11 +126,11 @@ impl Host {
 
     /// Must come before any call that starts at `time` or later.
     #[inline]
-    pub fn devices_ran_dry(&mut self, time: u64) {
+    pub fn devices_ran_dry(&mut self, time: u64, busy_ns: u64) {
         if self.drain.is_none() {
             let wait = self.blocker.filter(|call| call.start < time && time <= call.end);
             let (explained, discounted) = (self.explained_at(time), self.discounted_at(time));
-            self.drain = Some(Drain { time, explained, discounted, wait, longest_call: None });
+            self.drain = Some(Drain { time, busy_ns, explained, discounted, wait, longest_call: None });
         }
     }
 
@@ -151,6 +154,7 @@ impl Host {
         let discounted = self.discounted_at(now).saturating_sub(drain.discounted);
         Some(Gap {
             start: drain.time,
+            busy_ns: drain.busy_ns,
             issued,
             host_ns,
             overhead_ns: (now - drain.time - host_ns).saturating_sub(discounted).min(LONGEST_OVERHEAD_NS),

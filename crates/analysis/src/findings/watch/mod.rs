@@ -97,7 +97,7 @@ impl Watch {
     #[inline]
     fn advance(&mut self, now: u64) {
         if self.busy.covered > 0 && self.busy.until <= now {
-            self.host.devices_ran_dry(self.busy.until);
+            self.host.devices_ran_dry(self.busy.until, self.busy.until - self.busy_since);
         }
         if !self.open.is_empty() {
             self.settle_calls(now);
@@ -166,7 +166,7 @@ impl Watch {
         let hashed = work.cargo.zip(work.content.as_deref());
         let repeat = hashed.and_then(|(cargo, content)| self.contents.transfer(cargo, content, self.epoch));
         self.epoch += u64::from(hashed.is_none());
-        if work.kind == WorkKind::UNMAP || (hashed.is_none() && work.cargo.is_some_and(|cargo| cargo.is_upload)) {
+        if work.writes_mapping || (hashed.is_none() && work.cargo.is_some_and(|cargo| cargo.is_upload)) {
             self.contents.written_unseen();
         }
         if work.is_selected {
@@ -204,7 +204,7 @@ impl Watch {
             if let Some(gap) = gap.filter(|_| work.cargo.is_none()) {
                 match gap.wait {
                     Some(wait) => self.rules.blocking_sync.add(&gap, wait),
-                    None => self.rules.launch_bound.add(&gap, work, site, self.busy.until - self.busy_since),
+                    None => self.rules.launch_bound.add(&gap, work, site),
                 }
             }
         }

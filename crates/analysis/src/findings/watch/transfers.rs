@@ -13,6 +13,7 @@ const IN_FLIGHT: usize = 64;
 /// A copy between host and device, or a collective.
 #[derive(Clone, Copy)]
 pub struct Transfer {
+    pub issued: Option<u64>,
     pub start: u64,
     pub duration: u64,
     /// The part of it in which nothing else ran.
@@ -37,6 +38,7 @@ impl Transfer {
     #[inline]
     pub fn new(span: Range<u64>, work: &DeviceWork, phase: u64) -> Self {
         Self {
+            issued: work.issued,
             start: span.start,
             duration: span.end - span.start,
             exposed_ns: 0,
