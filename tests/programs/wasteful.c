@@ -1,12 +1,14 @@
-/* Usage: wasteful KIND faulty|repaired. Has the fault that KIND names, or its repair.
-   Prints the loop's nanoseconds by the wall clock, and of CPU time. */
+/* Usage: wasteful KIND faulty|repaired [ROUNDS]. Has the fault that KIND names, or its repair.
+   Prints when each round of the loop began and ended, and the nanoseconds that it took. With ROUNDS it is timed with care. */
 #include "common.h"
 
+#include <sched.h>
 #include <time.h>
 
 #define NO_EVENTS 0, NULL, NULL
 
-enum { LARGE = 16 << 20 };
+/* A round of the faults in transfers is short, so that on a busy machine some run without losing the processor. */
+enum { LARGE = 16 << 20, MOVED = 4 << 20, PIECES = 256, JUNK = 64 << 20 };
 
 static const char *SOURCE = "__kernel void churn(__global uint *a, uint n) {\n"
                             "    uint x = a[0];\n"
@@ -21,14 +23,22 @@ static cl_kernel churn;
 static char *host;
 static cl_mem large;
 static int is_faulty;
+static volatile char *junk;
+static long long untimed;
 
-static long long read_clock(clockid_t clock) {
+static long long now(void) {
     struct timespec time;
-    clock_gettime(clock, &time);
+    clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
-static long long now(void) { return read_clock(CLOCK_MONOTONIC); }
+/* Waking the driver's thread costs several times as much on another core, so a run that is timed keeps to one. */
+static void stay_on_this_core(void) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(sched_getcpu(), &cores);
+    REQUIRE(!sched_setaffinity(0, sizeof cores, &cores));
+}
 
 static cl_kernel build(void) {
     cl_program program = clCreateProgramWithSource(gpu.context, 1, &SOURCE, NULL, NULL);
@@ -44,23 +54,36 @@ static void compute(cl_mem buffer, cl_uint turns) {
     launch(gpu.queue, churn, 1);
 }
 
+/* A copy is several times as fast within the cache, which it may have left while it was being hashed. So a run that is
+   timed empties the cache first, off the clock. */
+static void cool_down(void) {
+    if (!junk) return;
+    CHECK(clFinish(gpu.queue));
+    long long start = now();
+    for (size_t at = 0; at < JUNK; at += 64) junk[at]++;
+    untimed += now() - start;
+}
+
 static void duplicate_transfer(void) {
-    for (int step = 0; step < 10; step++) {
-        if (is_faulty || step == 0) CHECK(clEnqueueWriteBuffer(gpu.queue, large, CL_FALSE, 0, LARGE, host, NO_EVENTS));
-        compute(gpu.buffer, LONG / 10);
+    for (int step = 0; step < 4; step++) {
+        cool_down();
+        if (is_faulty || step == 0) CHECK(clEnqueueWriteBuffer(gpu.queue, large, CL_TRUE, 0, MOVED, host, NO_EVENTS));
+        compute(gpu.buffer, LONG / 30);
     }
 }
 
 static void round_trip(void) {
-    for (int step = 0; step < 8; step++) {
-        if (is_faulty || step == 0) CHECK(clEnqueueWriteBuffer(gpu.queue, large, CL_FALSE, 0, LARGE, host, NO_EVENTS));
-        compute(large, LONG / 10);
-        if (is_faulty || step == 7) CHECK(clEnqueueReadBuffer(gpu.queue, large, CL_TRUE, 0, LARGE, host, NO_EVENTS));
+    for (int step = 0; step < 3; step++) {
+        cool_down();
+        if (is_faulty || step == 0) CHECK(clEnqueueWriteBuffer(gpu.queue, large, CL_TRUE, 0, MOVED, host, NO_EVENTS));
+        compute(large, LONG / 30);
+        cool_down();
+        if (is_faulty || step == 2) CHECK(clEnqueueReadBuffer(gpu.queue, large, CL_TRUE, 0, MOVED, host, NO_EVENTS));
     }
 }
 
 static void small_transfers(void) {
-    const size_t all = 1 << 20, piece = is_faulty ? 256 : all;
+    const size_t all = PIECES * 256, piece = is_faulty ? 256 : all;
     for (size_t at = 0; at < all; at += piece)
         CHECK(clEnqueueWriteBuffer(gpu.queue, large, CL_TRUE, at, piece, host + at, NO_EVENTS));
     compute(large, 1);
@@ -144,7 +167,11 @@ int main(int count, char **words) {
         CASE(duplicate_transfer), CASE(round_trip), CASE(small_transfers), CASE(repeated_allocation), CASE(blocking_sync),
         CASE(launch_bound), CASE(compile_in_loop), CASE(idle_gap), CASE(no_overlap),
     };
-    REQUIRE(count == 3 && (host = malloc(LARGE)));
+    REQUIRE(count >= 3 && (host = malloc(LARGE)));
+    if (count > 3) {
+        stay_on_this_core();
+        REQUIRE(junk = calloc(JUNK, 1));
+    }
     is_faulty = !strcmp(words[2], "faulty");
     memset(host, 1, LARGE);
     gpu = open_gpu(0);
@@ -154,10 +181,14 @@ int main(int count, char **words) {
     CHECK(clFinish(gpu.queue));
     for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
         if (strcmp(words[1], cases[index].kind)) continue;
-        long long start = now(), used = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-        cases[index].run();
-        CHECK(clFinish(gpu.queue));
-        printf("%lld %lld\n", now() - start, read_clock(CLOCK_PROCESS_CPUTIME_ID) - used);
+        for (int rounds = count > 3 ? atoi(words[3]) : 1; rounds > 0; rounds--) {
+            long long start = now();
+            cases[index].run();
+            CHECK(clFinish(gpu.queue));
+            long long end = now();
+            printf("%lld %lld %lld\n", start, end, end - start - untimed);
+            untimed = 0;
+        }
         return 0;
     }
     return 1;

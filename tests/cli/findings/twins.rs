@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{assert_tidy, finding, kinds};
-use crate::support::{FILE, Sandbox, compile, number};
+use crate::support::{FILE, Sandbox, compile, number, rows};
 
 fn wasteful() -> &'static str {
     compile("wasteful", "wasteful", &["-g", "-lOpenCL"])
@@ -30,47 +30,58 @@ fn found(kind: &str, options: &[&str], function: &str) -> Value {
     found
 }
 
-/// Load only ever adds time, so each figure is the least of its runs so far. The wall clock also holds the waits for a
-/// processor, which findings leave out. So the true saving lies between that in CPU time and that by the wall clock.
-fn assert_saving_is_predicted(kind: &str, options: &[&str], first: &Value) {
-    let (mut predicted, mut least) = (number(&first["cost_ns"]), [[u64::MAX; 2]; 2]);
-    for _ in 0..10 {
-        for (variant, least) in ["faulty", "repaired"].into_iter().zip(&mut least) {
-            let times = Sandbox::new().run(&[wasteful(), kind, variant]).succeeded();
-            least
-                .iter_mut()
-                .zip(times.split_whitespace())
-                .for_each(|(least, ns)| *least = ns.parse::<u64>().unwrap().min(*least));
-        }
-        let [wall, cpu] = [0, 1].map(|clock| least[0][clock].saturating_sub(least[1][clock]));
-        if cpu > 0 && (wall.min(cpu) / 2..=wall * 2).contains(&predicted) {
-            return println!("{kind}: predicted {predicted} ns, measured {wall} ns ({cpu} ns of CPU time)");
-        }
-        predicted = predicted.min(number(&caught(kind, options)["cost_ns"]));
-    }
-    panic!("{kind}: predicted {predicted} ns, but the times before and after the repair are {least:?}");
+/// When each round began and ended, and the time that it took.
+fn rounds(printed: &str) -> impl Iterator<Item = [u64; 3]> {
+    printed.lines().map(|line| Vec::from_iter(line.split(' ').map(|ns| ns.parse().unwrap())).try_into().unwrap())
 }
 
-fn transfer_twins(kind: &str, options: &[&str], count: u64) {
-    let found = found(kind, options, kind);
-    // A thread that loses its processor for a while ends a run of small transfers.
-    assert!((count - count / 10..=count).contains(&number(&found["count"])), "{found:#}");
-    assert_saving_is_predicted(kind, options, &found);
+/// The least cost that the report gives to one round of a recording.
+fn predicted(kind: &str, options: &[&str], count: u64, recorded_rounds: &str) -> Option<u64> {
+    let (sandbox, command) = (Sandbox::new(), ["--", wasteful(), kind, "faulty", recorded_rounds]);
+    let printed = sandbox.gpuscope(&[&["record", "-o", FILE], options, &command].concat()).succeeded();
+    let origin = number(&sandbox.report()["start_monotonic_ns"]);
+    let cost = |[start, end, _]: [u64; 3]| {
+        let [from, to] = [start, end].map(|ns| format!("{}ns", ns - origin));
+        let report = sandbox.report_with(&["--from", &from, "--to", &to]);
+        // A thread that loses its processor for a while ends a run of small transfers.
+        let whole = rows(&report, "findings").iter().find(|found| found["kind"] == kind && found["count"] == count);
+        whole.map(|found| number(&found["cost_ns"]))
+    };
+    rounds(&printed).filter_map(cost).min()
+}
+
+/// The saving is measured by the wall clock, with no tracing. Load only ever adds time, so each of the three figures is
+/// the least of all its rounds so far, and more rounds only bring it nearer to that of a quiet machine.
+fn transfer_twins(kind: &str, options: &[&str], count: u64, [recorded_rounds, timed_rounds]: [&str; 2]) {
+    found(kind, options, kind);
+    let (mut cost, mut times) = (u64::MAX, [u64::MAX; 2]);
+    for _ in 0..10 {
+        cost = cost.min(predicted(kind, options, count, recorded_rounds).unwrap_or(u64::MAX));
+        for (variant, least) in ["faulty", "repaired"].into_iter().zip(&mut times) {
+            let printed = Sandbox::new().run(&[wasteful(), kind, variant, timed_rounds]).succeeded();
+            *least = rounds(&printed).map(|[.., ns]| ns).fold(*least, u64::min);
+        }
+        let saved = times[0].saturating_sub(times[1]);
+        if (saved / 2..=saved * 2).contains(&cost) {
+            return println!("{kind}: predicted {cost} ns, measured {saved} ns");
+        }
+    }
+    panic!("{kind}: predicted {cost} ns, but the times before and after the repair are {times:?}");
 }
 
 #[test]
 fn duplicate_transfer() {
-    transfer_twins("duplicate_transfer", &["--hash-transfers"], 9);
+    transfer_twins("duplicate_transfer", &["--hash-transfers"], 3, ["3", "8"]);
 }
 
 #[test]
 fn round_trip() {
-    transfer_twins("round_trip", &["--hash-transfers"], 7);
+    transfer_twins("round_trip", &["--hash-transfers"], 2, ["3", "8"]);
 }
 
 #[test]
 fn small_transfers() {
-    transfer_twins("small_transfers", &[], 4095);
+    transfer_twins("small_transfers", &[], 255, ["10", "100"]);
 }
 
 #[test]
@@ -96,7 +107,8 @@ fn compile_in_loop() {
 #[test]
 fn idle_gap() {
     let found = found("idle_gap", &["--sample-cpu"], "launch");
-    assert!(found["count"] == 5 && number(&found["cost_ns"]) >= 5 * 25_000_000, "{found:#}");
+    // On a busy machine there may be one before the loop too.
+    assert!((5..=6).contains(&number(&found["count"])) && number(&found["cost_ns"]) >= 5 * 25_000_000, "{found:#}");
     assert!(found["message"].as_str().unwrap().contains("running prepare_input"), "{found:#}");
 }
 
