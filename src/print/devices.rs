@@ -8,14 +8,33 @@ use super::units::{self, or_unknown, time};
 const SPARKLINE_COLUMNS: usize = 30;
 
 fn name(device: &DeviceUse, report: &Report) -> String {
-    label(&device.name, &device.id, report.devices.iter().map(|other| &other.name))
+    label(device, &report.devices, |it| Identity { name: &it.name, id: &it.id, host: &it.host, rank: it.rank })
 }
 
-/// Twins are told apart by their ids.
-fn label<'a>(name: &Option<String>, id: &Option<String>, all: impl Iterator<Item = &'a Option<String>>) -> String {
-    match (name, id) {
-        (Some(text), Some(id)) if all.filter(|&other| other == name).count() > 1 => format!("{text} ({id})"),
-        _ => name.as_ref().or(id.as_ref()).map_or("(unknown device)".into(), String::clone),
+struct Identity<'a> {
+    name: &'a Option<String>,
+    id: &'a Option<String>,
+    host: &'a Option<String>,
+    rank: Option<u32>,
+}
+
+impl Identity<'_> {
+    fn title(&self) -> &str {
+        self.name.as_deref().or(self.id.as_deref()).unwrap_or("(unknown device)")
+    }
+}
+
+/// Twins are told apart by rank or else by host, and by id.
+fn label<'a, T>(row: &'a T, all: &'a [T], identify: fn(&'a T) -> Identity<'a>) -> String {
+    let own = identify(row);
+    let twins = Vec::from_iter(all.iter().map(identify).filter(|other| other.title() == own.title()));
+    let differ = |same: &dyn Fn(&Identity) -> bool| !twins.iter().all(same);
+    let rank = own.rank.filter(|_| differ(&|twin| twin.rank == own.rank)).map(|rank| format!("rank {rank}"));
+    let host = own.host.clone().filter(|_| differ(&|twin| twin.host == own.host));
+    let id = own.id.clone().filter(|_| differ(&|twin| twin.id == own.id));
+    match Vec::from_iter(rank.or(host).into_iter().chain(id)).join(", ") {
+        marks if marks.is_empty() => own.title().into(),
+        marks => format!("{} ({marks})", own.title()),
     }
 }
 
@@ -63,7 +82,12 @@ pub fn memory(report: &Report) -> Table<'static> {
         let least = if memory.unsized_allocations > 0 { "at least " } else { "" };
         let amount = |bytes| or_unknown(bytes, |bytes| format!("{least}{}", units::memory(bytes)));
         vec![
-            label(&memory.name, &memory.device, report.device_memory.iter().map(|other| &other.name)),
+            label(memory, &report.device_memory, |it| Identity {
+                name: &it.name,
+                id: &it.device,
+                host: &it.host,
+                rank: it.rank,
+            }),
             sparkline(memory),
             amount(memory.peak_bytes),
             or_unknown(memory.peak_at_ns, |ns| time(ns.max(0) as u64)),

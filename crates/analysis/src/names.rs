@@ -93,6 +93,12 @@ impl<'a> Names<'a> {
         self.definitions.processes.get(&self.definitions.queues.get(&queue)?.process?)
     }
 
+    pub fn sole_rank_of_device(&self, device: u32) -> Option<u32> {
+        let queues = self.definitions.queues.values().filter(|queue| queue.device == device);
+        let mut ranks = queues.filter_map(|queue| self.process_of_queue(queue.id)?.rank);
+        ranks.next().filter(|&first| ranks.all(|rank| rank == first))
+    }
+
     pub fn device_of_queue(&self, queue: u32) -> Option<&'a Device> {
         self.definitions.devices.get(&self.definitions.queues.get(&queue)?.device)
     }

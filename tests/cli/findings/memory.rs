@@ -1,6 +1,6 @@
 //! Device memory over time.
 
-use gpuscope_trace::{Allocation, MemoryKind, Process};
+use gpuscope_trace::{Allocation, Counter, MemoryKind, Metric, Process};
 use serde_json::json;
 
 use super::script::{Script, US, at, record};
@@ -54,6 +54,29 @@ fn the_peak_the_end_and_the_series_follow_from_arithmetic() {
 fn memory_from_before_a_selection_is_still_held_in_it() {
     let report = example().report_with(&["--from", "650us", "--to", "700us"]);
     assert_eq!(figures(&report["device_memory"][1], FIGURES), json!([2, 6 * MIB, 650_000, 6 * MIB]));
+}
+
+#[test]
+fn memory_that_is_never_released_outlasts_every_event() {
+    let report = example().report_with(&["--from", "1ms"]);
+    assert_eq!(figures(&report["device_memory"][1], FIGURES), json!([1, 2 * MIB, 1_000_000, 2 * MIB]));
+    assert_eq!(example().report_with(&["--from", "2ms"])["device_memory"], json!([]));
+}
+
+/// PyTorch's profile begins when the model's weights, here 10 MiB, have been allocated.
+#[test]
+fn a_processs_own_total_has_what_was_allocated_before_the_recording() {
+    let sandbox = record(|script| {
+        let name = "memory_allocated".into();
+        script.writer.define(&Metric { name, device: Some(0), process: Some(0), ..Metric::default() });
+        for (us, mib) in [(600, 10), (400, 16), (900, 7)] {
+            script.writer.push(&Counter { time: at(us), integer: Some(mib << 20), ..Counter::default() });
+        }
+        write(script, &[held(6, 400, Some(200))]);
+    });
+    let memory = |filter| figures(&sandbox.report_with(filter)["device_memory"][0], FIGURES);
+    assert_eq!(memory(&[]), json!([1, 16 * MIB, 400_000, 7 * MIB]));
+    assert_eq!(memory(&["--from", "700us", "--to", "800us"]), json!([0, 10 * MIB, 700_000, 10 * MIB]));
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub struct DeviceUse {
     pub id: Option<String>,
     pub host: Option<String>,
     pub name: Option<String>,
+    /// If one rank alone used it.
+    pub rank: Option<u32>,
     pub span_ns: Option<u64>,
     pub busy_ns: Option<u64>,
     pub idle_ns: Option<u64>,
@@ -313,6 +315,7 @@ fn device_use(
         id: device.map(|device| device.key.clone()),
         host: device.and_then(|device| names.host(device.host)),
         name: device.and_then(|device| device.name.clone()),
+        rank: id.and_then(|id| names.sole_rank_of_device(id)),
         span_ns,
         busy_ns: span_ns.map(|_| sweep.busy),
         idle_ns: span_ns.map(|span| span.saturating_sub(sweep.busy)),
