@@ -39,7 +39,7 @@ pub struct FilterArguments {
     /// Keep only these frames: 41, 40-49 or 100-
     #[arg(long, value_name = "SPAN", value_parser = time::parse_span)]
     frames: Option<RangeInclusive<u64>>,
-    /// Keep only what lies in the debug groups or labels with this name
+    /// Keep only what lies in the ranges, regions, debug groups or labels with this name
     #[arg(long, value_name = "NAME")]
     range: Option<String>,
     /// Keep only this process

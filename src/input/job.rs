@@ -1,12 +1,12 @@
 //! Several files as one job: which of a folder's files are its ranks, and whether they belong together.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use gpuscope_formats::ImportError;
 use gpuscope_trace::{Member, Reader};
 
 use super::read_file;
@@ -40,15 +40,12 @@ pub fn of_folder(folder: &Path) -> Result<Reader> {
     paths.retain(|path| path.is_file() && !name(path).starts_with('.'));
     paths.sort();
     let mut files: Vec<_> = paths.into_iter().map(open).collect();
-    // A job leaves logs and the like beside its traces. What is named as they are was meant to be one.
-    let kinds: Vec<_> = readable(&files).iter().filter_map(|(path, _)| path.extension()).map(OsStr::to_owned).collect();
-    let is_trace =
-        |path: &Path| path.extension().is_some_and(|kind| kind == "scope" || kinds.iter().any(|it| it == kind));
-    files.retain(|(path, file)| file.is_ok() || is_trace(path));
-    let traces = readable(&files);
+    let refusal = files.iter().find_map(|(path, file)| Some(format!("; {}: {}", name(path), import_error(file)?)));
+    leave_out_strays(&mut files);
     if files.is_empty() {
-        bail!("it is a folder with no recording or trace in it");
+        bail!("it is a folder with no recording or trace in it{}", refusal.unwrap_or_default());
     }
+    let traces = readable(&files);
     let rankless = traces.iter().find(|(_, file)| file.ranks().is_empty()).filter(|_| traces.len() > 1);
     let reason = rankless.map(|(path, _)| format!("{} has no rank", name(path)));
     if let Some(reason) = reason.or_else(|| conflict(&traces)).or_else(|| apart(&traces)) {
@@ -57,6 +54,30 @@ pub fn of_folder(folder: &Path) -> Result<Reader> {
         bail!("its traces are not the ranks of one job: {reason}. Name those that you want of: {}", names.join(", "));
     }
     join(files)
+}
+
+/// A job leaves logs and settings beside its traces. A file that cannot be read was meant to be a trace if it is named
+/// as they are, unless it is plainly something else.
+fn leave_out_strays(files: &mut Vec<Opened>) {
+    // `[]` is a Chrome trace too.
+    let has_content = |file: &Reader| !file.ranks().is_empty() || file.blocks().iter().any(|it| it.extent.has_times());
+    let traces = readable(files).into_iter().filter(|(_, file)| has_content(file));
+    let endings: BTreeSet<_> = traces.filter_map(|(path, _)| ending(path)).collect();
+    files.retain(|(path, file)| match file {
+        _ if path.extension() == Some("scope".as_ref()) => true,
+        Ok(file) => has_content(file),
+        Err(_) if matches!(import_error(file), Some(ImportError::Unread(_))) => false,
+        Err(_) => ending(path).is_some_and(|ending| endings.contains(&ending)),
+    });
+}
+
+/// What follows the last number in its name, which for a job's files is a rank, a pid or a time.
+fn ending(path: &Path) -> Option<String> {
+    Some(name(path).rsplit_once(|character: char| character.is_ascii_digit())?.1.into())
+}
+
+fn import_error(file: &Result<Reader>) -> Option<&ImportError> {
+    file.as_ref().err()?.downcast_ref()
 }
 
 fn open(path: PathBuf) -> Opened {

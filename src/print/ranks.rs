@@ -14,19 +14,22 @@ pub fn table(report: &Report, limit: Option<usize>) -> Table<'static> {
         ranks.sort_by_key(|rank| Reverse((rank.straggler, remark(rank).is_some(), rank.split.compute_ns)));
     }
     let communicates = ranks.iter().any(|rank| rank.split.communication_ns > Some(0));
+    let has_hosts = ranks.iter().any(|rank| rank.host.is_some());
     let row = |rank: &Rank| {
         let name = format!("{}{}", rank.rank, remark(rank).map(|remark| format!(" ({remark})")).unwrap_or_default());
         let communication = communicates.then_some(rank.split.communication_ns);
         let times = [Some(rank.split.compute_ns), communication, Some(rank.split.copy_ns), Some(rank.idle_ns)];
-        let start = [name, rank.host.clone().unwrap_or(UNKNOWN.into()), count(rank.kernels)];
+        let host = has_hosts.then(|| rank.host.clone().unwrap_or(UNKNOWN.into()));
+        let start = [Some(name), host, Some(count(rank.kernels))].into_iter().flatten();
         let times = times.into_iter().flatten().map(|ns| or_unknown(ns, time));
-        start.into_iter().chain(times).chain([or_unknown(rank.transfer_bytes, units::bytes)]).collect()
+        start.chain(times).chain([or_unknown(rank.transfer_bytes, units::bytes)]).collect()
     };
     let headings: &[_] = match communicates {
         true => &["HOST", "KERNELS", "COMPUTE", "COMMUNICATION", "COPIES", "IDLE", "COPIED"],
         false => &["HOST", "KERNELS", "COMPUTE", "COPIES", "IDLE", "COPIED"],
     };
-    Table { title: "RANK", headings, text_columns: 2, rows: ranks.into_iter().map(row).collect() }
+    let (headings, text_columns) = if has_hosts { (headings, 2) } else { (&headings[1..], 1) };
+    Table { title: "RANK", headings, text_columns, rows: ranks.into_iter().map(row).collect() }
 }
 
 fn remark(rank: &Rank) -> Option<&'static str> {

@@ -12,11 +12,29 @@ use super::{
     Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, ranks, signature, system, wrap,
 };
 
-/// In lines. With the title and the overview, that makes 40.
-const SCREEN_OF_TABLES: usize = 38;
+const SCREEN_LINES: usize = 40;
 
 /// `limit` is the most rows that a table shows.
 pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Option<usize>) -> io::Result<()> {
+    let mut text = Vec::new();
+    head(&mut text, report, filter, limit)?;
+    let usual = [limit, limit, limit.map(|limit| limit.max(10))];
+    let Some(top) = limit else { return out.write_all(&text).and_then(|()| tables(out, report, filter, usual)) };
+    // Where the screen is too short, the later tables give up rows, and then the leading ones.
+    let tighter = [[top, top], [top, 3], [3, 3], [3, 2], [2, 2], [2, 1], [1, 1]];
+    let tighter = tighter.map(|[leading, later]| [leading, later, later].map(Some));
+    let (has_frames, head_bytes) = (report.comparison.is_some() || !report.frames.is_empty(), text.len());
+    for limits in (!has_frames).then_some(usual).into_iter().chain(tighter) {
+        text.truncate(head_bytes);
+        tables(&mut text, report, filter, limits)?;
+        if text.iter().filter(|&&byte| byte == b'\n').count() <= SCREEN_LINES {
+            break;
+        }
+    }
+    out.write_all(&text)
+}
+
+fn head(out: &mut impl Write, report: &Report, filter: &Filter, limit: Option<usize>) -> io::Result<()> {
     let untitled = if is_of_system_alone(report) { "(the whole system)" } else { "(unknown command)" };
     let title = Escaped(&report.command.as_deref().map_or(untitled.into(), command_line)).to_string();
     writeln!(out, "{}", bold(&shorten(&title, limit.map_or(usize::MAX, |_| columns()))))?;
@@ -24,31 +42,22 @@ pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Opti
     let unfinished = report.unfinished_calls.iter().map(|call| in_progress(call, report));
     list(out, unfinished.collect(), "unfinished call", limit)?;
     // Every kind of trouble is shown, however many notes another kind has.
-    for notes in report.notes.chunk_by(|a, b| a.kind == b.kind) {
-        list(out, notes.iter().map(|note| format!("Note: {}", note.message)).collect(), "such note", limit)?;
+    let mut notes = Vec::from_iter(&report.notes);
+    notes.sort_by_cached_key(|note| report.notes.iter().position(|first| first.kind == note.kind));
+    for notes in notes.chunk_by(|a, b| a.kind == b.kind) {
+        let mut lines = Vec::from_iter(notes.iter().map(|note| format!("Note: {}", note.message)));
+        // Each rank says the same with figures of its own.
+        if limit.is_some() && report.ranks.len() > 1 && notes.len() > 1 && !notes[0].is_about_file() {
+            lines = vec![format!("{} (--all shows {} more like it)", lines[0], count(notes.len() as u64 - 1))];
+        }
+        list(out, lines, "such note", limit)?;
     }
     let is_empty = report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty();
     let is_empty = is_empty && report.ranges.is_empty() && report.marks.is_empty();
     if is_empty && report.cpu.functions.is_empty() && report.frames.is_empty() && *filter != Filter::default() {
         writeln!(out, "Nothing that was recorded lies in this selection.")?;
     }
-    let usual = [limit, limit, limit.map(|limit| limit.max(10))];
-    let has_frames = report.comparison.is_some() || !report.frames.is_empty();
-    let Some(top) = limit.filter(|_| has_frames || !report.findings.is_empty() || report.ranks.len() > 1) else {
-        return tables(out, report, filter, usual);
-    };
-    // Frames and findings take room, so the later tables give up rows, and then the leading ones.
-    let tighter = [[top, top], [top, 3], [3, 3], [3, 2], [2, 2], [2, 1], [1, 1]];
-    let tighter = tighter.map(|[leading, later]| [leading, later, later].map(Some));
-    let mut text = Vec::new();
-    for limits in (!has_frames).then_some(usual).into_iter().chain(tighter) {
-        text.clear();
-        tables(&mut text, report, filter, limits)?;
-        if text.iter().filter(|&&byte| byte == b'\n').count() <= SCREEN_OF_TABLES {
-            break;
-        }
-    }
-    out.write_all(&text)
+    Ok(())
 }
 
 /// The limits are for findings and the tables of frames, for most others, and for that of functions.

@@ -102,3 +102,66 @@ fn unrelated_traces_are_refused_with_their_names() {
     fs::create_dir(sandbox.path("empty")).unwrap();
     sandbox.gpuscope(&["report", "empty"]).failed(1, "no recording or trace in it");
 }
+
+#[test]
+fn torchruns_rank_comes_first_but_only_under_torchrun() {
+    let rank = |sandbox: Sandbox| {
+        let sandbox = sandbox.with("RANK", "5").with("SLURM_PROCID", "1");
+        sandbox.gpuscope(&["record", "-o", "run/%r.scope", "--", "true"]).succeeded();
+        let rank = number(&report(&sandbox, &["run"])["ranks"][0]["rank"]);
+        assert!(sandbox.path(&format!("run/{rank}.scope")).exists());
+        rank
+    };
+    assert_eq!([Sandbox::new().with("TORCHELASTIC_RUN_ID", "none"), Sandbox::new()].map(rank), [5, 1]);
+}
+
+fn trace(name: &str) -> String {
+    fs::read_to_string(source("traces").join(name)).unwrap()
+}
+
+fn add_strays(sandbox: &Sandbox) {
+    for (name, content) in [
+        ("config.json", r#"{"rate": 0.1}"#),
+        ("metrics0.json", r#"[{"step": 1}]"#),
+        ("loss.csv", "step,loss\n1,2\n"),
+        ("rank0.log", "[INFO] step 1\n"),
+    ] {
+        sandbox.write(&format!("run/{name}"), content);
+    }
+}
+
+#[test]
+fn a_folder_of_pytorchs_ranks_may_hold_other_files() {
+    let sandbox = Sandbox::new();
+    for rank in 0..20 {
+        // Each has another number of events, and so a note of its own.
+        let marks = r#"{"ph": "i", "name": "x", "pid": 40, "tid": 40, "ts": 1700000000000050},"#.repeat(rank);
+        let text = trace("pytorch.json").replace(r#""rank": 3"#, &format!(r#""rank": {rank}"#));
+        // Then it names no host.
+        let text = text.replace(".pt.trace.json", "");
+        sandbox.write(&format!("run/rank{rank}.json"), text.replacen("Events\": [", &format!("Events\": [{marks}"), 1));
+    }
+    let alone = report(&sandbox, &["run"]);
+    add_strays(&sandbox);
+    sandbox.write("run/errors.json", "[]");
+    assert_eq!((&alone["complete"], &alone), (&json!(true), &report(&sandbox, &["run"])));
+    assert_eq!(column(rows(&alone, "devices"), "rank"), Value::from_iter(0..20));
+    let text = sandbox.gpuscope(&["report", "run"]).succeeded();
+    assert!(text.matches("Imported from").count() == 1 && text.lines().count() <= 40, "{text}");
+    assert!(text.contains("😀 (rank 0)") && !text.contains("HOST"), "{text}");
+
+    sandbox.write("run/rank20.json", "");
+    assert!(notes(&report(&sandbox, &["run"])).contains(&"unreadable_file"));
+}
+
+#[test]
+fn a_folder_of_rocprofs_tables_may_hold_other_files() {
+    let sandbox = Sandbox::new();
+    add_strays(&sandbox);
+    sandbox.gpuscope(&["report", "run"]).failed(1, "no recording or trace in it; config.json: it is JSON with no");
+    for name in ["50_kernel_trace.csv", "50_hip_api_trace.csv"] {
+        sandbox.write(&format!("run/{name}"), trace(&format!("rocprof/{name}")));
+    }
+    let report = report(&sandbox, &["run"]);
+    assert_eq!((&report["complete"], launches(&report), rows(&report, "calls").len()), (&json!(true), [1, 1], 2));
+}

@@ -93,6 +93,13 @@ fn the_rank_that_waits_least_in_collectives_is_the_one_that_they_wait_for() {
 }
 
 #[test]
+fn the_straggler_is_marked_without_findings_too() {
+    let work = |rank, step| vec![(WorkKind::KERNEL, step * 100, step * 100 + if rank == 1 { 90 } else { 50 })];
+    let report = report(&write_job(3, true, work), &[".", "--no-findings"]);
+    assert_eq!((stragglers(&report), imbalance(&report)), (vec![1], None));
+}
+
+#[test]
 fn balanced_jobs_have_no_straggler() {
     let jobs = [
         kernels(4, true, |rank, _| (0, 80 + u64::from(rank))),

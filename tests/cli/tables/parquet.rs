@@ -113,7 +113,14 @@ fn heavy_spark_with_two_workers_gives_the_reports_tables() {
     let sandbox = sandbox.with("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none");
     export(&sandbox, &[]);
     let submit = std::path::Path::new(&python()).with_file_name("spark-submit");
-    let settings = ["ui.enabled=false", "driver.host=127.0.0.1", "sql.shuffle.partitions=2", "local.dir=.", "sql.adaptive.enabled=false", "sql.codegen.wholeStage=false"];
+    let settings = [
+        "ui.enabled=false",
+        "driver.host=127.0.0.1",
+        "sql.shuffle.partitions=2",
+        "local.dir=.",
+        "sql.adaptive.enabled=false",
+        "sql.codegen.wholeStage=false",
+    ];
     let settings = settings.map(|setting| format!("--conf=spark.{setting}"));
     let mut words = vec![submit.to_str().unwrap(), "--master", "local-cluster[2,1,1024]"];
     words.extend(settings.iter().map(String::as_str));

@@ -35,7 +35,10 @@ impl Folder {
             other.file_name().is_some_and(|name| name.to_string_lossy().contains("results."))
                 && traces().any(|(_, path)| csv::prefix(path) == csv::prefix(other))
         };
-        (traces().next().is_some() && others.iter().all(is_same_run)).then_some(Self(tables))
+        // Any JSON looks like a trace from its start, a file of settings too.
+        let is_no_trace = |other: &PathBuf| matches!(crate::import(other), Err(ImportError::Unread(_)));
+        (traces().next().is_some() && others.iter().all(|other| is_same_run(other) || is_no_trace(other)))
+            .then_some(Self(tables))
     }
 
     pub fn convert(self, writer: &mut Output) -> Result<Ending> {
