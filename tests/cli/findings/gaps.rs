@@ -1,6 +1,6 @@
 //! The rules about idle devices. A launch takes 2 µs and its work starts after 5; a wait returns 3 µs after the work.
 
-use gpuscope_trace::{Layer, Sample, Timing, Window};
+use gpuscope_trace::{Layer, Sample, Thread, Timing, Window};
 use serde_json::{Value, json};
 
 use super::script::{LARGE, Moving, Script, at, looped, report};
@@ -173,6 +173,19 @@ fn time_that_was_not_the_programs_or_was_not_seen_is_no_gap() {
     assert_tidy(&report(|script| {
         script.on_queue(2).kernel(900_000).on_queue(0).repeat(50, |script, _| script.kernel(10).think(8000));
     }));
+}
+
+#[test]
+fn a_runtimes_handing_on_of_deferred_work_is_no_gap() {
+    let deferred = |tid| {
+        looped(20, |script, _| {
+            script.template.timing = Some(Timing::HOST);
+            script.writer.define(&Thread { tid: Some(tid), ..Thread::default() });
+            script.kernel(300).think(6000)
+        })
+    };
+    assert_tidy(&deferred(101));
+    assert_eq!(kinds(&deferred(100)), ["idle_gap"]);
 }
 
 #[test]

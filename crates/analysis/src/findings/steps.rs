@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use gpuscope_trace::{
-    Allocation, Call, CallFlags, Class, Definitions, Direction, Layer, MemoryKind, Stall, Timing, Value, Work, WorkKind,
+    Allocation, Call, CallFlags, Class, Definitions, Direction, Layer, MemoryKind, Stall, Thread, Timing, Value, Work,
+    WorkKind,
 };
 use rustc_hash::FxHashMap;
 
@@ -42,6 +43,7 @@ pub struct Memory {
 pub struct HostCall {
     pub id: u64,
     pub thread: u32,
+    pub is_off_main_thread: bool,
     pub function: u32,
     pub class: Class,
     pub site: Option<u32>,
@@ -102,8 +104,8 @@ impl Step {
 pub struct Sieve<'a> {
     selection: &'a Selection,
     classes: FxHashMap<u32, Class>,
-    /// To their processes.
-    threads: FxHashMap<u32, u32>,
+    /// To their processes, and whether they are known not to be the main thread.
+    threads: FxHashMap<u32, (u32, bool)>,
     /// To their processes and devices.
     queues: FxHashMap<u32, (u32, u32)>,
     /// By the id of an attribute's name: whether it is of the source, and whether it is an offset.
@@ -114,6 +116,10 @@ impl<'a> Sieve<'a> {
     pub fn new(definitions: &Definitions, selection: &'a Selection) -> Self {
         let threads = definitions.threads.values().filter(|thread| selection.includes_thread(thread.id));
         let queues = definitions.queues.values().filter(|queue| selection.includes_queue(queue.id));
+        let is_off_main = |thread: &Thread| {
+            let pid = definitions.processes.get(&thread.process).and_then(|process| process.pid);
+            thread.tid.zip(pid).is_some_and(|(tid, pid)| tid != u64::from(pid))
+        };
         let end = |name: &str| match name {
             "source" | "destination" => Some((name == "source", false)),
             "source_offset" | "destination_offset" => Some((name == "source_offset", true)),
@@ -122,7 +128,7 @@ impl<'a> Sieve<'a> {
         Self {
             selection,
             classes: definitions.functions.values().map(|function| (function.id, function.class)).collect(),
-            threads: threads.map(|thread| (thread.id, thread.process)).collect(),
+            threads: threads.map(|thread| (thread.id, (thread.process, is_off_main(thread)))).collect(),
             queues: queues.filter_map(|queue| Some((queue.id, (queue.process?, queue.device)))).collect(),
             ends: definitions.strings.values().filter_map(|text| Some((text.id, end(&text.text)?))).collect(),
         }
@@ -139,8 +145,9 @@ impl<'a> Sieve<'a> {
                 if !matters || call.flags.contains(CallFlags::MADE_UP) || !self.selection.includes_start(call.start) {
                     return None;
                 }
-                let what = What::Call(HostCall { id, thread, function, class, site });
-                Some(Step { start, end: start.saturating_add(duration), process: *self.threads.get(&thread)?, what })
+                let &(process, is_off_main_thread) = self.threads.get(&thread)?;
+                let what = What::Call(HostCall { id, thread, is_off_main_thread, function, class, site });
+                Some(Step { start, end: start.saturating_add(duration), process, what })
             }),
         )
     }
@@ -213,7 +220,7 @@ impl<'a> Sieve<'a> {
         Run::of(
             rows.len(),
             rows.iter().filter_map(|&Stall { thread, start, duration }| {
-                let process = *self.threads.get(&thread)?;
+                let &(process, _) = self.threads.get(&thread)?;
                 Some(Step { start, end: start.saturating_add(duration), process, what: What::Stall })
             }),
         )

@@ -17,6 +17,7 @@ const LONGEST_OVERHEAD_NS: u64 = 100_000;
 pub struct Issue {
     start: u64,
     pub thread: u32,
+    pub is_off_main_thread: bool,
     pub site: Option<u32>,
     /// The reading of [`Host::explained_at`] at its start.
     explained: u64,
@@ -77,13 +78,20 @@ pub struct Host {
 
 impl Host {
     #[inline]
-    pub fn call(&mut self, start: u64, end: u64, &HostCall { thread, function, class, site, .. }: &HostCall) {
+    pub fn call(&mut self, start: u64, end: u64, call: &HostCall) {
+        let &HostCall { thread, is_off_main_thread, function, class, site, .. } = call;
         if let Class::LAUNCH | Class::TRANSFER = class {
             if self.issues.len() == KEPT_ISSUES {
                 self.issues.pop_front();
                 self.next_issue = self.next_issue.saturating_sub(1);
             }
-            self.issues.push_back(Issue { start, thread, site, explained: self.explained_at(start) });
+            self.issues.push_back(Issue {
+                start,
+                thread,
+                is_off_main_thread,
+                site,
+                explained: self.explained_at(start),
+            });
         }
         let wait = Wait { start, end, function, site };
         if matches!(class, Class::SYNC | Class::TRANSFER) && self.blocker.is_none_or(|other| end > other.end) {

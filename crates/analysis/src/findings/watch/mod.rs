@@ -182,6 +182,8 @@ impl Watch {
         let issue = work.issued.and_then(|time| self.host.issue_at(time));
         let gap = self.host.end_gap(start, work.issued, issue);
         let gap = gap.filter(|gap| work.is_selected && self.untimed.is_none() && coverage.holds(gap.start..start));
+        // A runtime runs deferred tasks on threads of its own, so the program may have queued this one long ago.
+        let gap = gap.filter(|_| !(work.is_timed_by_host && issue.is_some_and(|issue| issue.is_off_main_thread)));
         self.untimed.take_if(|&mut untimed| work.issued.is_none_or(|issued| issued > untimed));
         let activity = Activity::of(work.kind);
         if work.is_selected {
