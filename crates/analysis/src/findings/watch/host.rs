@@ -17,6 +17,7 @@ const LONGEST_OVERHEAD_NS: u64 = 100_000;
 pub struct Issue {
     start: u64,
     pub thread: u32,
+    pub is_off_main_thread: bool,
     pub site: Option<u32>,
     /// The reading of [`Host::explained_at`] at its start.
     explained: u64,
@@ -35,6 +36,8 @@ pub struct Wait {
 #[derive(Clone, Copy)]
 pub struct Gap {
     pub start: u64,
+    /// How long the devices had worked without a break before it.
+    pub busy_ns: u64,
     /// When the work that ended it was issued, or `start` if that was earlier.
     pub issued: u64,
     /// The program's own time before it issued the work: outside launches, transfers and waits.
@@ -49,6 +52,7 @@ pub struct Gap {
 /// The moment that the devices ran dry, and what has happened since.
 struct Drain {
     time: u64,
+    busy_ns: u64,
     explained: u64,
     discounted: u64,
     wait: Option<Wait>,
@@ -74,13 +78,20 @@ pub struct Host {
 
 impl Host {
     #[inline]
-    pub fn call(&mut self, start: u64, end: u64, &HostCall { thread, function, class, site, .. }: &HostCall) {
+    pub fn call(&mut self, start: u64, end: u64, call: &HostCall) {
+        let &HostCall { thread, is_off_main_thread, function, class, site, .. } = call;
         if let Class::LAUNCH | Class::TRANSFER = class {
             if self.issues.len() == KEPT_ISSUES {
                 self.issues.pop_front();
                 self.next_issue = self.next_issue.saturating_sub(1);
             }
-            self.issues.push_back(Issue { start, thread, site, explained: self.explained_at(start) });
+            self.issues.push_back(Issue {
+                start,
+                thread,
+                is_off_main_thread,
+                site,
+                explained: self.explained_at(start),
+            });
         }
         let wait = Wait { start, end, function, site };
         if matches!(class, Class::SYNC | Class::TRANSFER) && self.blocker.is_none_or(|other| end > other.end) {
@@ -123,11 +134,11 @@ impl Host {
 
     /// Must come before any call that starts at `time` or later.
     #[inline]
-    pub fn devices_ran_dry(&mut self, time: u64) {
+    pub fn devices_ran_dry(&mut self, time: u64, busy_ns: u64) {
         if self.drain.is_none() {
             let wait = self.blocker.filter(|call| call.start < time && time <= call.end);
             let (explained, discounted) = (self.explained_at(time), self.discounted_at(time));
-            self.drain = Some(Drain { time, explained, discounted, wait, longest_call: None });
+            self.drain = Some(Drain { time, busy_ns, explained, discounted, wait, longest_call: None });
         }
     }
 
@@ -151,6 +162,7 @@ impl Host {
         let discounted = self.discounted_at(now).saturating_sub(drain.discounted);
         Some(Gap {
             start: drain.time,
+            busy_ns: drain.busy_ns,
             issued,
             host_ns,
             overhead_ns: (now - drain.time - host_ns).saturating_sub(discounted).min(LONGEST_OVERHEAD_NS),

@@ -97,7 +97,7 @@ impl Watch {
     #[inline]
     fn advance(&mut self, now: u64) {
         if self.busy.covered > 0 && self.busy.until <= now {
-            self.host.devices_ran_dry(self.busy.until);
+            self.host.devices_ran_dry(self.busy.until, self.busy.until - self.busy_since);
         }
         if !self.open.is_empty() {
             self.settle_calls(now);
@@ -166,7 +166,7 @@ impl Watch {
         let hashed = work.cargo.zip(work.content.as_deref());
         let repeat = hashed.and_then(|(cargo, content)| self.contents.transfer(cargo, content, self.epoch));
         self.epoch += u64::from(hashed.is_none());
-        if work.kind == WorkKind::UNMAP || (hashed.is_none() && work.cargo.is_some_and(|cargo| cargo.is_upload)) {
+        if work.writes_mapping || (hashed.is_none() && work.cargo.is_some_and(|cargo| cargo.is_upload)) {
             self.contents.written_unseen();
         }
         if work.is_selected {
@@ -182,6 +182,8 @@ impl Watch {
         let issue = work.issued.and_then(|time| self.host.issue_at(time));
         let gap = self.host.end_gap(start, work.issued, issue);
         let gap = gap.filter(|gap| work.is_selected && self.untimed.is_none() && coverage.holds(gap.start..start));
+        // A runtime runs deferred tasks on threads of its own, so the program may have queued this one long ago.
+        let gap = gap.filter(|_| !(work.is_timed_by_host && issue.is_some_and(|issue| issue.is_off_main_thread)));
         self.untimed.take_if(|&mut untimed| work.issued.is_none_or(|issued| issued > untimed));
         let activity = Activity::of(work.kind);
         if work.is_selected {
@@ -204,7 +206,7 @@ impl Watch {
             if let Some(gap) = gap.filter(|_| work.cargo.is_none()) {
                 match gap.wait {
                     Some(wait) => self.rules.blocking_sync.add(&gap, wait),
-                    None => self.rules.launch_bound.add(&gap, work, site, self.busy.until - self.busy_since),
+                    None => self.rules.launch_bound.add(&gap, work, site),
                 }
             }
         }
