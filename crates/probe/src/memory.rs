@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::c_void;
+use std::ops::Range;
 
 const SMALLEST_PAGE: usize = 4096;
 
@@ -80,8 +81,23 @@ impl Memory for Doubtful {
     }
 }
 
-/// Whether the kernel can read a byte of every page. That is far quicker than having it copy them.
-pub fn is_readable(addresses: std::ops::Range<usize>) -> bool {
+/// Asks the kernel, which refuses where we would crash.
+pub fn is_readable(addresses: Range<usize>) -> bool {
+    // An emulator may say yes to any advice, even about page 0.
+    (can_populate(addresses.clone()) && !can_populate(0..1)) || can_read_each_page(addresses)
+}
+
+/// The quick way, from Linux 5.14.
+fn can_populate(addresses: Range<usize>) -> bool {
+    // SAFETY: the advice only maps pages in, as reading them would.
+    unsafe {
+        let start = addresses.start & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
+        libc::madvise(start as *mut c_void, addresses.end - start, libc::MADV_POPULATE_READ) == 0
+    }
+}
+
+/// A byte of each is far quicker than having the kernel copy them, but still takes longer than hashing them.
+fn can_read_each_page(addresses: Range<usize>) -> bool {
     const AT_ONCE: usize = 256;
     let mut pages = (addresses.start & !(SMALLEST_PAGE - 1)..addresses.end).step_by(SMALLEST_PAGE).peekable();
     let mut copy = [0u8; AT_ONCE];
@@ -97,4 +113,28 @@ pub fn is_readable(addresses: std::ops::Range<usize>) -> bool {
         }
     }
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_that_touches_a_protected_page_is_not_readable() {
+        const PART: usize = 1 << 16;
+        // SAFETY: the mapping is new, and nothing reads it.
+        let start = unsafe {
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+            let start = libc::mmap(std::ptr::null_mut(), 3 * PART, libc::PROT_READ, flags, -1, 0);
+            assert_eq!(libc::mprotect(start.byte_add(PART), PART, libc::PROT_NONE), 0);
+            start as usize
+        };
+        let before = start + 5..start + PART;
+        // qemu-user has neither way.
+        assert_eq!(is_readable(before.clone()), can_read_each_page(before));
+        for addresses in [start + 5..start + PART + 1, start + 2 * PART - 1..start + 3 * PART, start..start + 3 * PART]
+        {
+            assert!(!is_readable(addresses.clone()) && !can_read_each_page(addresses));
+        }
+    }
 }

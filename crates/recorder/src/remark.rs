@@ -1,7 +1,6 @@
 //! Everything that the recorder can have to say about a recording, and the words for it.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use gpuscope_trace::Note;
 
@@ -134,16 +133,16 @@ impl Remark {
             Self::Stalled => (
                 "stalled",
                 format!(
-                    "The program's threads waited {:.1?} in all for the recorder to catch up. Nothing was lost, but \
+                    "The program's threads waited {:.1} ms in all for the recorder to catch up. Nothing was lost, but \
                      times include those waits.",
-                    Duration::from_nanos(count)
+                    count as f64 / 1e6
                 ),
             ),
             Self::Hashing => (
                 "hashed_transfers",
                 format!(
-                    "Hashing the transfers took the program's threads {:.1?} in all, which times include.",
-                    Duration::from_nanos(count)
+                    "Hashing the transfers took the program's threads {:.1} ms in all, which times include.",
+                    count as f64 / 1e6
                 ),
             ),
             Self::AllocationLimit { limit } => (

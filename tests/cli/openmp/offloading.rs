@@ -108,3 +108,18 @@ fn a_loop_that_maps_its_data_each_time_is_found_and_its_twin_is_not() {
         [const { None }; 3]
     );
 }
+
+#[test]
+#[ignore = "needs clang-19 and its OpenMP"]
+fn ranks_that_give_their_devices_one_number_do_not_share_them() {
+    let sandbox = sandbox();
+    for rank in ["PMI_RANK=0", "PMI_RANK=1"] {
+        sandbox.run(&["env", rank, GPUSCOPE, "record", "-o", "run/%r.scope", "--", offload(), "mixed"]).succeeded();
+    }
+    let devices = |input| {
+        let report = serde_json::from_str(&sandbox.gpuscope(&["report", "--json", input]).succeeded()).unwrap();
+        rows(&report, "devices").len()
+    };
+    assert!(devices("run/0.scope") > 0);
+    assert_eq!(devices("run"), 2 * devices("run/0.scope"));
+}

@@ -117,9 +117,9 @@ impl Whole {
         let hosts =
             theirs.hosts.values().map(|it| (it.id, shared(&mut self.hosts, (it.name.clone(), it.boot_id.clone()))));
         let hosts: BTreeMap<_, _> = hosts.collect();
-        // A device on no known host is no other file's. Nor is a numbered one: each rank may call its own GPU 0.
+        // A device on no known host is no other file's. Nor is a numbered one.
         let host = |device: &Device| {
-            let id = device.host.filter(|_| !device.key.starts_with(Device::NUMBERED));
+            let id = device.host.filter(|_| !device.is_numbered());
             id.and_then(|id| hosts.get(&id).copied()).or(Some(u32::MAX - place[0]))
         };
         let devices = theirs.devices.values().map(|it| (it.id, shared(&mut self.devices, (host(it), it.key.clone()))));

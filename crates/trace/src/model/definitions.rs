@@ -72,6 +72,11 @@ table! {
 impl Device {
     /// Begins the key of a device that an imported trace knows only by its process's own number for it.
     pub const NUMBERED: &str = "gpu:";
+
+    /// Whether its key is only a process's own number for it. Each rank may call its GPU 0.
+    pub fn is_numbered(&self) -> bool {
+        [Self::NUMBERED, "openmp:"].iter().any(|start| self.key.starts_with(start))
+    }
 }
 
 table! {
