@@ -1,37 +1,48 @@
 //! How fast each format is written, and in how much memory.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 
 use super::rig::{Rig, Workload, megabytes, output};
 use super::{Row, Target, median};
 
-const FORMATS: [&str; 5] = ["perfetto", "chrome", "ctf", "folded", "scope"];
+const FORMATS: [&str; 6] = ["perfetto", "chrome", "ctf", "parquet", "folded", "scope"];
 const CALLS: Workload = Workload("calls", 3_000_000);
 /// Each is a call and a kernel, with an arrow between them.
 const LAUNCHES: Workload = Workload("launches", 100_000);
 const RANKS: u64 = 12;
-/// A round writes 3 GB.
+/// A round writes 7 GB, and as much again for comparison.
 const MAX_ROUNDS: u32 = 3;
 
 pub fn measure(rig: &Rig, rounds: u32, row: Row) -> Result<()> {
     let path = |name: &str| rig.folder.path().join(name);
     rig.recorded(CALLS)?;
     fs::rename(path("run.scope"), path("calls.scope"))?;
+    rig.recorded(Workload(LAUNCHES.0, RANKS * LAUNCHES.1))?;
+    fs::rename(path("run.scope"), path("launches.scope"))?;
     rig.recorded(LAUNCHES)?;
     // Copies, which cover the same time as a job's ranks do.
     let ranks = Vec::from_iter((0..RANKS).map(|rank| format!("{rank}.scope")));
     ranks.iter().try_for_each(|name| fs::copy(path("run.scope"), path(name)).map(drop))?;
 
-    let inputs = [("calls", vec!["calls.scope".into()], CALLS.1), ("a job's launches", ranks, 2 * RANKS * LAUNCHES.1)];
+    let inputs = [
+        ("calls", vec!["calls.scope".into()], CALLS.1),
+        ("launches", vec!["launches.scope".into()], 2 * RANKS * LAUNCHES.1),
+        ("a job's launches", ranks, 2 * RANKS * LAUNCHES.1),
+    ];
     for (what, files, events) in inputs {
         for format in FORMATS {
             let runs = (0..rounds.min(MAX_ROUNDS)).map(|_| export(rig, &files, format)).collect::<Result<Vec<_>>>()?;
             let rate = |seconds: fn(&Cost) -> f64| events as f64 / 1e6 / median(runs.iter().map(seconds));
             let title = format!("`{format}` of {what}");
-            row(&format!("{title}, M events per CPU second"), rate(|run| run.cpu_s), Target::None, None);
-            row(&format!("{title}, M events/s"), rate(|run| run.wall_s), Target::AtLeast(2.0), None);
+            // Where little is written, the comparison says nothing.
+            let plain = Some(rate(|run| run.plain_write_s)).filter(|&rate| rate < 20.0);
+            row(&format!("{title}, M events/s"), rate(|run| run.wall_s), Target::AtLeast(2.0), plain);
             let peak = runs.iter().map(|run| run.megabytes).fold(0.0, f64::max);
             row(&format!("{title}, MB"), peak, Target::AtMost(200.0), None);
         }
@@ -41,18 +52,29 @@ pub fn measure(rig: &Rig, rounds: u32, row: Row) -> Result<()> {
 
 struct Cost {
     wall_s: f64,
-    cpu_s: f64,
+    /// What it takes only to write as many bytes.
+    plain_write_s: f64,
     megabytes: f64,
 }
 
 fn export(rig: &Rig, files: &[String], format: &str) -> Result<Cost> {
     let mut time = rig.command("time".as_ref());
-    time.args(["-f", "%e %U %S %M", "-o", "cost"]).arg(&rig.gpuscope).arg("export").args(files);
+    time.args(["-f", "%e %M", "-o", "cost"]).arg(&rig.gpuscope).arg("export").args(files);
     output(time.args(["--format", format, "-o", "out"]))?;
     let out = rig.folder.path().join("out");
+    let size = output(Command::new("du").arg("-sb").arg(&out))?;
     fs::remove_file(&out).or_else(|_| fs::remove_dir_all(&out))?;
+    let plain_write_s = time_plain_write(&out, size.split('\t').next().unwrap_or_default().parse()?)?;
     let cost = fs::read_to_string(rig.folder.path().join("cost"))?;
     let figures: Vec<f64> = cost.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-    let [wall_s, user_s, system_s, kib] = figures[..].try_into().context("`time` printed something else")?;
-    Ok(Cost { wall_s, cpu_s: user_s + system_s, megabytes: megabytes(kib as u64) })
+    let [wall_s, kib] = figures[..].try_into().context("`time` printed something else")?;
+    Ok(Cost { wall_s, plain_write_s, megabytes: megabytes(kib as u64) })
+}
+
+fn time_plain_write(path: &Path, bytes: usize) -> Result<f64> {
+    let (chunk, mut file, start) = (vec![1; 1 << 18], File::create(path)?, Instant::now());
+    (0..bytes.div_ceil(chunk.len())).try_for_each(|_| file.write_all(&chunk))?;
+    let seconds = start.elapsed().as_secs_f64();
+    fs::remove_file(path)?;
+    Ok(seconds)
 }

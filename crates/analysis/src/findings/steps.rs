@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use gpuscope_trace::{
-    Allocation, Call, CallFlags, Class, Definitions, Direction, Layer, MemoryKind, Stall, Thread, Timing, Value, Work,
+    Allocation, Call, CallFlags, Class, Definitions, Direction, Layer, MemoryKind, Stall, Thread, Timing, Work,
     WorkKind,
 };
 use rustc_hash::FxHashMap;
@@ -182,19 +182,16 @@ impl<'a> Sieve<'a> {
 
     fn content(&self, work: &Work, cargo: Cargo, hash: u64, device: u32) -> Content {
         let (mut pointer, mut offset, mut host_address) = (None, None, None);
-        for (name, value) in work.attributes.as_ref().and_then(|attributes| attributes.decode()).unwrap_or_default() {
-            let (Some(&(is_source, is_offset)), Value::Pointer(number) | Value::Uint(number)) =
-                (self.ends.get(&name), value)
-            else {
-                continue;
-            };
+        let mut take = |name, number| {
+            let Some(&(is_source, is_offset)) = self.ends.get(&name) else { return };
             match (is_source == cargo.is_upload, is_offset) {
                 (true, false) => host_address = Some(number),
                 (true, true) => {}
                 (false, false) => pointer = Some(number),
                 (false, true) => offset = Some(number),
             }
-        }
+        };
+        work.attributes.iter().for_each(|attributes| attributes.each_number(&mut take));
         let place = pointer.map(|pointer| offset.map_or((0, pointer), |offset| (pointer, offset)));
         Content { hash, device, place, host_address }
     }

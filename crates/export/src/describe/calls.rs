@@ -33,6 +33,12 @@ struct Last {
     arguments: Memo<()>,
 }
 
+/// glibc's `memcmp` is very slow on an empty list that has never had memory.
+#[inline]
+fn is_same<T: PartialEq>(one: &[T], other: &[T]) -> bool {
+    one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one == other)
+}
+
 pub struct Calls<'a> {
     names: &'a Names<'a>,
     signatures: FxHashMap<u32, Signature<'a>>,
@@ -65,7 +71,7 @@ impl<'a> Calls<'a> {
         out.number("return_order", call.return_order.filter(|&order| order != call.id));
         last.outcome.put(out, (call.status, call.flags, call.site), |out| self.outcome(out, call, signature));
         let (words, encoded) = block.encoded(row);
-        if !last.arguments.repeat(out, |()| last.stored.0 == words && last.stored.1 == encoded) {
+        if !last.arguments.repeat(out, |()| is_same(&last.stored.0, words) && is_same(&last.stored.1, encoded)) {
             words.clone_into(&mut last.stored.0);
             encoded.clone_into(&mut last.stored.1);
             let values = if encoded.is_empty() { Vec::new() } else { block.values(row).unwrap_or_default() };

@@ -1,6 +1,7 @@
 //! The selected events in order of their start, with what only that order shows: which work each call leads to, and how
 //! many bytes are allocated or on the move. A block is decoded when its time comes, and dropped after its last row.
 
+mod ahead;
 mod arrows;
 mod decoded;
 mod levels;
@@ -16,8 +17,9 @@ use gpuscope_trace::{
     Allocation, ArgumentBlock, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work,
 };
 
+use self::ahead::ahead;
 use self::arrows::Arrows;
-use self::decoded::{Decoded, Rows};
+use self::decoded::{Decoded, Key, Rows};
 pub use self::levels::Level;
 use self::levels::Levels;
 use crate::selected::Timed;
@@ -46,22 +48,32 @@ pub enum Item<'a> {
 
 /// Times never fall. An event without one is given that of the events stored with it. Of two that start together on the
 /// host, or on a device, the longer comes first.
-pub fn visit(
-    reader: &Reader,
-    selection: &Selection,
-    mut visit: impl FnMut(u64, Item) -> io::Result<()>,
-) -> io::Result<()> {
+pub fn visit(reader: &Reader, selection: &Selection, visit: impl FnMut(u64, Item) -> io::Result<()>) -> io::Result<()> {
     // Freeing a large piece has glibc keep smaller ones. Otherwise each block's rows would land in fresh pages.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
-    let mut levels = Levels::new(reader.definitions(), selection);
+    let levels = Levels::new(reader.definitions(), selection);
     let split = split::if_crowded(reader, &wanted_blocks(reader, selection))?;
     let reader = split.as_ref().unwrap_or(reader);
     let blocks = wanted_blocks(reader, selection);
     let opening = |block: &Block| if block.extent.has_times() { block.extent.first_ns } else { selection.origin };
-    // Each block's next key.
-    let mut due: BinaryHeap<_> = blocks.iter().enumerate().map(|(at, b)| Reverse(((opening(b), 0), at))).collect();
-    let mut open: Vec<Option<Box<Decoded>>> = blocks.iter().map(|_| None).collect();
-    let mut arrows = Arrows::new(reader, selection, &blocks);
+    let mut openings = Vec::from_iter(blocks.iter().enumerate().map(|(at, block)| ((opening(block), 0), at)));
+    openings.sort_unstable();
+    let due = openings.iter().copied().map(Reverse).collect();
+    let decode = |((time, _), at): (Key, usize)| Box::new(Decoded::new(reader, selection, blocks[at], time));
+    let arrows = Arrows::new(reader, selection, &blocks);
+    ahead(openings.into_iter().map(decode), |opened| merge(due, opened, arrows, levels, selection, visit))
+}
+
+/// `due` has each block's next key, and `opened` the blocks in the order of their first.
+fn merge(
+    mut due: BinaryHeap<Reverse<(Key, usize)>>,
+    opened: &mut dyn Iterator<Item = Box<Decoded>>,
+    mut arrows: Arrows,
+    mut levels: Levels,
+    selection: &Selection,
+    mut visit: impl FnMut(u64, Item) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut open: Vec<Option<Box<Decoded>>> = due.iter().map(|_| None).collect();
     while let Some(mut first) = due.peek_mut() {
         let Reverse(((time, _), at)) = *first;
         let decoded = match &mut open[at] {
@@ -89,7 +101,7 @@ pub fn visit(
                 decoded
             }
             unread => {
-                let decoded = unread.insert(Box::new(Decoded::new(reader, selection, blocks[at], time)));
+                let decoded = unread.insert(opened.next().expect("each block is decoded"));
                 arrows.open(at, &decoded.rows);
                 decoded
             }

@@ -7,19 +7,22 @@ use gpuscope_trace::{
     Allocation, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work, Writer,
 };
 
+use super::ahead::ahead;
 use crate::selected::Timed;
 
 /// About 80 MB, decoded.
 const HELD_ROWS: u64 = 320_000;
 /// Smaller blocks would cost more in headers than they save.
 const FEWEST_ROWS: u64 = 512;
+/// Larger ones would leave the processor's cache before their last rows are visited.
+const MOST_ROWS: u64 = 2048;
 
 pub fn if_crowded(reader: &Reader, blocks: &[&Block]) -> io::Result<Option<Reader>> {
     let (most_blocks, most_rows) = peak(blocks);
     if most_rows <= HELD_ROWS {
         return Ok(None);
     }
-    let split = split(reader, blocks, (HELD_ROWS / 2 / most_blocks).max(FEWEST_ROWS) as usize);
+    let split = split(reader, blocks, (HELD_ROWS / 2 / most_blocks).clamp(FEWEST_ROWS, MOST_ROWS) as usize);
     split.map(Some).map_err(|error| {
         let folder = std::env::temp_dir();
         io::Error::other(format!("a temporary file in {} failed: {error}; TMPDIR chooses the folder", folder.display()))
@@ -44,38 +47,49 @@ fn peak(blocks: &[&Block]) -> (u64, u64) {
 fn split(reader: &Reader, blocks: &[&Block], size: usize) -> io::Result<Reader> {
     let file = tempfile::tempfile()?;
     let mut writer = Writer::new(BufWriter::new(&file))?;
-    for block in blocks {
-        let copy = match block.table {
-            Call::ID => copy_calls,
-            Work::ID => copy::<Work, _>,
-            Allocation::ID => copy::<Allocation, _>,
-            Range::ID => copy::<Range, _>,
-            Mark::ID => copy::<Mark, _>,
-            Frame::ID => copy::<Frame, _>,
-            Counter::ID => copy::<Counter, _>,
-            Sample::ID => copy::<Sample, _>,
-            _ => copy::<Stall, _>,
+    let decoded = blocks.iter().map(|block| {
+        let decode = match block.table {
+            Call::ID => decode_calls,
+            Work::ID => decode::<Work, _>,
+            Allocation::ID => decode::<Allocation, _>,
+            Range::ID => decode::<Range, _>,
+            Mark::ID => decode::<Mark, _>,
+            Frame::ID => decode::<Frame, _>,
+            Counter::ID => decode::<Counter, _>,
+            Sample::ID => decode::<Sample, _>,
+            _ => decode::<Stall, _>,
         };
-        copy(reader, block, size, &mut writer)?;
-    }
+        decode(reader, block)
+    });
+    ahead(decoded, |decoded| -> io::Result<()> {
+        for Sorted { order, copy_row } in decoded {
+            for part in order.chunks(size) {
+                part.iter().for_each(|&(_, row)| copy_row(row, &mut writer));
+                writer.flush()?;
+            }
+        }
+        Ok(())
+    })?;
     writer.finish()?;
     Reader::from_file(file).map_err(io::Error::other)
 }
 
-fn copy_calls<W: Write>(reader: &Reader, block: &Block, size: usize, writer: &mut Writer<W>) -> io::Result<()> {
-    let (calls, arguments) = reader.calls_with_arguments(block);
-    order(&calls).chunks(size).try_for_each(|part| {
-        part.iter().for_each(|&(_, row)| writer.copy_call(&calls[row], &arguments, row));
-        writer.flush()
-    })
+type CopyRow<W> = Box<dyn Fn(usize, &mut Writer<W>) + Send>;
+
+/// A block of any table.
+struct Sorted<W: Write> {
+    order: Vec<(Option<u64>, usize)>,
+    copy_row: CopyRow<W>,
 }
 
-fn copy<T: Timed, W: Write>(reader: &Reader, block: &Block, size: usize, writer: &mut Writer<W>) -> io::Result<()> {
+fn decode_calls<W: Write>(reader: &Reader, block: &Block) -> Sorted<W> {
+    let (calls, arguments) = reader.calls_with_arguments(block);
+    Sorted { order: order(&calls), copy_row: Box::new(move |row, to| to.copy_call(&calls[row], &arguments, row)) }
+}
+
+fn decode<T: Timed + Send + 'static, W: Write>(reader: &Reader, block: &Block) -> Sorted<W> {
     let rows = reader.rows::<T>(block);
-    order(&rows).chunks(size).try_for_each(|part| {
-        part.iter().for_each(|&(_, row)| writer.push(&rows[row]));
-        writer.flush()
-    })
+    Sorted { order: order(&rows), copy_row: Box::new(move |row, to| to.push(&rows[row])) }
 }
 
 fn order(rows: &[impl Timed]) -> Vec<(Option<u64>, usize)> {

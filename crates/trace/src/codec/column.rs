@@ -1,6 +1,7 @@
 //! One column of a block: the runs of rows that are null, then the values of the others.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::buffer::{Buffer, Cursor, MAX_VARINT_BYTES};
 use super::varint::{self, unzigzag, zigzag};
@@ -129,6 +130,7 @@ pub struct ColumnReader<'a> {
     previous: u64,
     run_delta: u64,
     run_left: u64,
+    shared: Option<Arc<[u8]>>,
 }
 
 impl<'a> ColumnReader<'a> {
@@ -153,6 +155,7 @@ impl<'a> ColumnReader<'a> {
             previous: 0,
             run_delta: 0,
             run_left: 0,
+            shared: None,
         }
     }
 
@@ -205,5 +208,13 @@ impl<'a> ColumnReader<'a> {
     #[inline]
     pub fn bytes(&mut self) -> Decoded<&'a [u8]> {
         if self.encoding == Encoding::Bytes { varint::take_bytes(&mut self.values) } else { Err(Malformed) }
+    }
+
+    /// Neighbours with equal bytes get one copy of them.
+    #[inline]
+    pub fn shared_bytes(&mut self) -> Decoded<Arc<[u8]>> {
+        let bytes = self.bytes()?;
+        self.shared.take_if(|last| **last != *bytes);
+        Ok(self.shared.get_or_insert_with(|| bytes.into()).clone())
     }
 }

@@ -1,6 +1,7 @@
 //! A block's payload: a sequence of columns, each compressed alone so that a reader unpacks only those it needs.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::io;
 
 use zstd::zstd_safe::{CParameter, ParamSwitch};
@@ -17,6 +18,11 @@ const ZSTD_LEVEL: i32 = 1;
 /// Times are noise, in which a search for matches is slow and finds little. This level all but skips the search.
 const ZSTD_LEVEL_FOR_TIMES: i32 = -1000;
 const TIME_COLUMNS: &[&str] = &["start", "duration", "issued", "queued", "submitted", "time"];
+
+thread_local! {
+    /// Making one takes longer than unpacking a small column.
+    static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+}
 
 /// How a column is written.
 #[derive(Clone, Copy)]
@@ -90,7 +96,9 @@ impl<'a> Columns<'a> {
             budget = budget.checked_sub(raw_bytes).ok_or(Malformed)?;
             let raw = match compression {
                 STORED => Cow::Borrowed(data),
-                ZSTD => Cow::Owned(zstd::bulk::decompress(data, raw_bytes).map_err(|_| Malformed)?),
+                ZSTD => Cow::Owned(
+                    DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(data, raw_bytes)).map_err(|_| Malformed)?,
+                ),
                 _ => return Err(Malformed),
             };
             if raw.len() != raw_bytes {

@@ -166,6 +166,16 @@ pub fn decode_list(input: &[u8], words: &[u64]) -> Decoded<Vec<(u32, Value)>> {
     })
 }
 
+/// For a list that belongs to no call.
+#[inline]
+pub fn visit_list(mut input: &[u8], mut visit: impl FnMut(u32, Value)) -> Decoded<()> {
+    let mut parser = Parser { elements_left: MAX_ELEMENTS };
+    while !input.is_empty() {
+        visit(varint::take_as(&mut input)?, parser.value(&mut input, 0)?);
+    }
+    Ok(())
+}
+
 struct Parser {
     elements_left: usize,
 }

@@ -1,8 +1,9 @@
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::codec::cell::Scalar;
 use crate::codec::column::{ColumnReader, ColumnWriter, Encoding};
-use crate::codec::value::decode_list;
+use crate::codec::value::{decode_list, visit_list};
 use crate::error::Decoded;
 use crate::job::ValueShift;
 use crate::{ValueWriter, WordKind};
@@ -60,7 +61,7 @@ impl Value {
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(from = "Vec<u8>", into = "Vec<u8>")]
 pub struct Attributes {
-    bytes: Box<[u8]>,
+    bytes: Arc<[u8]>,
     /// Still to be applied to them.
     pub(crate) shift: Option<ValueShift>,
 }
@@ -71,6 +72,16 @@ impl Attributes {
         let mut list = decode_list(&self.bytes, &[]).ok()?;
         self.shift.into_iter().for_each(|shift| shift.list(&mut list));
         Some(list)
+    }
+
+    /// The unsigned numbers and pointers with their names, as far as they can be read. It does not allocate for those.
+    #[inline]
+    pub fn each_number(&self, mut visit: impl FnMut(u32, u64)) {
+        _ = visit_list(&self.bytes, |name, value| {
+            if let Value::Pointer(number) | Value::Uint(number) = value {
+                visit(name.wrapping_add(self.shift.map_or(0, |shift| shift.strings)), number);
+            }
+        });
     }
 
     /// As they are stored. With [`Self::from_encoded`], this lets a row wait outside memory.
@@ -112,6 +123,6 @@ impl Scalar for Attributes {
     }
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
-        column.bytes().map(|bytes| Self { bytes: bytes.into(), shift: None })
+        column.shared_bytes().map(|bytes| Self { bytes, shift: None })
     }
 }
