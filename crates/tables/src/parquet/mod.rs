@@ -19,7 +19,7 @@ use crate::table::{Part, Table};
 const GROUP_ROWS: u32 = 1 << 16;
 const GROUP_BLOCKS: usize = 64;
 /// Each run of this many groups has files of its own, so threads share nothing.
-const GROUPS_IN_FILE: usize = 16;
+const GROUPS_IN_FILE: usize = 8;
 /// For each thread.
 const OPEN_FILES: usize = 16;
 const NO_RANK: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -39,15 +39,19 @@ pub fn write(reader: &Reader, selection: &Selection, create: Create, with_detail
         let layout = Layout::new(table, create, is_partitioned, with_details);
         let parts = table.parts(&source);
         let runs = groups(&parts);
-        let runs =
-            runs.par_chunks(GROUPS_IN_FILE).enumerate().map(|(run, groups)| layout.write_run(&source, run, groups));
+        let runs = runs
+            .par_chunks(GROUPS_IN_FILE)
+            .with_max_len(1)
+            .enumerate()
+            .map(|(run, groups)| layout.write_run(&source, run, groups));
         let files = runs.try_reduce(|| 0, |some, more| Ok(some + more))?;
         // A reader needs a file to learn the columns from.
         if files > 0 { Ok(()) } else { layout.create(first_rank, 0, 0)?.close() }
     };
     // Damage shows only on reading, so the notes come last.
     let (notes, others): (Vec<_>, Vec<_>) = crate::tables().iter().partition(|table| table.name == "notes");
-    others.into_par_iter().try_for_each(write_table)?;
+    // One at a time, or the two large tables would fall to one thread.
+    others.into_par_iter().with_max_len(1).try_for_each(write_table)?;
     reader.blocks().par_iter().for_each(|block| reader.verify(block));
     notes.into_iter().try_for_each(write_table)
 }
