@@ -90,7 +90,8 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
                 bail!("this format is not for a terminal; give -o a file's name, or pipe it into a program");
             }
             let (reader, selection) = input.open()?;
-            write(&reader, &selection, &mut out.writer).with_context(failure)?;
+            // A closed pipe may show only in the flush, and must reach `main` as itself.
+            write(&reader, &selection, &mut out.writer).and_then(|()| out.writer.flush()).with_context(failure)?;
             out.keep().with_context(failure)?;
             reader
         }

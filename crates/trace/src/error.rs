@@ -26,6 +26,9 @@ pub enum OpenError {
 }
 
 impl OpenError {
+    pub(crate) const OF_NO_KNOWN_KIND: &str =
+        ", nor a trace that it reads: Chrome or PyTorch JSON, Nsight Systems' SQLite, rocprofv3, RPD or trace-cmd";
+
     /// Names what a file that is not ours appears to be.
     pub(crate) fn foreign(start: &[u8]) -> Self {
         let text = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start).trim_ascii_start();
@@ -39,9 +42,7 @@ impl OpenError {
             _ if start.starts_with(b"SQLite format 3") => " (it is an SQLite database)",
             _ if start.starts_with(b"PERFILE2") => " (it is a perf.data file)",
             _ if matches!(text, [b'{' | b'[', ..]) => " (it looks like JSON)",
-            _ => {
-                ", nor a trace that it reads: Chrome or PyTorch JSON, Nsight Systems' SQLite, rocprofv3, RPD or trace-cmd"
-            }
+            _ => Self::OF_NO_KNOWN_KIND,
         })
     }
 }

@@ -118,7 +118,7 @@ fn catalog(source: &Source) -> Result<Catalog, OpenError> {
     }
     // An archive can hold a recording's bytes as they are, and should be named for what it is.
     let foreign = OpenError::foreign(&start);
-    let recognised = !has_magic && !matches!(foreign, OpenError::Foreign(""));
+    let recognised = !has_magic && !matches!(foreign, OpenError::Foreign(OpenError::OF_NO_KNOWN_KIND));
     let first = source.block_at(FILE_HEADER_BYTES as u64);
     match first.or_else(|| if recognised { None } else { source.search(0, RECOVERY_BYTES, None) }) {
         Some(block) => {

@@ -132,6 +132,10 @@ fn one_file_can_go_to_stdout() {
     }
     let script = "set -o pipefail; \"$0\" export $1 --format chrome -o - | head -c 1";
     assert_eq!(sandbox.run(&["bash", "-c", script, GPUSCOPE, FILE]).succeeded(), "{");
+    for format in ["chrome", "perfetto", "folded", "scope"] {
+        let closed = "exec > >(exit); wait $!; \"$0\" export $1 --format $2 -o -";
+        sandbox.run(&["bash", "-c", closed, GPUSCOPE, FILE, format]).succeeded();
+    }
     assert_eq!(sandbox.files(), ["file", FILE]);
 }
 
