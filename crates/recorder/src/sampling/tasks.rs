@@ -62,7 +62,8 @@ impl Tasks {
 
     pub fn named(&mut self, Task { pid, tid }: Task, name: &[u8], exec: Option<u64>) {
         if exec.is_some() {
-            let parent_pid = self.processes.get(&pid).and_then(|before| before.parent_pid);
+            // Sampling may have begun between its fork and this.
+            let parent_pid = self.processes.get(&pid).map_or_else(|| parent_of(pid), |before| before.parent_pid);
             let owner = Owner::new(pid, exec);
             self.processes.insert(pid, Process { owner, parent_pid, is_current: true, ..Process::default() });
         }
@@ -99,11 +100,8 @@ impl Tasks {
 }
 
 fn current<'a>(processes: &'a mut FxHashMap<u32, Process>, pid: u32, modules: &mut Modules) -> &'a mut Process {
-    let process = processes.entry(pid).or_insert_with(|| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let parent_pid = status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok());
-        Process { owner: Owner::new(pid, None), parent_pid, ..Process::default() }
-    });
+    let new = || Process { owner: Owner::new(pid, None), parent_pid: parent_of(pid), ..Process::default() };
+    let process = processes.entry(pid).or_insert_with(new);
     if !std::mem::replace(&mut process.is_current, true) {
         let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
         for mapping in maps.split(|&byte| byte == b'\n').filter_map(Mapping::parse) {
@@ -120,7 +118,25 @@ fn current<'a>(processes: &'a mut FxHashMap<u32, Process>, pid: u32, modules: &m
     process
 }
 
+fn parent_of(pid: u32) -> Option<u32> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+}
+
 fn thread_name(pid: u32, tid: u32) -> Option<Arc<str>> {
     let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;
     Some(String::from_utf8_lossy(name.strip_suffix(b"\n")?).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_whose_fork_was_missed_has_its_parent() {
+        let (mut tasks, pid) = (Tasks::default(), std::process::id());
+        tasks.named(Task { pid, tid: pid }, b"new", Some(1));
+        let (thread, _) = tasks.sampled(Task { pid, tid: pid }).unwrap();
+        assert_eq!(thread.image.parent_pid, Some(std::os::unix::process::parent_id()));
+    }
 }
