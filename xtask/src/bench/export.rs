@@ -6,9 +6,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::rig::{Rig, Workload, megabytes, output};
+use super::rig::{Cost, Rig, Workload, output};
 use super::{Row, Target, median};
 
 const FORMATS: [&str; 6] = ["perfetto", "chrome", "ctf", "parquet", "folded", "scope"];
@@ -38,37 +38,27 @@ pub fn measure(rig: &Rig, rounds: u32, row: Row) -> Result<()> {
     for (what, files, events) in inputs {
         for format in FORMATS {
             let runs = (0..rounds.min(MAX_ROUNDS)).map(|_| export(rig, &files, format)).collect::<Result<Vec<_>>>()?;
-            let rate = |seconds: fn(&Cost) -> f64| events as f64 / 1e6 / median(runs.iter().map(seconds));
+            let rate = |seconds: fn(&(Cost, f64)) -> f64| events as f64 / 1e6 / median(runs.iter().map(seconds));
             let title = format!("`{format}` of {what}");
             // Where little is written, the comparison says nothing.
-            let plain = Some(rate(|run| run.plain_write_s)).filter(|&rate| rate < 20.0);
-            row(&format!("{title}, M events/s"), rate(|run| run.wall_s), Target::AtLeast(2.0), plain);
-            let peak = runs.iter().map(|run| run.megabytes).fold(0.0, f64::max);
+            let plain = Some(rate(|&(_, plain_write_s)| plain_write_s)).filter(|&rate| rate < 20.0);
+            row(&format!("{title}, M events/s"), rate(|(cost, _)| cost.seconds), Target::AtLeast(2.0), plain);
+            let peak = runs.iter().map(|(cost, _)| cost.megabytes).fold(0.0, f64::max);
             row(&format!("{title}, MB"), peak, Target::AtMost(200.0), None);
         }
     }
     Ok(())
 }
 
-struct Cost {
-    wall_s: f64,
-    /// What it takes only to write as many bytes.
-    plain_write_s: f64,
-    megabytes: f64,
-}
-
-fn export(rig: &Rig, files: &[String], format: &str) -> Result<Cost> {
-    let mut time = rig.command("time".as_ref());
-    time.args(["-f", "%e %M", "-o", "cost"]).arg(&rig.gpuscope).arg("export").args(files);
-    output(time.args(["--format", format, "-o", "out"]))?;
+/// With the seconds that it takes only to write as many bytes.
+fn export(rig: &Rig, files: &[String], format: &str) -> Result<(Cost, f64)> {
+    let (_, cost) =
+        rig.with_peak(&rig.gpuscope, |it| it.arg("export").args(files).args(["--format", format, "-o", "out"]))?;
     let out = rig.folder.path().join("out");
     let size = output(Command::new("du").arg("-sb").arg(&out))?;
     fs::remove_file(&out).or_else(|_| fs::remove_dir_all(&out))?;
     let plain_write_s = time_plain_write(&out, size.split('\t').next().unwrap_or_default().parse()?)?;
-    let cost = fs::read_to_string(rig.folder.path().join("cost"))?;
-    let figures: Vec<f64> = cost.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-    let [wall_s, kib] = figures[..].try_into().context("`time` printed something else")?;
-    Ok(Cost { wall_s, plain_write_s, megabytes: megabytes(kib as u64) })
+    Ok((cost, plain_write_s))
 }
 
 fn time_plain_write(path: &Path, bytes: usize) -> Result<f64> {

@@ -4,12 +4,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::rig::{Rig, output};
+use super::rig::{Cost, Rig, output};
 use super::{Options, Row, Target, median};
 
 const FOLDER: &str = "traces/kineto/v100-nccl-216k";
@@ -26,12 +25,6 @@ analysis = TraceAnalysis(trace_dir=sys.argv[1])
 seconds = time.perf_counter() - start
 assert sum(len(frame) for frame in analysis.t.traces.values()) > 10_000
 print(seconds)";
-
-#[derive(Clone, Copy)]
-struct Cost {
-    seconds: f64,
-    megabytes: f64,
-}
 
 pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     let corpus = std::env::var_os("GPUSCOPE_CORPUS").context("this part needs GPUSCOPE_CORPUS; see CONTRIBUTING.md")?;
@@ -92,7 +85,7 @@ fn repeat(rig: &Rig, text: &str, times: u64) -> Result<PathBuf> {
 }
 
 fn report(rig: &Rig, file: &Path, kernels: u64) -> Result<Cost> {
-    let (printed, cost) = run(rig, &rig.gpuscope, |command| command.args(["report", "--json"]).arg(file))?;
+    let (printed, cost) = rig.with_peak(&rig.gpuscope, |command| command.args(["report", "--json"]).arg(file))?;
     let report: Value = serde_json::from_str(&printed)?;
     let found: u64 = report["kernels"].as_array().into_iter().flatten().filter_map(|row| row["count"].as_u64()).sum();
     ensure!(report["complete"] == true && found == kernels, "{} gave {found} of {kernels} kernels", file.display());
@@ -100,14 +93,6 @@ fn report(rig: &Rig, file: &Path, kernels: u64) -> Result<Cost> {
 }
 
 fn load(rig: &Rig, python: &Path, folder: &Path) -> Result<Cost> {
-    let (printed, cost) = run(rig, python, |command| command.args(["-c", LOAD]).arg(folder))?;
+    let (printed, cost) = rig.with_peak(python, |command| command.args(["-c", LOAD]).arg(folder))?;
     Ok(Cost { seconds: printed.lines().last().context("the peer printed nothing")?.parse()?, ..cost })
-}
-
-fn run(rig: &Rig, program: &Path, arguments: impl FnOnce(&mut Command) -> &mut Command) -> Result<(String, Cost)> {
-    let (mut time, start) = (rig.command("time".as_ref()), Instant::now());
-    let printed = output(arguments(time.args(["-f", "%M", "-o", "peak"]).arg(program)))?;
-    let seconds = start.elapsed().as_secs_f64();
-    let kib: f64 = fs::read_to_string(rig.folder.path().join("peak"))?.trim().parse()?;
-    Ok((printed, Cost { seconds, megabytes: kib * 1024.0 / 1e6 }))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -18,6 +18,12 @@ pub struct Workload(pub &'static str, pub u64);
 pub struct Run {
     pub ns_each: f64,
     pub file_bytes: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub megabytes: f64,
 }
 
 pub struct Rig {
@@ -92,9 +98,20 @@ impl Rig {
     }
 
     pub fn report_megabytes(&self) -> Result<f64> {
-        let mut time = self.command("time".as_ref());
-        output(time.args(["-f", "%M", "-o", "peak"]).arg(&self.gpuscope).args(["report", "run.scope"]))?;
-        Ok(megabytes(fs::read_to_string(self.folder.path().join("peak"))?.trim().parse()?))
+        Ok(self.with_peak(&self.gpuscope, |command| command.args(["report", "run.scope"]))?.1.megabytes)
+    }
+
+    /// What a program printed, and its wall time and peak memory.
+    pub fn with_peak(
+        &self,
+        program: &Path,
+        arguments: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<(String, Cost)> {
+        let (mut time, start) = (self.command("time".as_ref()), Instant::now());
+        let printed = output(arguments(time.args(["-f", "%M", "-o", "peak"]).arg(program)))?;
+        let seconds = start.elapsed().as_secs_f64();
+        let kib = fs::read_to_string(self.folder.path().join("peak"))?.trim().parse()?;
+        Ok((printed, Cost { seconds, megabytes: megabytes(kib) }))
     }
 
     fn check_nothing_was_lost(&self, Workload(mode, count): Workload) -> Result<()> {
