@@ -57,7 +57,14 @@ impl Made {
             Call { id, thread: 1, function: 1, start: Some(last), flags: CallFlags::UNFINISHED, ..Call::default() };
         writer.push_call(&call, &[], &ValueWriter::default());
         writer.push(&Range { thread: Some(2), name: 2, start: Some(self.start + 5), ..Range::default() });
-        writer.push(&KernelLine { work: 0, source: Some(0), line: Some(3), metric: 3, value: 7, sampled_share: None });
+        writer.push(&KernelLine {
+            work: 0,
+            source: Some(0),
+            line: Some(3),
+            metric: 3,
+            value: 7,
+            ..KernelLine::default()
+        });
         writer.push(&Blob { id: 0, total_bytes: 6, offset: 0, data: b"kernel".into() });
         writer.finish().unwrap();
     }

@@ -92,6 +92,7 @@ impl<'a> Describer<'a> {
         out.number("line", line.line);
         out.text("metric", definitions.metrics.get(&line.metric).map(|metric| &*metric.name));
         out.put("value", Plain::Uint(line.value));
+        out.number("site", line.site);
         line.sampled_share.into_iter().for_each(|share| out.put("sampled_share", Plain::Real(share)));
     }
 

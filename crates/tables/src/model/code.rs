@@ -94,6 +94,7 @@ pub fn kernel_lines() -> Table {
         name: line.source.names.definitions.metrics.get(&line.metric).map(|metric| &metric.name),
         value: line.value,
         sampled_share: line.sampled_share,
+        site: line.it.site,
     );
     Definition {
         columns: owned(columns),

@@ -197,7 +197,7 @@ shifted! {
     Frame { process: process, start: time, first_call: call, last_call: call; index duration }
     Counter { metric: metric, time: time; integer real }
     Sample { thread: thread, time: time, stack: stack, metric: metric; weight cpu }
-    KernelLine { work: work, source: source, metric: metric; line value sampled_share }
+    KernelLine { work: work, source: source, metric: metric; line value sampled_share site }
     Blob { id: blob; total_bytes offset data }
     Stall { thread: thread, start: time; duration }
     ClockSnapshot { host: host, time: time; unix_time }

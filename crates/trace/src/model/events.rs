@@ -154,7 +154,7 @@ impl Sample {
 }
 
 table! {
-    /// A metric for one launch and one source line.
+    /// A metric for one launch and one source line. [`super::kernel_metrics`] has the names.
     KernelLine = 72, "kernel_lines" {
         1 Runs work: u64,
         2 Runs source: Option<u32>,
@@ -163,6 +163,8 @@ table! {
         5 Plain value: u64,
         /// Below 1 if the value was scaled up from that share of the work-items.
         6 Runs sampled_share: Option<f64>,
+        /// Which of the line's blocks, branches, loops, accesses or regions it is about.
+        7 Plain site: Option<u32>,
     }
 }
 

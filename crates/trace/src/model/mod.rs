@@ -4,6 +4,7 @@
 mod codes;
 mod definitions;
 mod events;
+pub mod kernel_metrics;
 mod value;
 
 pub use codes::*;
