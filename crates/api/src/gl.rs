@@ -5,12 +5,14 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use self::generated::{FUNCTIONS, PARAMETERS, SIGNATURES, TEXT, VALUE_COUNTS};
+use self::generated::{CORE, FUNCTIONS, PARAMETERS, SIGNATURES, TEXT, VALUE_COUNTS, VENDORS};
 use crate::{Class, Effect, Element, Enumeration, Function, Parameter, Status, Target};
 
 #[rustfmt::skip]
 #[path = "generated/gl.rs"]
 mod generated;
+pub mod patterns;
+pub mod sizes;
 
 /// Its name in `TEXT`, its class, its place in `SIGNATURES`, the number of its parameters, whether a result follows
 /// them there, and whether a result of zero is a failure.
@@ -30,6 +32,16 @@ pub fn index_of(name: impl Iterator<Item = u8> + Clone) -> Option<usize> {
 /// A zero byte follows it.
 pub fn name(index: usize) -> &'static str {
     text(FUNCTIONS[index].0)
+}
+
+/// The name without its vendor's suffix.
+pub fn stem(name: &str) -> &str {
+    VENDORS.split(' ').filter_map(|vendor| name.strip_suffix(vendor)).min_by_key(|stem| stem.len()).unwrap_or(name)
+}
+
+/// Whether a version of its API has it, and not only an extension.
+pub fn is_core(index: usize) -> bool {
+    CORE[index / 64] >> (index % 64) & 1 == 1
 }
 
 pub fn function(index: usize) -> Option<&'static Function> {

@@ -81,6 +81,12 @@ impl<'a> Packer<'a> {
         let Pools { text, parameters, signatures, .. } = &self.pools;
         writeln!(out, "];\n\npub static SIGNATURES: [u16; {}] = [\n{}];\n", signatures.size, signatures.lines())?;
         writeln!(out, "pub static PARAMETERS: [P; {}] = [\n{}];\n", parameters.size, parameters.lines())?;
+        let commands = Vec::from_iter(self.registry.commands.values());
+        writeln!(out, "pub static CORE: [u64; {}] = [", commands.len().div_ceil(64))?;
+        for some in commands.chunks(64) {
+            writeln!(out, "    {:#x},", some.iter().rfold(0, |bits, command| bits << 1 | u64::from(command.is_core)))?;
+        }
+        writeln!(out, "];\n\npub static VENDORS: &str = {:?};\n", self.registry.suffixes().join(" "))?;
         let names = self.registry.values(&["GL"]).into_iter();
         let counts: Vec<_> = names.filter_map(|(name, value)| Some((name, value, rules::value_count(name)?))).collect();
         writeln!(out, "pub static VALUE_COUNTS: [(u32, u8); {}] = [", counts.len())?;

@@ -69,6 +69,12 @@ impl Registry {
         stems.min_by_key(|stem| stem.len()).unwrap_or(name)
     }
 
+    /// The vendors that end a function's name.
+    pub fn suffixes(&self) -> Vec<&str> {
+        let suffixes = self.commands.keys().map(|name| &name[self.stem(name).len()..]);
+        BTreeSet::from_iter(suffixes.filter(|suffix| !suffix.is_empty())).into_iter().collect()
+    }
+
     /// One name for each value: a core one, if there is any.
     pub fn values(&self, groups: &[&str]) -> Vec<(&str, i64)> {
         let all = groups.iter().filter_map(|&group| self.groups.get(group)).flatten();

@@ -1,6 +1,11 @@
-//! What the registries of GL, GLX and EGL do not say. In a list of names, `*` stands for any text.
+//! What the registries of GL, GLX and EGL do not say.
 
+use self::patterns::is_among;
 use super::gl_registry::{Command, Declaration};
+
+// Not through the crate, which must be generated before it can be built.
+#[path = "../../../crates/api/src/gl/patterns.rs"]
+mod patterns;
 
 /// The first that matches a function's name, less its vendor's suffix, gives its class.
 const CLASSES: [(&str, &str); 7] = [
@@ -68,19 +73,6 @@ const VALUE_COUNTS: [(u8, &str); 5] = [
 /// Outputs of GLX and EGL that are one value. The registries give no lengths there.
 const SINGLE_OUTPUTS: &str = "value major minor maj min num_* nelements errorb event ust msc sbc count numerator \
     denominator fourcc";
-
-/// `?` stands for one letter or digit.
-fn matches(pattern: &[u8], name: &[u8]) -> bool {
-    match (pattern, name) {
-        ([b'*', rest @ ..], _) => (0..=name.len()).any(|skipped| matches(rest, &name[skipped..])),
-        ([wanted, pattern @ ..], [found, name @ ..]) => [b'?', *found].contains(wanted) && matches(pattern, name),
-        _ => pattern.is_empty() && name.is_empty(),
-    }
-}
-
-fn is_among(patterns: &str, name: &str) -> bool {
-    patterns.split(' ').any(|pattern| matches(pattern.as_bytes(), name.as_bytes()))
-}
 
 pub fn class(stem: &str) -> &'static str {
     CLASSES.iter().find(|(_, names)| is_among(names, stem)).map_or("Other", |&(class, _)| class)
