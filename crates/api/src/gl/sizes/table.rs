@@ -118,7 +118,7 @@ const TABLE: &[Row] = &[
     ("glGetBooleani_v glGetInteger*i_v glGetFloati_v glGetDoublei_v", "data", None,
         |f| f.at("target").map(|at| Size::Elements(Count::Named(at)))),
     ("glGetNamed*Parameteri*v glGetTexture*Parameter*v glGetTransformFeedbacki*v glGetVertexArray*iv \
-        glGetActiveUniformBlockiv glGetFixedv", "param params", None,
+        glGetActiveUniformBlockiv glGetFixedv", "param params data", None,
         |f| f.at("pname").map(|at| Size::Elements(Count::Named(at)))),
     // The window system's own objects.
     ("glX* egl*", "dpy display *_display native_* vis visual pixmap", None, |_| Some(Size::Number)),
