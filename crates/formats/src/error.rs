@@ -67,6 +67,10 @@ pub enum ImportError {
          convert --compression none -i FILE -o NEW"
     )]
     Compression(String),
+    #[error("it is an apitrace file of version {0}, and gpuscope reads 6 and earlier; look for a later gpuscope")]
+    ApitraceVersion(u64),
+    #[error("it is an apitrace file that is damaged before its first call: {0}; copy or record it again")]
+    DamagedBeforeCalls(String),
     #[error("it holds the text of a latency tracer, and no events; record again without trace-cmd's -p")]
     Latency,
     #[error(

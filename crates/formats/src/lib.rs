@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod apitrace;
 mod at;
 mod chrome;
 mod content;
@@ -50,6 +51,7 @@ struct Format {
 
 const FORMATS: &[Format] = &[
     Format { recognise: trace_cmd::recognise, convert: |content, out| trace_cmd::convert(&content.file()?, out) },
+    Format { recognise: apitrace::recognise, convert: apitrace::convert },
     Format { recognise: sqlite::recognise, convert: sqlite::convert },
     Format { recognise: json::recognise, convert: convert_json },
     Format { recognise: rocprof::csv::recognise, convert: rocprof::csv::convert },

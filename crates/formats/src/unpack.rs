@@ -1,4 +1,4 @@
-//! Takes a trace out of gzip, zstd or zip.
+//! Takes a trace out of gzip, zstd, zip or Brotli.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -10,7 +10,7 @@ use flate2::bufread::GzDecoder;
 use flate2::read::DeflateDecoder;
 use gpuscope_ktrace::ByteOrder;
 
-use crate::{At, ImportError, Result, format_of, start};
+use crate::{At, ImportError, Result, apitrace, format_of, start};
 
 /// A zip's directory is found in this much of its end, unless it lists far more than a trace.
 const ZIP_TAIL_BYTES: u64 = 1 << 20;
@@ -53,9 +53,29 @@ pub fn unpack<'a>(file: &'a File, meter: &Meter) -> Result<Unpacked<'a>> {
             Some(member) => (Some("zip"), member),
             None => (None, Box::new(whole)),
         },
+        // Brotli has no magic, so only what comes out of it tells. This first byte asks for a window of up to 1 GiB.
+        [first, ..] if first != 0x11 && apitrace::recognise(&start(brotli(At::new(file, 0)))) => {
+            (Some("Brotli"), Box::new(brotli(whole)))
+        }
         _ => (None, Box::new(whole)),
     };
     Ok(Unpacked { packing, bytes })
+}
+
+fn brotli(input: impl Read) -> impl Read {
+    brotli_decompressor::Decompressor::new(Unending(input), 1 << 16)
+}
+
+/// For a decoder that reads no further than it needs, and would take a cut for damage.
+struct Unending<R>(R);
+
+impl<R: Read> Read for Unending<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 => Err(io::ErrorKind::UnexpectedEof.into()),
+            count => Ok(count),
+        }
+    }
 }
 
 /// Every member of a file, up to the zeros that a tape or `dd` may have padded it with.

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod blobs;
 mod block;
 mod catalog;
 mod codec;
@@ -16,6 +17,7 @@ mod part;
 mod reader;
 mod writer;
 
+pub use blobs::Blobs;
 pub use block::{Block, Extent, FORMAT_VERSION};
 pub use codec::arguments::{ArgumentBlock, Arguments};
 pub use codec::table::{Event, Table};

@@ -94,7 +94,7 @@ impl Reader {
         &self.parts
     }
 
-    fn decode<T>(&self, block: &Block, decode: impl FnOnce(&[u8]) -> Decoded<T>) -> Option<T> {
+    pub(crate) fn decode<T>(&self, block: &Block, decode: impl FnOnce(&[u8]) -> Decoded<T>) -> Option<T> {
         self.parts[block.part].decode(block.offset, decode)
     }
 

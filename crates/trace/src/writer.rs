@@ -1,6 +1,7 @@
 //! Appends rows to a file, in blocks.
 
 mod held;
+mod untimed;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};

@@ -28,6 +28,7 @@ mod tag {
     pub const STRUCT: u8 = 20;
     pub const DESCRIBED: u8 = 21;
     pub const TRUNCATED: u8 = 22;
+    pub const ABSENT: u8 = 23;
 }
 
 /// Says that the word at `position` holds an input's 1 to 8 bytes, not their address. There they are coded as
@@ -101,14 +102,31 @@ impl ValueWriter {
         });
     }
 
+    /// `members` writes a key and a value for each.
+    pub fn structure(&mut self, members: impl FnOnce(&mut Self)) {
+        self.nested(tag::STRUCT, members);
+    }
+
+    /// `forms` writes two values: for people, then for machines.
+    pub fn described(&mut self, forms: impl FnOnce(&mut Self)) {
+        self.nested(tag::DESCRIBED, forms);
+    }
+
+    /// Takes back what was written since the list had this many bytes.
+    pub fn truncate(&mut self, bytes: usize) {
+        self.0.truncate(bytes);
+    }
+
     /// Marks the one value that `start` writes as the beginning of something longer.
     pub fn truncated(&mut self, start: impl FnOnce(&mut Self)) {
         self.nested(tag::TRUNCATED, start);
     }
 
+    #[inline]
     pub fn value(&mut self, value: &Value) {
         match value {
-            Value::Null | Value::Unknown => self.0.push(tag::NULL),
+            Value::Null => self.0.push(tag::NULL),
+            Value::Unknown => self.nested(tag::ABSENT, |_| {}),
             Value::Bool(value) => self.integers(tag::BOOL, &[u64::from(*value)]),
             Value::Int(value) => self.integers(tag::INT, &[zigzag(*value as u64)]),
             Value::Uint(value) => self.integers(tag::UINT, &[*value]),
@@ -132,6 +150,7 @@ impl ValueWriter {
         }
     }
 
+    #[inline]
     fn integers(&mut self, tag: u8, integers: &[u64]) {
         self.0.push(tag);
         integers.iter().for_each(|&integer| varint::put(&mut self.0, integer));

@@ -204,7 +204,7 @@ shifted! {
 
     Recording { start: time, end: time; id producer command }
     Host { id: host; name boot_id kernel architecture }
-    Process { id: process, host: host, start: time, end: time; pid parent_pid command job rank exit_code signal }
+    Process { id: process, host: host, start: time, end: time; pid parent_pid command job rank exit_code signal properties }
     Thread { id: thread, process: process; tid name }
     Device { id: device, host: host, attributes: attributes; key name }
     Queue { id: queue, device: device, process: process; handle name }

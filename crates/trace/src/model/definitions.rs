@@ -46,6 +46,31 @@ table! {
         9 Delta end: Option<u64>,
         10 Plain exit_code: Option<u32>,
         11 Plain signal: Option<u32>,
+        /// Names and their values, in turn.
+        12 Bytes properties: Option<Vec<String>>,
+    }
+}
+
+impl Process {
+    /// The API whose calls have all the data that they point to.
+    pub const REPLAYABLE: &str = "gpuscope.replayable";
+    /// Of an imported trace: the version whose rules its calls are replayed by.
+    pub const APITRACE_VERSION: &str = "gpuscope.apitrace_version";
+
+    pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.properties.iter().flat_map(|list| list.as_chunks().0).map(|[name, value]| (&**name, &**value))
+    }
+
+    pub fn property(&self, wanted: &str) -> Option<&str> {
+        self.properties().filter(|&(name, _)| name == wanted).last().map(|(_, value)| value)
+    }
+
+    pub fn set_property(&mut self, name: &str, value: &str) {
+        self.properties.get_or_insert_default().extend([name.into(), value.into()]);
+    }
+
+    pub fn is_replayable(&self) -> bool {
+        self.property(Self::REPLAYABLE).is_some()
     }
 }
 

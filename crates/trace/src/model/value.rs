@@ -35,7 +35,7 @@ pub enum Value {
     Described(Box<[Value; 2]>),
     /// The beginning of a value that was too long to keep.
     Truncated(Box<Value>),
-    /// A kind that only a later release knows.
+    /// An argument that the source did not record, or a kind that only a later release knows.
     Unknown,
 }
 
