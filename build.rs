@@ -31,7 +31,9 @@ fn build_probe() -> PathBuf {
     let status = cargo.stdout(io::stderr()).status().expect("cargo should run");
     assert!(status.success(), "the probe failed to build");
 
-    for input in ["Cargo.toml", "Cargo.lock", "crates/probe", "crates/ring", "crates/api"] {
+    for input in
+        ["Cargo.toml", "Cargo.lock", "crates/probe", "crates/ring", "crates/api", "crates/instrument/src/plan.rs"]
+    {
         println!("cargo::rerun-if-changed={input}");
     }
     nested.join(target).join("inject/libgpuscope_probe.so")

@@ -48,14 +48,14 @@ fn interval(text: &str, plain_unit: &str) -> Result<Duration, String> {
         .ok_or_else(|| "it must be at least 10ms".into())
 }
 
-/// A SPAN of frames: `N`, `A-B` or `A-`.
+/// A SPAN of frames or launches: `N`, `A-B` or `A-`.
 pub fn parse_span(text: &str) -> Result<RangeInclusive<u64>, String> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     let last = if last.is_empty() && !first.is_empty() { Ok(u64::MAX) } else { last.parse() };
     match (first.parse(), last) {
         (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
-        (Ok(_), Ok(_)) => Err("the first frame must not come after the last".into()),
-        _ => Err("give a frame or a span of them, as in 41, 40-49 or 100-".into()),
+        (Ok(_), Ok(_)) => Err("the first must not come after the last".into()),
+        _ => Err("give a number or a span of them, as in 41, 40-49 or 100-".into()),
     }
 }
 

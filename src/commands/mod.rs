@@ -3,6 +3,7 @@ pub mod diff;
 pub mod doctor;
 pub mod dump;
 pub mod export;
+mod instrument;
 pub mod manual;
 pub mod query;
 pub mod record;

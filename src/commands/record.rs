@@ -42,6 +42,8 @@ pub struct Arguments {
     /// Hash what is copied between host and device, so that `report` finds duplicates and round trips
     #[arg(long, requires = "command")]
     hash_transfers: bool,
+    #[command(flatten)]
+    instrument: super::instrument::Arguments,
     /// Do not look at the program's stack for where calls were made
     #[arg(long)]
     no_call_sites: bool,
@@ -142,6 +144,7 @@ pub fn run(arguments: Arguments) -> ExitCode {
         callgrind: arguments.callgrind,
         call_sites: !arguments.no_call_sites,
         hash_transfers: arguments.hash_transfers,
+        instrument: arguments.instrument.settings(),
         delay: arguments.delay.unwrap_or_default(),
         duration: arguments.duration,
         wait_for_all: arguments.wait.is_some(),
@@ -177,7 +180,9 @@ fn tell(progress: Progress) {
             let traced = traced.chain(named).chain(totals.samples.map(|samples| (samples, "sample")));
             let system =
                 totals.system.into_iter().flat_map(|[jobs, readings]| [(jobs, "GPU job"), (readings, "reading")]);
-            let counts: Vec<_> = traced.chain(system).map(|(count, noun)| units::plural(count, noun)).collect();
+            let counts = traced.chain(system).map(|(count, noun)| units::plural(count, noun));
+            let counts: Vec<_> =
+                counts.chain(totals.instrumented.map(|count| format!("{count} instrumented"))).collect();
             print::status(format_args!(
                 "wrote {} ({}, {})",
                 path.display(),

@@ -18,6 +18,7 @@ mod gl;
 mod graphics;
 mod guard;
 mod hash;
+mod instrument;
 mod memory;
 mod nvtx;
 mod opencl;

@@ -8,7 +8,7 @@ use gpuscope_ring::record::Fact;
 use gpuscope_ring::{ADDRESS_VARIABLE, Attachment, Membership, State};
 
 use crate::guard::unnoticed;
-use crate::{frames, sites, thread, tickets};
+use crate::{frames, instrument, sites, thread, tickets};
 
 static RING: OnceLock<Option<Attachment>> = OnceLock::new();
 /// 0 until the process has joined, and again in a forked child.
@@ -25,6 +25,7 @@ pub fn attach() -> bool {
         let hooked = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) == 0 };
         watch_exit();
         frames::begin(&ring);
+        instrument::begin(&ring);
         hooked.then_some(ring)
     });
     thread::with_producer(|_| ());
@@ -79,6 +80,7 @@ extern "C" fn in_forked_child() {
     thread::forget_parent();
     tickets::forget_parent();
     sites::forget_parent();
+    instrument::forget_parent();
     ring().into_iter().for_each(frames::begin);
 }
 

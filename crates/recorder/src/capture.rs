@@ -11,6 +11,7 @@ use crate::diagnose::{self, Evidence};
 use crate::journal::Journal;
 use crate::launch::Exit;
 use crate::remark::Remark;
+use crate::rewriting::Rewriting;
 use crate::sampling::Sampling;
 use crate::system::System;
 use crate::transcribe::{Schedule, Transcriber};
@@ -41,6 +42,8 @@ pub struct Totals {
     pub system: Option<[u64; 2]>,
     /// If sampling was on.
     pub samples: Option<u64>,
+    /// With `--instrument`, how many launches ran a twin.
+    pub instrumented: Option<u64>,
     pub bytes: u64,
     pub notes: Vec<Note>,
 }
@@ -106,6 +109,10 @@ impl<'a> Capture<'a> {
         self.transcriber.processes.sampled.is_on = self.sampling.is_some();
     }
 
+    pub fn add_rewriting(&mut self, rewriting: Option<Rewriting>) {
+        self.transcriber.layouts.rewriting = rewriting;
+    }
+
     /// Does whatever is due. Returns how long the next step can wait, or `None` once `--duration` or `--frames` is over.
     pub fn step(&mut self) -> io::Result<Option<Duration>> {
         let words = self.drain();
@@ -159,13 +166,17 @@ impl<'a> Capture<'a> {
         let samples = self.sampling.take().map(|sampling| sampling.finish(&mut self.transcriber));
         std::mem::take(&mut self.transcriber.stacks).finish(&mut self.transcriber.journal);
         self.snapshot_clocks();
-        let Transcriber { mut journal, mut processes, devices, schedule, calls_entered: calls, namer, .. } =
-            self.transcriber;
+        let Transcriber {
+            mut journal, mut processes, devices, schedule, calls_entered: calls, namer, mut layouts, ..
+        } = self.transcriber;
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
         journal.remark(Remark::EndedInDelay, (self.options.command.is_empty() && schedule.window().is_none()).into());
         journal.remark(Remark::UnderCallgrind, self.options.callgrind.into());
+        layouts.take_news(&mut journal);
+        let instrumented = self.options.instrument.as_ref().map(|_| layouts.instrumented);
+        journal.remark(Remark::NothingChosen, (instrumented == Some(0) && layouts.fell_back == 0 && calls > 0).into());
         let has_other_source = self.options.system || self.options.sampling.is_some();
         let is_empty = calls + namer.ranges + namer.marks == 0;
         let mut obstacles = offload::obstacles(self.options, !is_empty);
@@ -193,6 +204,7 @@ impl<'a> Capture<'a> {
             marks: namer.marks,
             system: self.system_totals,
             samples,
+            instrumented,
             bytes: journal.finish()?,
             notes,
         })

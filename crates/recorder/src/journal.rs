@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 
-use gpuscope_trace::{Metric, Note, Text, Writer};
+use gpuscope_trace::{Blob, Metric, Note, Text, Writer};
 use rustc_hash::FxHashMap;
 
 use crate::remark::Remark;
@@ -13,6 +13,7 @@ use crate::remark::Remark;
 const INTERNED_BYTES: usize = 4 << 20;
 /// Only a program that overwrites the ring can produce more.
 const MAX_NOTES: usize = 1000;
+const BLOB_PART_BYTES: usize = 1 << 20;
 
 struct Tally {
     id: u32,
@@ -26,6 +27,7 @@ pub struct Journal {
     interned_bytes: usize,
     next_string: u32,
     next_metric: u32,
+    next_blob: u64,
     remarks: BTreeMap<Remark, Tally>,
 }
 
@@ -33,7 +35,7 @@ impl Journal {
     pub fn new(file: File) -> io::Result<Self> {
         let writer = Writer::new(file)?;
         let (strings, remarks) = Default::default();
-        Ok(Self { writer, strings, interned_bytes: 0, next_string: 0, next_metric: 0, remarks })
+        Ok(Self { writer, strings, interned_bytes: 0, next_string: 0, next_metric: 0, next_blob: 0, remarks })
     }
 
     /// Gives it its id.
@@ -41,6 +43,17 @@ impl Journal {
         self.writer.define(&Metric { id: self.next_metric, ..metric });
         self.next_metric += 1;
         self.next_metric - 1
+    }
+
+    /// Returns its id.
+    pub fn add_blob(&mut self, bytes: &[u8]) -> u64 {
+        let (id, total_bytes) = (self.next_blob, bytes.len() as u64);
+        for offset in (0..bytes.len().max(1)).step_by(BLOB_PART_BYTES) {
+            let data = bytes[offset..bytes.len().min(offset + BLOB_PART_BYTES)].into();
+            self.writer.push(&Blob { id, total_bytes, offset: offset as u64, data });
+        }
+        self.next_blob += 1;
+        id
     }
 
     pub fn intern(&mut self, text: &str) -> u32 {

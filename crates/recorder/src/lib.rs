@@ -17,6 +17,7 @@ mod onlook;
 mod output;
 mod preload;
 mod remark;
+mod rewriting;
 mod sampling;
 mod session;
 mod system;
@@ -30,9 +31,12 @@ use std::time::Duration;
 
 pub use capture::Totals;
 pub use error::Error;
+pub use gpuscope_instrument::Tool;
 pub use gpuscope_ring::Detail;
 pub use gpuscope_system::perf::Trigger;
 pub use launch::Exit;
+pub use regex_lite::Regex;
+pub use rewriting::Settings as InstrumentSettings;
 pub use sampling::Settings as SampleSettings;
 
 /// An error means that nothing was recorded, and no command started. The calling process must have only one thread.
@@ -62,6 +66,8 @@ pub struct Options {
     /// Walk the stack at some of the calls.
     pub call_sites: bool,
     pub hash_transfers: bool,
+    /// Rewrite kernels, so that they count what they do.
+    pub instrument: Option<InstrumentSettings>,
     pub delay: Duration,
     pub duration: Option<Duration>,
     /// Wait for every descendant, not only for those being traced.
@@ -84,6 +90,7 @@ impl Options {
             callgrind: false,
             call_sites: true,
             hash_transfers: false,
+            instrument: None,
             delay: Duration::ZERO,
             duration: None,
             wait_for_all: false,

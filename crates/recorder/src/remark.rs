@@ -69,6 +69,24 @@ pub enum Remark {
     SamplesLost,
     SamplingThrottled,
     SamplingFault,
+    /// The amount is in launches, if they are counted.
+    NotInstrumented {
+        kernel: String,
+        reason: String,
+        is_counted: bool,
+    },
+    ToolUnsupported {
+        tool: &'static str,
+        device: Rc<str>,
+        reason: String,
+    },
+    CountsLost {
+        kernel: Rc<str>,
+        reason: String,
+    },
+    NothingChosen,
+    /// The amount is in nanoseconds.
+    Instrumenting,
     /// From the decoder of kernel events, or the naming of addresses.
     Worded {
         kind: &'static str,
@@ -79,6 +97,7 @@ pub enum Remark {
 impl Remark {
     pub fn note(&self, id: u32, count: u64) -> Note {
         let commands = if count == 1 { "1 command".into() } else { format!("{count} commands") };
+        let launches = if count == 1 { "1 launch".into() } else { format!("{count} launches") };
         let (kind, message) = match self {
             Self::NothingTraced { reasons } => ("nothing_traced", format!("No GPU call was recorded. {reasons}")),
             Self::MadeUpTimes { device } => (
@@ -227,6 +246,30 @@ impl Remark {
             Self::EndedInDelay => {
                 ("nothing_traced", "It ended before --delay was over, so nothing was recorded.".into())
             }
+            Self::NotInstrumented { kernel, reason, is_counted } => {
+                let when = if *is_counted { format!(" in {launches}") } else { String::new() };
+                ("not_instrumented", format!("The kernel {kernel} ran as it was{when}, because {reason}."))
+            }
+            Self::ToolUnsupported { tool, device, reason } => {
+                ("tool_unsupported", format!("The tool {tool} did not run on {device}, because {reason}."))
+            }
+            Self::CountsLost { kernel, reason } => {
+                ("counts_lost", format!("The counts of {launches} of {kernel} are missing: {reason}."))
+            }
+            Self::NothingChosen => (
+                "nothing_instrumented",
+                "No launch was instrumented: --instrument serves OpenCL kernels, and none that --kernel and \
+                 --launches choose was launched. `gpuscope report` lists the kernels."
+                    .into(),
+            ),
+            Self::Instrumenting => (
+                "instrumented",
+                format!(
+                    "Building rewritten kernels and waiting for their counters took the program's threads {:.1} ms in \
+                     all, which the times of calls include.",
+                    count as f64 / 1e6
+                ),
+            ),
             Self::Worded { kind, message } => (*kind, message.clone()),
         };
         let loses_events =

@@ -14,6 +14,7 @@ use crate::inject::Probe;
 use crate::journal::Journal;
 use crate::launch::{self, Child, Signals};
 use crate::output::{Names, Output};
+use crate::rewriting::Rewriting;
 use crate::sampling::Sampling;
 use crate::system::Opened;
 use crate::{Api, Destination, Error, Exit, Options, Outcome, Progress, host, vulkan_layer};
@@ -41,6 +42,8 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let frames = options.frames.clone().unwrap_or(0..=u64::MAX).into_inner().into();
     let Options { detail, call_sites, hash_transfers, .. } = *options;
     ring.set_settings(Settings { frames, detail, callgrind: options.callgrind, call_sites, hash_transfers });
+    let mailbox = options.instrument.as_ref().map(|settings| ring.open_mailbox(settings.timeout));
+    let mailbox = mailbox.transpose().map_err(failed("create the shared memory"))?;
     let probe = has_probe.then(|| Probe::unpack(options.probe)).transpose()?;
     let mut environment = probe.as_ref().map(|probe| probe.environment(ring.address(), options)).unwrap_or_default();
     let manifest = probe.as_ref().filter(|_| options.apis.contains(&Api::Vulkan)).and_then(|probe| {
@@ -53,12 +56,16 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     }
     let mut child = Child::fork(&command, &environment, &signals).map_err(failed("start a process"))?;
 
+    let rewriting =
+        options.instrument.as_ref().zip(mailbox).map(|(settings, mailbox)| Rewriting::start(settings, mailbox));
+    let rewriting = rewriting.transpose().map_err(failed("start a thread"))?;
     let pid = child.pid().as_raw_pid() as u32;
     let (output, journal) = create_file(options, pid)?;
     let (path, system) = (output.path.clone(), system.map(Opened::start));
     let sampling = Sampling::open(options, Subject::Starting(pid), &mut progress);
     let mut capture = Capture::begin(options, &mut ring, clock, journal, Some(command_row(options, pid)), system);
     capture.add_sampling(sampling);
+    capture.add_rewriting(rewriting);
     // The first step switches recording on, and leaves a readable file whatever happens next.
     capture.step().map_err(|source| Error::CannotCreate { path: path.clone(), source })?;
     child.start().map_err(|source| Error::Launch { program: command[0].clone(), source })?;

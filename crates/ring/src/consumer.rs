@@ -11,12 +11,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
 
-use crate::Settings;
 use crate::os::{self, Clock};
 use crate::parse::{NoRecord, Record};
 use crate::pool::{CHUNK_WORDS, FAMILY_LEASE, MAX_CHUNKS, Pool, SEALED, State, UNLEASED};
 use crate::record::{CLOSING, Head, Kind};
+use crate::{Mailbox, Settings};
 
 /// More untimed words in a row than the probe ever writes.
 const MAX_ATTACHED_WORDS: usize = 1 << 20;
@@ -58,6 +59,7 @@ pub trait Sink {
 
 pub struct Consumer<S: Sink> {
     file: File,
+    mailbox: Option<File>,
     chunks: Chunks,
     token: u64,
     clock: Clock,
@@ -81,7 +83,7 @@ impl<S: Sink> Consumer<S> {
         os::mark_at_death(&pool.header().recorder);
         pool.set_settings(Settings::default());
         let chunks = Chunks { adopted: vec![false; pool.chunks as usize], pool };
-        Ok(Self { file, chunks, token, clock, streams: BTreeMap::new(), processes: BTreeSet::new() })
+        Ok(Self { file, mailbox: None, chunks, token, clock, streams: BTreeMap::new(), processes: BTreeSet::new() })
     }
 
     /// The value for [`crate::ADDRESS_VARIABLE`]. It names this process's descriptor, which children cannot close.
@@ -94,6 +96,13 @@ impl<S: Sink> Consumer<S> {
     /// Before any process attaches.
     pub fn set_settings(&self, settings: Settings) {
         self.chunks.pool.set_settings(settings);
+    }
+
+    /// Before any process attaches. A probe waits for each reply for `timeout` at most.
+    pub fn open_mailbox(&mut self, timeout: Duration) -> io::Result<Mailbox> {
+        let (file, mailbox) = Mailbox::create(self.token, timeout)?;
+        self.chunks.pool.header().mailbox.store(self.mailbox.insert(file).as_raw_fd() as u32 + 1, Relaxed);
+        Ok(mailbox)
     }
 
     pub fn set_state(&self, state: State) {

@@ -6,6 +6,9 @@
 mod consumer;
 pub mod cuda;
 mod graphics;
+pub mod instrument;
+#[allow(unsafe_code)]
+mod mailbox;
 pub mod named;
 #[allow(unsafe_code)]
 mod os;
@@ -14,14 +17,17 @@ mod parse;
 mod pool;
 mod producer;
 pub mod record;
+mod wire;
 
 pub use consumer::{Consumer, Sink, StreamId};
 pub use graphics::{Detail, Settings, Span};
+pub use mailbox::{Mailbox, NoReply, SLOTS as MAILBOX_SLOTS};
 pub use os::{Clock, monotonic_ns};
 pub use parse::{Attached, Item, Record};
 pub use pool::State;
 pub use producer::{Attachment, Membership, Producer, Refusal};
 pub use record::MemoryKind;
+pub use wire::Wire;
 
 /// The variable that tells a probe where the ring is.
 pub const ADDRESS_VARIABLE: &str = "GPUSCOPE_RING";

@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 /// Where timestamps come from. The recorder chooses, and converts them to nanoseconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -122,6 +123,18 @@ pub(crate) fn mark_at_death(word: &AtomicU32) {
             word.store(libc::syscall(libc::SYS_gettid) as u32, Ordering::Relaxed);
         }
     }
+}
+
+/// Sleeps until [`wake_all`], in any process, unless `word` has changed already. It may wake early.
+pub(crate) fn wait_while(word: &AtomicU32, value: u32, timeout: Duration) {
+    let timeout = libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos() as _ };
+    // SAFETY: the kernel only reads the word and the timeout.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT, value, &raw const timeout) };
+}
+
+pub(crate) fn wake_all(word: &AtomicU32) {
+    // SAFETY: the kernel only uses the address as a key.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
 }
 
 /// The largest file that this process may make, which binds memory files too.

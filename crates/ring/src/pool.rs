@@ -55,6 +55,8 @@ pub struct Header {
     pub events_lost: AtomicU64,
     /// See [`crate::os::mark_at_death`].
     pub recorder: AtomicU32,
+    /// The recorder's descriptor for the [`crate::Mailbox`], plus 1, or 0 without one.
+    pub mailbox: AtomicU32,
 }
 
 #[repr(C, align(64))]

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
-use crate::Settings;
 use crate::named::{Extras, MAX_NAME_BYTES, Named};
 use crate::os::{self, Clock, Mapping};
 use crate::pool::{BACKLOG_CHUNKS, CHUNK_WORDS, FAMILY_LEASE, Pool, SEALED, State, UNLEASED};
 use crate::record::{CLOSING, CONTINUED, Fact, Head, Kind, Piece, TRUNCATED};
+use crate::{Mailbox, NoReply, Settings};
 
 const RETRY: Duration = Duration::from_micros(200);
 /// How long a wait for room lasts before it asks whether the recorder still lives.
@@ -25,6 +25,7 @@ const PREFETCH_WORDS: [usize; 2] = [64, 72];
 /// A process's view of the ring. It keeps no descriptor, since programs may close them all, and it survives `fork`.
 pub struct Attachment {
     pool: Pool,
+    mailbox: Option<Mailbox>,
     path: String,
     token: u64,
     pub clock: Clock,
@@ -54,7 +55,22 @@ impl Attachment {
         let pool = Pool::map(&file)?;
         let counts_cycles = pool.header().uses_cycle_counter.load(Relaxed) != 0;
         let clock = if counts_cycles { Clock::CycleCounter } else { Clock::Monotonic };
-        Ok(Self { settings: pool.settings(), pool, path: path.into(), token, clock, flags: AtomicU8::new(0) })
+        let mailbox = pool.header().mailbox.load(Relaxed).checked_sub(1).and_then(|descriptor| {
+            let (folder, _) = path.rsplit_once('/')?;
+            Mailbox::map(&open_ring(&format!("{folder}/{descriptor}"), token).ok()?).ok()
+        });
+        Ok(Self { settings: pool.settings(), pool, mailbox, path: path.into(), token, clock, flags: AtomicU8::new(0) })
+    }
+
+    /// Whether the recorder takes requests, even if this process could not map its mailbox.
+    pub fn has_mailbox(&self) -> bool {
+        self.pool.header().mailbox.load(Relaxed) != 0
+    }
+
+    /// Sends the recorder a request, and waits for its reply.
+    pub fn ask(&self, request: &[u8]) -> Result<Vec<u8>, NoReply> {
+        let is_gone = || self.state() == State::Stopped || self.has_lost_recorder();
+        os::keeping_errno(|| self.mailbox.as_ref().ok_or(NoReply::Gone)?.ask(request, is_gone))
     }
 
     #[inline(always)]
@@ -305,7 +321,7 @@ impl Producer {
 
 /// Pads the last word with zeros.
 #[inline(always)]
-fn store_bytes(slots: &[AtomicU64], bytes: &[u8]) {
+pub(crate) fn store_bytes(slots: &[AtomicU64], bytes: &[u8]) {
     let (whole, tail) = bytes.as_chunks();
     slots.iter().zip(whole).for_each(|(slot, &bytes)| slot.store(u64::from_le_bytes(bytes), Relaxed));
     if let Some(slot) = slots.get(whole.len()) {

@@ -78,6 +78,15 @@ pub enum Fact {
     RangeEnd,
     /// Text: its name.
     Mark,
+    /// The next work that the thread submits or times ran a twin. Words, unless it only holds such work: the launch's
+    /// number, the recorder's number for its layout, and how many work-items it has if that is known.
+    Instrumented = 64,
+    /// Word: a launch's number. Data, unless it could not be read: its buffer of counters.
+    Counted,
+    /// Texts: a chosen kernel that ran as it was, and why. Word, if that was not one launch: 0.
+    NotInstrumented,
+    /// Word: the ticks since which `--instrument` has held the thread up.
+    Instrumenting,
 }
 
 impl Fact {
@@ -86,7 +95,8 @@ impl Fact {
         let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem, Cuda];
         let memory = [Code, Place, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
         let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
-        general.into_iter().chain(memory).chain(graphics).find(|&f| f as u32 == detail)
+        let counts = [Instrumented, Counted, NotInstrumented, Instrumenting];
+        general.into_iter().chain(memory).chain(graphics).chain(counts).find(|&f| f as u32 == detail)
     }
 }
 

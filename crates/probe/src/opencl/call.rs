@@ -8,10 +8,10 @@ use gpuscope_ring::{Producer, State};
 
 use super::driver::SUCCESS;
 use super::routes::Route;
-use super::{contents, hooks, polled, profiling, work};
+use super::{contents, hooks, polled, profiling, twins, work};
 use crate::capture::Capture;
 use crate::memory::{Doubtful, Vouched};
-use crate::{hash, process, sites, thread, tickets};
+use crate::{hash, instrument, process, sites, thread, tickets};
 
 /// No handle has this value, so it shows whether the driver stored an event.
 const UNTOUCHED: usize = usize::MAX;
@@ -44,7 +44,12 @@ pub unsafe fn trace<const F: usize, const N: usize>(
     let mut spares = Spares { status: SUCCESS, event: UNTOUCHED, written: 0 };
     let passed = with_spares(function, arguments, &raw mut spares, timed);
     // SAFETY: the caller's promise, and the spares outlive the call.
-    let result = unsafe { hooks::invoke::<F, N>(route, passed, invoke) };
+    let result = unsafe {
+        match const { twins::watches(F) } && instrument::is_on() {
+            true => with_twins(route, F, passed, clock.is_some(), invoke),
+            false => hooks::invoke::<F, N>(route, passed, invoke),
+        }
+    };
     let returned = clock.map(|clock| clock.ticks());
 
     let (status, failed) = match function.status {
@@ -118,6 +123,25 @@ pub unsafe fn trace<const F: usize, const N: usize>(
         }
     }
     result
+}
+
+/// Apart, so that ordinary recording keeps the arguments in registers.
+///
+/// # Safety
+///
+/// As for [`twins::make`].
+#[cold]
+#[inline(never)]
+unsafe fn with_twins<const N: usize>(
+    route: &'static Route,
+    function: usize,
+    arguments: [u64; N],
+    is_recorded: bool,
+    invoke: impl Fn([u64; N]) -> u64,
+) -> u64 {
+    let invoke = &|arguments: &[u64]| invoke(std::array::from_fn(|index| arguments[index]));
+    // SAFETY: the caller's promise.
+    unsafe { twins::make(twins::Call { route, function, arguments: &arguments, is_recorded, invoke }) }
 }
 
 /// The arguments for the driver. It always gets our own slot for the event, because programs pass one variable as

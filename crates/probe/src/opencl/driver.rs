@@ -73,6 +73,11 @@ impl Object {
         self.ask(name, &mut answer).map(|_| answer)
     }
 
+    /// Handles or sizes.
+    pub fn natives(self, name: u32) -> Option<Vec<usize>> {
+        Some(self.bytes(name)?.as_chunks().0.iter().map(|&bytes| usize::from_ne_bytes(bytes)).collect())
+    }
+
     pub fn text(self, name: u32) -> Option<String> {
         let bytes = self.bytes(name)?;
         Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).trim().into())
@@ -82,9 +87,11 @@ impl Object {
 /// Makes a call to the driver, or gives `None` if the loader lacks the function.
 macro_rules! forward {
     ($route:expr, $name:ident($($argument:expr),*)) => {
-        transmute::<usize, Option<generated::$name::Signature>>($route.next(id::$name)).map(|next| next($($argument),*))
+        std::mem::transmute::<usize, Option<$crate::opencl::generated::$name::Signature>>($route.next(id::$name))
+            .map(|next| next($($argument),*))
     };
 }
+pub(super) use forward;
 
 /// # Safety
 ///

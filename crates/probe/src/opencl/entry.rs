@@ -57,7 +57,7 @@ macro_rules! entry_points {
                     // SAFETY: an entry point is handed out only once its route holds this function's address.
                     let next = unsafe { std::mem::transmute::<usize, Signature>(route.next(ID)) };
                     // SAFETY: the arguments are the program's, or stand-ins that are as valid.
-                    let invoke = |[$($parameter),*]: [u64; _]| unsafe { next($(Word::from_word($parameter)),*).to_word() };
+                    let invoke = move |[$($parameter),*]: [u64; _]| unsafe { next($(Word::from_word($parameter)),*).to_word() };
                     // SAFETY: the program makes the call under the API's rules.
                     Word::from_word(unsafe { $crate::opencl::call::trace::<ID, _>(route, [$($parameter.to_word()),*], invoke) })
                 }

@@ -11,6 +11,7 @@ mod layer;
 mod polled;
 mod profiling;
 mod routes;
+mod twins;
 mod work;
 
 #[rustfmt::skip]
@@ -18,3 +19,4 @@ mod work;
 mod generated;
 
 pub use self::polled::collect as poll_events;
+pub use self::twins::forget_parent as forget_parents_twins;

@@ -7,6 +7,7 @@ use gpuscope_trace::{Device, Layer, Queue, Timing, Work};
 use rustc_hash::FxHashMap;
 
 use super::contents::Contents;
+use super::counts::{Launches, Slowed};
 use super::objects::Shape;
 use crate::clock::{Bounds, DeviceClock, Distrust};
 use crate::journal::Journal;
@@ -22,6 +23,7 @@ pub struct Submission {
     pub call: u64,
     pub entered: u64,
     pub returned: u64,
+    pub slowed: Option<Slowed>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +41,7 @@ pub struct Client {
     /// By ticket.
     in_flight: BTreeMap<u64, Box<Submission>>,
     pub contents: Contents,
+    pub launches: Launches,
 }
 
 impl Client {
@@ -122,7 +125,8 @@ impl Devices {
     pub fn submit(&mut self, client: &mut Client, ticket: u64, submission: Submission, journal: &mut Journal) {
         if self.in_flight >= MAX_IN_FLIGHT {
             journal.remark(Remark::Backlog { limit: MAX_IN_FLIGHT }, 1);
-            client.contents.write(ticket, self.row(submission), journal);
+            let row = self.row(submission, &mut client.launches, journal);
+            client.contents.write(ticket, row, journal);
         } else if client.in_flight.insert(ticket, Box::new(submission)).is_none() {
             self.in_flight += 1;
         }
@@ -133,13 +137,13 @@ impl Devices {
         self.in_flight -= 1;
         let bounds = Bounds { entered: submission.entered, returned: submission.returned, reported: report.time };
         let queue = submission.queue;
-        let mut row = self.row(*submission);
+        let mut row = self.row(*submission, &mut client.launches, journal);
         let device = || self.name(queue);
         match report.stamps.map(|stamps| client.clock(queue).place(bounds, stamps)) {
             Some(Ok(placed)) => {
                 (row.queued, row.submitted) = (placed.queued, placed.submitted);
                 (row.start, row.duration) = (Some(placed.start), Some(placed.duration));
-                row.timing = Some(Timing::DEVICE);
+                row.timing = row.timing.or(Some(Timing::DEVICE));
             }
             Some(Err(distrust)) => self.distrust(queue, distrust, journal),
             None if report.failed => journal.remark(Remark::FailedWork { device: device() }, 1),
@@ -153,8 +157,9 @@ impl Devices {
         self.in_flight -= client.in_flight.len();
         for (ticket, submission) in client.in_flight {
             journal.remark(Remark::UnreportedWork { device: self.name(submission.queue) }, 1);
-            client.contents.write(ticket, self.row(*submission), journal);
+            client.contents.write(ticket, self.row(*submission, &mut client.launches, journal), journal);
         }
+        client.launches.close(journal);
         client.contents.close(journal);
     }
 
@@ -191,7 +196,10 @@ impl Devices {
         }
     }
 
-    fn row(&mut self, Submission { shape, queue, call, entered, .. }: Submission) -> Work {
+    fn row(&mut self, submission: Submission, launches: &mut Launches, journal: &mut Journal) -> Work {
+        let Submission { shape, queue, call, entered, slowed, .. } = submission;
+        let row = self.work_of(queue, call, entered);
+        slowed.into_iter().for_each(|slowed| launches.join(slowed, row.id, journal));
         self.commands += 1;
         Work {
             kind: shape.kind,
@@ -202,7 +210,8 @@ impl Devices {
             source_memory: shape.source_memory,
             destination_memory: shape.destination_memory,
             attributes: shape.attributes,
-            ..self.work_of(queue, call, entered)
+            timing: slowed.map(|_| Timing::INSTRUMENTED),
+            ..row
         }
     }
 }

@@ -6,6 +6,7 @@ use gpuscope_trace::{Allocation, Mark, Range, Thread};
 
 use super::allocations::memory_kind;
 use super::contents::Content;
+use super::counts::Slowed;
 use super::frames::Moment;
 use super::spans::Timed;
 use super::{Stream, Transcriber};
@@ -79,6 +80,26 @@ impl Transcriber {
             (Fact::Content, &[ticket, hash, host, device, offset]) => {
                 member.client.contents.tell(ticket, Some(Content { hash, host, device, offset }), journal);
             }
+            (Fact::Instrumented, []) => stream.slowed = Some(Slowed::Around),
+            (Fact::Instrumented, &[number, layout, ref work_items @ ..]) => {
+                stream.slowed = Some(Slowed::Launch(number));
+                member.client.launches.begin(
+                    [number, layout],
+                    work_items.first().copied(),
+                    &mut self.layouts,
+                    journal,
+                )?;
+            }
+            (Fact::Counted, &[number]) => {
+                let buffer = data.at(0).map(|item| item.bytes());
+                member.client.launches.counted(number, buffer.as_deref(), &mut self.layouts, journal);
+            }
+            (Fact::NotInstrumented, _) => {
+                let (kernel, reason, is_counted) = (data.text(0)?, data.text(1)?, words.is_empty());
+                journal.remark(Remark::NotInstrumented { kernel, reason, is_counted }, 1);
+                self.layouts.fell_back += 1;
+            }
+            (Fact::Instrumenting, &[start]) => self.hold_up(stream, [start, ticks], Remark::Instrumenting),
             (Fact::Frame, &[index]) => member.frames.end(member.row.id, index, now, &mut self.schedule, journal),
             (Fact::Calibration, &[handle, before, device_ns]) => {
                 let queue = self.devices.queue(&mut member.client, member.row.id, handle, journal);
@@ -94,7 +115,8 @@ impl Transcriber {
             (Fact::Timed, &[ticket, span, depth, ref stamps @ ..]) => {
                 let name = data.text(0).filter(|name| !name.is_empty()).map(|name| journal.intern(&name));
                 let (span, stamps) = (Span::from_word(span)?, stamps.try_into().ok());
-                let timed = Timed { ticket, span, depth, name, stamps, reported: now.time };
+                let timed =
+                    Timed { ticket, span, depth, name, stamps, reported: now.time, slowed: stream.slowed.take() };
                 member.spans.report(timed, &mut member.client, &mut self.devices, journal);
             }
             (Fact::Settled, &[ticket]) => member.spans.settle(ticket),

@@ -4,6 +4,7 @@ mod allocations;
 mod answers;
 mod arguments;
 mod contents;
+mod counts;
 mod cuda;
 mod devices;
 mod facts;
@@ -25,6 +26,7 @@ use gpuscope_trace::{Call, CallFlags, Process, Stall, Thread, ValueWriter};
 use rustc_hash::FxHashMap;
 
 use self::arguments::{Arguments, Encoder};
+use self::counts::{Layouts, Slowed};
 use self::devices::{Devices, Report, Submission};
 use self::frames::Ranges;
 pub use self::frames::Schedule;
@@ -51,6 +53,7 @@ pub struct Transcriber {
     pub schedule: Schedule,
     pub stacks: Stacks,
     pub namer: Namer,
+    pub layouts: Layouts,
     /// Those that call sites lie in.
     modules: Modules,
     pub calls_entered: u64,
@@ -72,6 +75,7 @@ pub struct Stream {
     words: Vec<u64>,
     ranges: Ranges,
     pushed: Vec<Pushed>,
+    slowed: Option<Slowed>,
     /// One of the open calls is OpenMP's.
     operation: Option<Operation>,
     /// By the device's number.
@@ -103,6 +107,7 @@ impl Transcriber {
             schedule,
             stacks: Stacks::default(),
             namer: Namer::default(),
+            layouts: Layouts::default(),
             modules: Modules::default(),
             calls_entered: 0,
             calls_returned: 0,
@@ -188,7 +193,13 @@ impl Transcriber {
             self.functions.define_enumeration(enumeration as usize, &mut self.journal);
         }
         if let Some(submitted) = submitted {
-            self.submit(stream.member, submitted, &arguments, &open, open.start + call.duration.unwrap_or(0));
+            self.submit(
+                (stream.member, stream.slowed.take()),
+                submitted,
+                &arguments,
+                &open,
+                open.start + call.duration.unwrap_or(0),
+            );
         }
         stream.words.truncate(first);
         Some(())
@@ -235,12 +246,19 @@ impl Transcriber {
     }
 
     #[inline(never)]
-    fn submit(&mut self, member: u32, submitted: [u64; 3], call: &Arguments, open: &OpenCall, returned: u64) {
+    fn submit(
+        &mut self,
+        (member, slowed): (u32, Option<Slowed>),
+        submitted: [u64; 3],
+        call: &Arguments,
+        open: &OpenCall,
+        returned: u64,
+    ) {
         let [ticket, queue, pixel_bytes] = submitted;
         let (Effect::Work(command), Some(member)) = (call.function.effect, self.processes.get(member)) else { return };
         let shape = member.objects.shape(command, call, pixel_bytes, &mut self.journal);
         let queue = self.devices.queue(&mut member.client, member.row.id, queue, &mut self.journal);
-        let submission = Submission { shape, queue, call: open.id, entered: open.start, returned };
+        let submission = Submission { shape, queue, call: open.id, entered: open.start, returned, slowed };
         self.devices.submit(&mut member.client, ticket, submission, &mut self.journal);
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use gpuscope_ring::Span;
 use gpuscope_trace::{Layer, Range, Timing, Work, WorkKind};
 
+use super::counts::Slowed;
 use super::devices::{Client, Devices, QueueId};
 use crate::clock::Bounds;
 use crate::journal::Journal;
@@ -28,6 +29,7 @@ pub struct Timed {
     pub name: Option<u32>,
     pub stamps: Option<[u64; 2]>,
     pub reported: u64,
+    pub slowed: Option<Slowed>,
 }
 
 /// One process's submissions that have not been settled, by ticket.
@@ -72,9 +74,11 @@ impl Spans {
             }
         };
         enclosing.retain(|&(depth, _)| depth < timed.depth);
-        let (parent, timing) = (enclosing.last().map(|&(_, id)| id), start.map(|_| Timing::DEVICE));
+        let parent = enclosing.last().map(|&(_, id)| id);
+        let timing = timed.slowed.map(|_| Timing::INSTRUMENTED).or(start.map(|_| Timing::DEVICE));
         devices.commands += u64::from(layer == Layer::COMMAND);
         let row = devices.work_of(*queue, *call, *entered);
+        timed.slowed.into_iter().for_each(|slowed| client.launches.join(slowed, row.id, journal));
         enclosing.push((timed.depth.min(64), row.id));
         journal.writer.push(&Work { kind, layer, name: timed.name, start, duration, timing, parent, ..row });
     }

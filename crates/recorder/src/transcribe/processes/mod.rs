@@ -113,7 +113,9 @@ impl Processes {
     }
 
     pub fn are_settled(&self) -> bool {
-        self.live.values().all(|member| member.spans.is_settled() && member.cuda.is_settled())
+        self.live
+            .values()
+            .all(|member| member.spans.is_settled() && member.cuda.is_settled() && member.client.launches.is_settled())
     }
 
     pub fn pids(&self) -> Vec<u32> {
