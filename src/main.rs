@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{demo, diff, doctor, dump, export, query, record, report, serve, stat, top};
+use crate::commands::{demo, diff, doctor, dump, export, query, record, replay, report, serve, stat, top};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -40,6 +40,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Ask a recording a question in SQL
     Query(query::Arguments),
+    /// Run recorded OpenGL calls again, to time, save or compare their frames
+    Replay(replay::Arguments),
     /// What `demo` records.
     #[command(hide = true)]
     DemoWorkload,
@@ -72,6 +74,10 @@ fn main() -> ExitCode {
             Err(error) => Err(error),
         },
         Ok(Command::Query(arguments)) => query::run(&arguments),
+        Ok(Command::Replay(arguments)) => match replay::run(arguments) {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
         Ok(Command::Manual { folder }) => commands::manual::run(&Command::command(), &folder),
         Err(error) => return usage(&error),
     };

@@ -7,6 +7,7 @@ mod instrument;
 pub mod manual;
 pub mod query;
 pub mod record;
+pub mod replay;
 pub mod report;
 pub mod serve;
 pub mod stat;

@@ -14,6 +14,7 @@ mod frames;
 pub mod json;
 mod named;
 mod ranks;
+pub mod replay;
 pub mod report;
 pub mod rows;
 mod signature;

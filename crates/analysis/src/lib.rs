@@ -17,5 +17,5 @@ pub mod units;
 pub mod values;
 
 pub use names::Names;
-pub use notes::{Note, notes};
+pub use notes::{Note, is_complete, notes};
 pub use selection::{Filter, NotFound, Selection};

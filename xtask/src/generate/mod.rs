@@ -1,6 +1,7 @@
 //! Turns the Khronos registries into the committed `generated/` modules.
 
 mod gl;
+mod gl_objects;
 mod gl_registry;
 mod gl_rules;
 mod opencl;
@@ -29,6 +30,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     };
     let mut files = Vec::from(opencl::generate(&registry::Registry::parse(&read("cl.xml")?)?)?);
     files.extend(gl::generate(&[read("gl.xml")?, read("glx.xml")?, read("egl.xml")?])?);
+    files.push(gl_objects::generate(&[read("gl.xml")?, read("glx.xml")?, read("egl.xml")?])?);
     files.extend(vulkan::generate(&read("vk.xml")?)?);
     for (file, code) in files {
         if options.check {

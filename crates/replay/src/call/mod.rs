@@ -1,0 +1,215 @@
+//! Makes one recorded GL call.
+
+mod arguments;
+mod data;
+#[allow(unsafe_code)]
+mod maps;
+mod objects;
+mod plan;
+mod size;
+mod vertices;
+
+use std::rc::Rc;
+
+use gpuscope_trace::{ArgumentBlock, Blobs, Call, CallFlags};
+
+use self::arguments::Arguments;
+pub use self::data::Data;
+use self::maps::Maps;
+use self::plan::Role;
+pub use self::plan::{GlPlan, Plan};
+use crate::context::Context;
+use crate::driver::DEBUG_OUTPUT;
+use crate::error::{Checked, Fault, fault};
+use crate::registry::Object;
+use crate::source::Recorded;
+use crate::window::{Surface, Windows};
+
+/// For what the program saw finish. One that takes longer has hung.
+const LONGEST_WAIT_NS: u64 = 60_000_000_000;
+
+pub struct Caller<'a> {
+    pub windows: Windows,
+    blobs: Blobs<'a>,
+    maps: Maps,
+    /// Whether the recording has `glArrayElement`.
+    has_array_elements: bool,
+    /// About the latest call, which was made all the same.
+    pub remarks: Vec<Fault>,
+}
+
+/// A call on its way to the driver.
+struct Live<'a> {
+    id: u64,
+    is_made_up: bool,
+    plan: &'a GlPlan,
+    call: &'a Recorded<'a>,
+    context: &'a Rc<Context>,
+    surface: Option<&'a Rc<Surface>>,
+}
+
+impl<'a> Caller<'a> {
+    pub fn new<'p>(windows: Windows, blobs: Blobs<'a>, mut plans: impl Iterator<Item = &'p Plan>) -> Self {
+        let has_array_elements = plans.any(|plan| matches!(plan, Plan::Gl(plan) if plan.role == Role::ArrayElement));
+        Self { windows, blobs, maps: Maps::default(), has_array_elements, remarks: Vec::new() }
+    }
+
+    #[allow(unsafe_code)]
+    #[inline(always)]
+    pub fn call(&mut self, plan: &GlPlan, call: &Call, block: &ArgumentBlock, row: usize) -> Checked<()> {
+        let context = &self.windows.enter(call.thread)?.context;
+        let words = block.encoded(row).0;
+        if plan.is_flat && !context.group.has_moved.get() && words.len() >= plan.parameters.len() {
+            // SAFETY: the layout is the function's, and it takes no pointer.
+            unsafe { plan.layout.call(context.gl().address(plan.index)?, words) };
+            return Ok(());
+        }
+        self.call_with_care(plan, call, block, row)
+    }
+
+    pub fn copy(&mut self, call: &Recorded) -> Checked<()> {
+        let length = call.word(2);
+        let data = call.data(1).map(|value| arguments::bytes(value, &mut self.blobs)).transpose()?.flatten();
+        let bytes = data.as_ref().map_or(&[][..], Data::bytes);
+        match bytes.get(..length as usize) {
+            Some([]) => Ok(()),
+            Some(bytes) => self.maps.write(call.word(0), bytes),
+            None => Err(fault!("`src` has {} bytes, but the call needs {length}", bytes.len())),
+        }
+    }
+
+    #[inline(never)]
+    fn call_with_care(&mut self, plan: &GlPlan, call: &Call, block: &ArgumentBlock, row: usize) -> Checked<()> {
+        let binding = self.windows.enter(call.thread)?.clone();
+        let (context, is_made_up) = (&binding.context, call.flags.contains(CallFlags::MADE_UP));
+        let address = context.gl().address(plan.index)?;
+        if plan.role == Role::Question {
+            return Ok(());
+        }
+        let recorded = &Recorded::new(block, row, plan.parameters.len())?;
+        let surface = binding.surfaces[0].as_ref();
+        let live = Live { id: call.id, is_made_up, plan, call: recorded, context, surface };
+        match plan.role {
+            Role::Lookup => live.look_up(),
+            Role::GenLists => {
+                live.reserve_lists();
+                Ok(())
+            }
+            Role::ClientWait | Role::SyncStatus => live.wait(),
+            Role::Switch if [DEBUG_OUTPUT, 0x8242].contains(&(recorded.word(0) as u32)) => Ok(()),
+            _ => {
+                let mut arguments = Arguments::new(plan, recorded);
+                match arguments.follow_pointers(plan, recorded, context, &mut self.blobs) {
+                    // Nothing depends on what it reads.
+                    Err(_) if plan.role == Role::Read && plan.is_named("glGet*Table glGet*Filter glGet*PixelMap*") => {
+                        return Ok(());
+                    }
+                    followed => followed?,
+                }
+                live.map_objects(&mut arguments)?;
+                self.make(&live, address, &mut arguments)
+            }
+        }
+    }
+
+    #[allow(unsafe_code)]
+    fn make(&mut self, live: &Live, address: usize, arguments: &mut Arguments) -> Checked<()> {
+        let (plan, gl) = (live.plan, live.context.gl());
+        self.before(live, arguments)?;
+        let lacking = match &plan.role {
+            Role::Draw(Some(draw)) => live.check_draw(draw, arguments)?,
+            _ => Vec::new(),
+        };
+        for array in &lacking {
+            self.remarks.push(fault!("{}; drawn without it", vertices::lacks_data(array)));
+            array.slot.switch(gl, false);
+        }
+        // SAFETY: the layout is the function's. Its pointers have been followed, and so have a draw's vertex arrays.
+        let result = unsafe { plan.layout.call(address, &arguments.words) };
+        lacking.iter().for_each(|array| array.slot.switch(gl, true));
+        self.after(live, arguments, result)
+    }
+
+    fn before(&mut self, live: &Live, arguments: &mut Arguments) -> Checked<()> {
+        let (plan, context) = (live.plan, live.context);
+        if let (Role::Viewport | Role::Blit | Role::Begin | Role::Draw(_), Some(surface)) = (plan.role, live.surface)
+            && let Some((size, sizing)) = live.window_size(arguments)
+        {
+            // The call itself is valid.
+            self.remarks.extend(self.windows.resize(surface, size, sizing).err());
+        }
+        match plan.role {
+            // The driver would keep its old pointer, whose data we would let go.
+            Role::Array(_) | Role::Interleaved if context.in_primitive.get() => {
+                return Err(fault!("it is within glBegin"));
+            }
+            Role::Subroutines => live.map_subroutines(arguments),
+            Role::ChooseBuffer => live.choose_buffer(arguments),
+            Role::ArrayElement => live.check_element(arguments.words[0])?,
+            Role::Begin if self.has_array_elements && !context.in_primitive.get() => {
+                let mut arrays = context.arrays.borrow_mut();
+                arrays.of_primitive = arrays.in_use(context.gl());
+            }
+            Role::Unmap => {
+                if !self.maps.is_empty() || arguments.words[0] == 0x9160 {
+                    self.maps.end(context, live.buffer(arguments)?);
+                }
+            }
+            Role::Delete if plan.parameters.last().is_some_and(|last| last.object == Some(Object::Buffer)) => {
+                let position = plan.parameters.len() - 1;
+                let names = arguments.integers(position).into_iter().chain([arguments.words[position] as i32]);
+                names.take(arguments.words[0] as usize).for_each(|name| self.maps.end(context, name as u32));
+                context.arrays.borrow_mut().doubt_all();
+            }
+            // The program went on once it had the result, so that is waited for.
+            Role::QueryResult if arguments.words[1] == 0x8867 && live.call.integers(2) == [1] => {
+                arguments.words[1] = 0x8866;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn after(&mut self, live: &Live, arguments: &mut Arguments, result: u64) -> Checked<()> {
+        let (context, first) = (live.context, arguments.words[0]);
+        match live.plan.role {
+            Role::Create => live.learn_names(arguments, result),
+            Role::NewList => context.in_list.set(context.gl().get(0x0b33) != 0),
+            Role::EndList => context.in_list.set(false),
+            Role::Begin | Role::End => context.in_primitive.set(live.plan.role == Role::Begin),
+            Role::UseProgram => context.program.set(first as u32),
+            Role::Link => {
+                context.group.locations.borrow_mut().relink(first as u32);
+                let failure = context.gl().link_failure(first as u32);
+                self.remarks.extend(failure.map(|log| fault!("the program did not link: {log}")));
+            }
+            Role::Array(_) | Role::Interleaved => live.keep_array(arguments),
+            Role::EnableArray => live.note_enabled(first),
+            Role::Map => live.has_mapped(arguments, result, &mut self.maps)?,
+            Role::Keep(which) => live.keep_output(which, arguments),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Live<'_> {
+    /// Where the program saw a fence signalled, it may go on to write to memory that the device was reading.
+    fn wait(&self) -> Checked<()> {
+        let was_signalled = match self.plan.role {
+            Role::ClientWait => matches!(self.call.result(), Some(0x911a | 0x911c)),
+            _ => self.call.word(1) == 0x9114 && self.call.integers(4).first() == Some(&0x9119),
+        };
+        let sync = self.name(Object::Sync, self.call.word(0))?;
+        self.context.gl().wait_for(sync, if was_signalled { LONGEST_WAIT_NS } else { 0 });
+        Ok(())
+    }
+
+    /// If the call failed, the driver still has the buffer before.
+    fn keep_output(&self, which: usize, arguments: &mut Arguments) {
+        let pointer: usize = self.context.gl().ask("glGetPointerv", [[0x0df3, 0x0df0][which]])[0];
+        if let Some(data) = arguments.take_last().filter(|data| data.bytes().as_ptr() as usize == pointer) {
+            self.context.kept.borrow_mut()[which] = Some(data);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Makes a recording's OpenGL calls again, through EGL and without a display.
+//!
+//! A recording is not trusted. A call that could make the driver read or write beyond what it is given is skipped.
+
+mod call;
+mod context;
+#[allow(unsafe_code)]
+mod driver;
+mod error;
+mod image;
+mod log;
+mod player;
+mod registry;
+mod snapshots;
+mod source;
+#[allow(unsafe_code)]
+pub mod watch;
+mod window;
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use gpuscope_trace::Reader;
+
+use crate::driver::Display;
+pub use crate::error::Error;
+use crate::player::Player;
+pub use crate::snapshots::Difference;
+use crate::source::Subject;
+use crate::window::Windows;
+
+pub struct Options {
+    pub pid: Option<u32>,
+    /// Those that are timed, saved, compared and looped. The ones before them are played too.
+    pub frames: RangeInclusive<u64>,
+    /// How often those are played.
+    pub passes: u64,
+    /// For each pixel of a window, in place of the recorded number.
+    pub samples: Option<u8>,
+    pub snapshots: Option<PathBuf>,
+    pub compare: Option<PathBuf>,
+}
+
+pub enum Event<'a> {
+    Warning { call: u64, function: &'a str, message: &'a str },
+    Differs(&'a Difference),
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// `None` if no context was used.
+    pub renderer: Option<String>,
+    /// The chosen frames, counted in each pass, and their time without snapshots.
+    pub frames: u64,
+    pub elapsed: Duration,
+    /// Calls that were not made.
+    pub skipped: u64,
+    /// Warnings that were left out.
+    pub untold: u64,
+    /// Frames of which no snapshot could be taken.
+    pub unread: u64,
+    pub compared: u64,
+    pub differing: Vec<u64>,
+    /// Chosen frames that have an earlier snapshot and no new one, and the other way round.
+    pub not_compared: Vec<u64>,
+    pub not_saved: Vec<u64>,
+}
+
+/// The driver takes a while to load, and can do so while the recording is being opened.
+pub struct Driver(Result<&'static Display, Error>);
+
+impl Driver {
+    pub fn load() -> Self {
+        Self(Display::open())
+    }
+}
+
+/// Whether the recording is one that could be replayed.
+pub fn check(reader: &Reader, pid: Option<u32>) -> Result<(), Error> {
+    Subject::choose(reader, pid).map(drop)
+}
+
+pub fn replay(
+    driver: Driver,
+    reader: &Reader,
+    options: &Options,
+    mut tell: impl FnMut(Event),
+) -> Result<Outcome, Error> {
+    let subject = Subject::choose(reader, options.pid)?;
+    // apitrace's replayer does not heed the recorded number, and its users' snapshots are to match ours.
+    let samples = options.samples.or(subject.is_imported().then_some(1));
+    let windows = Windows::new(driver.0?, samples.map(|samples| if samples > 1 { samples.into() } else { 0 }));
+    let outcome = Player::new(options, &subject, &player::plans(&subject), windows, &mut tell).run();
+    watch::position().clear();
+    outcome
+}

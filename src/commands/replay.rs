@@ -1,0 +1,95 @@
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::error::ErrorKind;
+use gpuscope_replay::{Driver, Event, Options, Outcome, watch};
+
+use crate::print::{self, replay::spans, units::plural};
+use crate::{input, time};
+
+const TRIPPED: u8 = 3;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A recording made with --replayable, or an apitrace file [default: the newest .scope file here]
+    input: Option<PathBuf>,
+    /// Time, save, compare and loop only these frames: 41, 40-49 or 100-. Those before them are played too
+    #[arg(long, value_name = "SPAN", value_parser = time::parse_span)]
+    frames: Option<RangeInclusive<u64>>,
+    /// Play the chosen frames this many times
+    #[arg(long = "loop", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    passes: u64,
+    /// Save each frame in this folder, as 000000.png and so on
+    #[arg(long, value_name = "DIR")]
+    snapshots: Option<PathBuf>,
+    /// Name the frames that differ from the snapshots in this folder, write difference images, and exit with 3
+    #[arg(long, value_name = "DIR")]
+    compare: Option<PathBuf>,
+    /// Samples for each pixel of a window [default: as recorded, or 1 for an apitrace file]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    samples: Option<u8>,
+    /// The process to replay, if several drew
+    #[arg(long)]
+    pid: Option<u32>,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let [saved, compared] = [&arguments.snapshots, &arguments.compare].map(|dir| dir.as_ref()?.canonicalize().ok());
+    if saved.is_some() && saved == compared {
+        let message = "--snapshots would replace what --compare reads; give it another folder";
+        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message).into());
+    }
+    let path = arguments.input.clone().map_or_else(input::newest_recording, Ok)?;
+    if let Some(ending) = watch::fork().context("cannot start a process for the replay")? {
+        if let Some(failure) = ending.failure() {
+            bail!(failure);
+        }
+        return Ok(ExitCode::from(ending.status.code().unwrap_or(1) as u8));
+    }
+    let (reader, driver) = std::thread::scope(|scope| {
+        let reader = scope.spawn(|| input::read(&path));
+        let driver = Driver::load();
+        (reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), driver)
+    });
+    let (reader, Arguments { frames, passes, snapshots, compare, samples, pid, .. }) = (reader?, arguments);
+    let options = Options { pid, frames: frames.unwrap_or(0..=u64::MAX), passes, samples, snapshots, compare };
+    // A closed pipe must not open the gate, so what cannot be printed is dropped.
+    let outcome = gpuscope_replay::replay(driver, &reader, &options, |event| match event {
+        Event::Warning { call, function, message } => {
+            print::warning(format_args!("call {call}, {function}: {message}"))
+        }
+        Event::Differs(difference) => _ = print::to_stdout(|out| print::replay::difference(out, difference)),
+    });
+    let notes = gpuscope_analysis::notes(&reader);
+    let is_whole = gpuscope_analysis::is_complete(&reader);
+    notes.iter().filter(|note| note.kind != "imported").for_each(|note| print::warning(&note.message));
+    let outcome = outcome.with_context(|| format!("cannot replay {}", path.display()))?;
+    print::replay::omissions(&outcome);
+    _ = print::to_stdout(|out| print::replay::rate(out, &outcome));
+    options.compare.map_or(Ok(ExitCode::SUCCESS), |folder| gate(&outcome, &folder.display().to_string(), is_whole))
+}
+
+fn gate(outcome: &Outcome, folder: &str, is_whole: bool) -> Result<ExitCode> {
+    let Outcome { compared, differing, not_compared, not_saved, .. } = outcome;
+    if !is_whole {
+        bail!("cannot tell whether the frames are as in {folder}: the recording could be read only in part");
+    }
+    if !not_compared.is_empty() {
+        print::status(format_args!("{folder} has frames that this replay lacks: {}", spans(not_compared)));
+    }
+    if !differing.is_empty() {
+        let (count, all) = (differing.len(), plural(*compared, "frame"));
+        print::status(format_args!("{count} of {all} differ from {folder}: {}", spans(differing)));
+    }
+    if !differing.is_empty() || !not_compared.is_empty() {
+        return Ok(TRIPPED.into());
+    }
+    if !not_saved.is_empty() || outcome.unread > 0 {
+        let which = if not_saved.is_empty() { "some frames".into() } else { format!("frames {}", spans(not_saved)) };
+        bail!("{folder} has no snapshot of {which}; save them with --snapshots, or choose others with --frames");
+    }
+    print::status(format_args!("{} compared, and none differs from {folder}", plural(*compared, "frame")));
+    Ok(ExitCode::SUCCESS)
+}
