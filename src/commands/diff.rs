@@ -69,6 +69,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         for note in side.notes.iter().filter(|_| !side.complete) {
             print::warning(format_args!("{}: {}", path.display(), note.message));
         }
+        if side.instrumented_launches > 0 {
+            let (path, launches) =
+                (path.display(), print::units::plural(side.instrumented_launches, "instrumented launch"));
+            print::warning(format_args!("{path}: the times leave out {launches}, and whatever waited for one"));
+        }
     }
     let printed = print::to_stdout(|out| match arguments.json {
         true => print::json::line(out, &diff),

@@ -1,7 +1,9 @@
+use std::num::NonZeroUsize;
+
 use anyhow::Result;
-use gpuscope_analysis::Selection;
 use gpuscope_analysis::report::Report;
-use gpuscope_trace::Reader;
+use gpuscope_analysis::representative::Representative;
+use gpuscope_analysis::{Note, notes};
 
 use crate::input::Input;
 use crate::print;
@@ -24,25 +26,38 @@ pub struct Arguments {
     /// Do not look for what is wasted, which takes up to half of the time
     #[arg(long)]
     no_findings: bool,
+    /// Choose a few launches, with weights, that stand for all: at most N, or a tenth. It needs --instrument counts
+    #[arg(long, value_name = "N", require_equals = true)]
+    representative: Option<Option<NonZeroUsize>>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let report = read(&arguments.input, if arguments.no_findings { Report::without_findings } else { Report::new })?;
+    let ((reader, selection), threads) = (arguments.input.open()?, threads()?);
+    let choose = |most: Option<NonZeroUsize>| {
+        threads.install(|| Representative::choose(&reader, &selection, most.map(NonZeroUsize::get)))
+    };
+    let representative = arguments.representative.map(choose).transpose()?;
+    if let Some(chosen) = representative.as_ref().filter(|_| !arguments.json) {
+        warn(&notes(&reader));
+        return print::to_stdout(|out| print::representative::write(out, chosen));
+    }
+    let summarise = if arguments.no_findings { Report::without_findings } else { Report::new };
+    let report = Report { representative, ..threads.install(|| summarise(&reader, &selection)) };
     let filter = arguments.input.filter.checked()?;
-    report.notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
+    warn(&report.notes);
     print::to_stdout(|out| match arguments.json {
         true => print::json::line(out, &report),
         false => print::report::write(out, &report, &filter, (!arguments.all).then_some(TOP)),
     })
 }
 
-pub fn summarise(input: &Input) -> Result<Report> {
-    read(input, Report::new)
+fn warn(notes: &[Note]) {
+    notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
 }
 
-fn read(input: &Input, summarise: fn(&Reader, &Selection) -> Report) -> Result<Report> {
+pub fn summarise(input: &Input) -> Result<Report> {
     let (reader, selection) = input.open()?;
-    Ok(threads()?.install(|| summarise(&reader, &selection)))
+    Ok(threads()?.install(|| Report::new(&reader, &selection)))
 }
 
 pub fn threads() -> Result<rayon::ThreadPool> {

@@ -47,17 +47,22 @@ fn part(ns: Option<u64>, device: &DeviceUse) -> String {
 }
 
 pub fn busy(report: &Report) -> Table<'static> {
+    let is_slowed = report.devices.iter().any(|device| device.instrumented_ns > Some(0));
     let rows = report.devices.iter().map(|device| {
+        let clean_ns = device.busy_ns.map(|busy| busy - device.instrumented_ns.unwrap_or(0));
         let [most, least] =
             if device.busy_is_upper_bound && device.busy_ns.is_some() { ["at most ", "at least "] } else { ["", ""] };
-        vec![
-            super::report::starred(name(device, report), device.host_timed),
-            format!("{most}{}", part(device.busy_ns, device)),
-            format!("{least}{}", part(device.idle_ns, device)),
-            or_unknown(device.span_ns, time),
-        ]
+        let cells = [
+            Some(super::report::starred(name(device, report), device.host_timed)),
+            Some(format!("{most}{}", part(clean_ns, device))),
+            is_slowed.then(|| part(device.instrumented_ns, device)),
+            Some(format!("{least}{}", part(device.idle_ns, device))),
+            Some(or_unknown(device.span_ns, time)),
+        ];
+        cells.into_iter().flatten().collect()
     });
-    Table { title: "DEVICE", headings: &["BUSY", "IDLE", "SPAN"], text_columns: 1, rows: rows.collect() }
+    let headings: &[_] = if is_slowed { &["CLEAN", "INSTRUMENTED", "IDLE", "SPAN"] } else { &["BUSY", "IDLE", "SPAN"] };
+    Table { title: "DEVICE", headings, text_columns: 1, rows: rows.collect() }
 }
 
 /// Of the devices that did more than compute.

@@ -89,6 +89,7 @@ fn verdict(change: &Change) -> String {
         Verdict::Appeared => "appeared",
         Verdict::Vanished => "vanished",
         Verdict::Noise => "noise",
+        Verdict::Unknown if change.instrumented_count > 0 => "instrumented",
         Verdict::Unknown => "too few",
     };
     match change.p50.filter(|p50| p50.significant && !change.figure.significant) {

@@ -24,7 +24,8 @@ pub fn write(out: &mut impl Write, findings: &[Finding], limit: Option<usize>) -
         }
         let site = finding.site.as_ref().map(|site| format!(", at {}", shorten(&site.to_string(), WIDEST_SITE)));
         let Finding { kind, cost_ns, message, advice, .. } = finding;
-        let seen = format!("{kind} costs {}{}. {message}.", time(*cost_ns), site.unwrap_or_default());
+        let cost = cost_ns.map(|ns| format!(" costs {}", time(ns))).unwrap_or_default();
+        let seen = format!("{kind}{cost}{}. {message}.", site.unwrap_or_default());
         writeln!(out, "{}\n  {}", wrap(&seen, "  "), wrap(advice, "  "))?;
         if limit.is_none() {
             cases(&finding.worst).write(out, None)?;
@@ -41,7 +42,7 @@ fn cases(worst: &[Case]) -> Table<'static> {
             case.site.as_ref().map_or(UNKNOWN.into(), ToString::to_string),
             or_unknown(if has_ranks { case.rank } else { case.pid }, |number| number.to_string()),
             or_unknown(case.start_ns, |start| time(start.max(0) as u64)),
-            time(case.cost_ns),
+            or_unknown(case.cost_ns, time),
         ]
     };
     let headings = if has_ranks { &["SITE", "RANK", "AT", "COST"] } else { &["SITE", "PID", "AT", "COST"] };

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use gpuscope_analysis::Filter;
 use gpuscope_analysis::report::{FrameTotals, Hitch, Report, Verdict};
 
-use super::report::timed_row;
+use super::report::clean_row;
 use super::table::Table;
 use super::units::{count, growth, or_unknown, time};
 use super::{DEFAULT_COLUMNS, columns, is_locale_utf8, system, verdict, wrap};
@@ -31,7 +31,11 @@ pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Opti
     let rows = report.frames.iter().map(|frames| {
         let rates = [frames.fps, frames.one_percent_low_fps].map(|fps| or_unknown(fps, rate));
         let times = [frames.p50_ns, frames.p95_ns, frames.p99_ns, frames.max_ns, frames.gpu_p50_ns];
-        let row = [system::who(frames.process.as_deref(), frames.pid), count(frames.count)].into_iter().chain(rates);
+        let all = match frames.instrumented_count {
+            0 => count(frames.count),
+            slowed => format!("{} ({} instrumented)", count(frames.count), count(slowed)),
+        };
+        let row = [system::who(frames.process.as_deref(), frames.pid), all].into_iter().chain(rates);
         row.chain(times.map(|ns| or_unknown(ns, time))).collect()
     });
     let headings = &["COUNT", "FPS", "1% LOW", "P50", "P95", "P99", "MAX", "GPU P50"];
@@ -113,7 +117,9 @@ pub fn work_name(kind: &str, name: Option<&str>) -> String {
 /// Batches alone would only repeat the device's row.
 pub fn gpu_work(report: &Report) -> Table<'static> {
     let rows = report.gpu_work.iter().filter(|work| work.kind != "batch");
-    let rows = rows.map(|work| timed_row(&work_name(work.kind, work.name.as_deref()), work.count, &work.times));
+    let rows = rows.map(|work| {
+        clean_row(&work_name(work.kind, work.name.as_deref()), work.count, work.instrumented_count, &work.times)
+    });
     let headings = &["COUNT", "TOTAL", "P50", "P99", "MAX"];
     Table { title: "GPU WORK", headings, text_columns: 1, rows: rows.collect() }
 }

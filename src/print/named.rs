@@ -2,7 +2,7 @@
 
 use gpuscope_analysis::report::Report;
 
-use super::report::timed_row;
+use super::report::clean_row;
 use super::table::Table;
 use super::units::{UNKNOWN, count, or_unknown, time};
 
@@ -22,7 +22,8 @@ fn label<'a>(name: &str, domain: Option<&str>, all: impl Iterator<Item = (&'a St
 pub fn ranges(report: &Report) -> Table<'static> {
     let all = || report.ranges.iter().take(COMPARED).map(|range| (&range.name, &range.domain));
     let rows = report.ranges.iter().map(|range| {
-        let mut row = timed_row(&label(&range.name, range.domain.as_deref(), all()), range.count, &range.times);
+        let name = label(&range.name, range.domain.as_deref(), all());
+        let mut row = clean_row(&name, range.count, range.instrumented_count, &range.times);
         row.insert(1, range.on.into());
         row
     });

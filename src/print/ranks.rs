@@ -34,6 +34,12 @@ pub fn table(report: &Report, limit: Option<usize>) -> Table<'static> {
 
 fn remark(rank: &Rank) -> Option<&'static str> {
     let is_idle = rank.kernels == 0 && rank.span_ns.is_none();
-    let remarks = [(rank.straggler, "straggler"), (!rank.complete, "incomplete"), (is_idle, "no work")];
+    let is_slowed = rank.instrumented_ns > Some(0);
+    let remarks = [
+        (rank.straggler, "straggler"),
+        (!rank.complete, "incomplete"),
+        (is_idle, "no work"),
+        (is_slowed, "instrumented"),
+    ];
     remarks.into_iter().find_map(|(applies, remark)| applies.then_some(remark))
 }

@@ -1,4 +1,5 @@
-//! The report as text: what went wrong first, then findings, frames, devices, kernels, transfers and calls.
+//! The report as text: what went wrong first, then findings, frames, devices, kernels, transfers and calls, and last
+//! the insides of instrumented kernels.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -9,13 +10,18 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Tr
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
 use super::{
-    Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, ranks, signature, system, wrap,
+    Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, profiles, ranks, signature, system, wrap,
 };
 
 const SCREEN_LINES: usize = 40;
 
 /// `limit` is the most rows that a table shows.
 pub fn write(out: &mut impl Write, report: &Report, filter: &Filter, limit: Option<usize>) -> io::Result<()> {
+    screen(out, report, filter, limit)?;
+    profiles::write(out, &report.kernel_profiles, limit)
+}
+
+fn screen(out: &mut impl Write, report: &Report, filter: &Filter, limit: Option<usize>) -> io::Result<()> {
     let mut text = Vec::new();
     head(&mut text, report, filter, limit)?;
     let usual = [limit, limit, limit.map(|limit| limit.max(10))];
@@ -51,6 +57,11 @@ fn head(out: &mut impl Write, report: &Report, filter: &Filter, limit: Option<us
             lines = vec![format!("{} (--all shows {} more like it)", lines[0], count(notes.len() as u64 - 1))];
         }
         list(out, lines, "such note", limit)?;
+    }
+    if report.kernels.iter().any(|kernel| kernel.instrumented_count > 0) {
+        let caveat = "Instrumented launches run slower. The times of kernels, frames and ranges leave them out; those of \
+                      calls and of the whole run cannot.";
+        writeln!(out, "{}", wrap(caveat, "  "))?;
     }
     let is_empty = report.calls.is_empty() && report.devices.is_empty() && report.counters.is_empty();
     let is_empty = is_empty && report.ranges.is_empty() && report.marks.is_empty();
@@ -201,6 +212,17 @@ pub fn timed_row(name: &str, events: u64, times: &Times) -> Vec<String> {
     [name.into(), counted(events, times.timed_count)].into_iter().chain(figures).collect()
 }
 
+/// Says so if the times leave out events that were instrumented, or that waited for such a launch.
+pub fn clean_row(name: &str, events: u64, instrumented: u64, times: &Times) -> Vec<String> {
+    let mut row = timed_row(name, events, times);
+    if instrumented > 0 {
+        let untimed = events.saturating_sub(instrumented + times.timed_count);
+        let timed = if untimed > 0 { format!(", {} timed", count(times.timed_count)) } else { String::new() };
+        row[1] = format!("{} ({} instrumented{timed})", count(events), count(instrumented));
+    }
+    row
+}
+
 /// The star leads to the line that says that times were measured on the host.
 pub fn starred(name: String, is_host_timed: bool) -> String {
     if is_host_timed { name + " *" } else { name }
@@ -211,7 +233,10 @@ fn kernels(report: &Report, is_brief: bool) -> Table<'static> {
     let rows = report
         .kernels
         .iter()
-        .map(|kernel| timed_row(&starred(name(&kernel.name), kernel.host_timed_count > 0), kernel.count, &kernel.times))
+        .map(|kernel| {
+            let name = starred(name(&kernel.name), kernel.host_timed_count > 0);
+            clean_row(&name, kernel.count, kernel.instrumented_count, &kernel.times)
+        })
         .collect();
     Table { title: "KERNEL", headings: &["LAUNCHES", "TOTAL", "P50", "P99", "MAX"], text_columns: 1, rows }
 }

@@ -18,6 +18,7 @@ mod monitor;
 mod nvtx;
 mod openmp;
 mod outputs;
+mod profiles;
 mod ranks;
 mod reading;
 mod real_programs;

@@ -5,10 +5,13 @@
 pub mod diff;
 mod distribution;
 pub mod findings;
+pub mod kernel_profiles;
 mod names;
 mod notes;
 pub mod report;
+pub mod representative;
 mod selection;
+mod slowed;
 mod spans;
 mod split;
 pub mod stacks;

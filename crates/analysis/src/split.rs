@@ -12,6 +12,8 @@ pub enum Activity {
     Copy,
     /// It may hold any of the others.
     Unknown,
+    /// Its length is not the program's own.
+    Instrumented,
 }
 
 impl Activity {
@@ -47,12 +49,13 @@ pub struct Sweep {
     /// The figures below are complete up to here, and no settled span starts later.
     now: u64,
     /// By activity.
-    ends: [u64; 4],
+    ends: [u64; 5],
     unions: [u64; 3],
     exposed_communication: u64,
     exposed_copy: u64,
     overlap: u64,
     pub busy: u64,
+    pub instrumented: u64,
 }
 
 impl Sweep {
@@ -79,20 +82,22 @@ impl Sweep {
     /// Nothing starts on the way, so each activity runs from now until its end.
     #[inline]
     fn advance(&mut self, time: u64) {
-        let [compute, communication, copy, unknown] = self.ends.map(|end| end.min(time).saturating_sub(self.now));
+        let [compute, communication, copy, unknown, instrumented] =
+            self.ends.map(|end| end.min(time).saturating_sub(self.now));
         let (shorter, longer) = (compute.min(communication), compute.max(communication));
         self.unions = [self.unions[0] + compute, self.unions[1] + communication, self.unions[2] + copy];
         self.exposed_communication += longer - compute;
         self.exposed_copy += copy.saturating_sub(longer);
         self.overlap += copy.clamp(shorter, longer);
-        self.busy += longer.max(copy).max(unknown);
+        self.busy += longer.max(copy).max(unknown).max(instrumented);
+        self.instrumented += instrumented;
         self.now = self.now.max(time);
     }
 
-    /// Unknown if nothing was timed, or if some of the busy time cannot be told apart.
+    /// Unknown if nothing was timed, or if some of the busy time cannot be told apart or is not clean.
     pub fn split(&self) -> Split {
         let is_whole = self.unions[0] + self.exposed_communication + self.exposed_copy == self.busy;
-        let known = |ns| (is_whole && self.extent.is_some()).then_some(ns);
+        let known = |ns| (is_whole && self.instrumented == 0 && self.extent.is_some()).then_some(ns);
         Split {
             compute_ns: known(self.unions[0]),
             communication_ns: known(self.unions[1]),

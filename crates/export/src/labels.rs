@@ -52,8 +52,14 @@ pub fn string<'a>(names: &Names<'a>, id: u32) -> &'a str {
     names.string(id).unwrap_or("(unnamed)")
 }
 
-pub fn work<'a>(names: &Names<'a>, work: &Work) -> &'a str {
-    work.name.and_then(|id| names.string(id)).unwrap_or_else(|| unnamed_work(work))
+pub fn work<'a>(names: &Names<'a>, work: &Work) -> Cow<'a, str> {
+    let name = work.name.and_then(|id| names.string(id)).unwrap_or_else(|| unnamed_work(work));
+    if work.is_instrumented() { instrumented(name).into() } else { name.into() }
+}
+
+/// Viewers add up times by name.
+pub fn instrumented(name: &str) -> String {
+    format!("{name} (instrumented)")
 }
 
 pub fn unnamed_work(work: &Work) -> &'static str {

@@ -6,7 +6,7 @@ mod gromacs;
 mod host;
 mod memory;
 mod others;
-mod script;
+pub mod script;
 mod text;
 mod transfers;
 mod twins;

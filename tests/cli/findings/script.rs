@@ -63,7 +63,8 @@ pub struct Script {
     pub template: Work,
     /// When each queue is free.
     pub free: [u64; 4],
-    calls: u64,
+    /// The id of the next call, and of its work.
+    pub calls: u64,
     texts: Vec<String>,
 }
 

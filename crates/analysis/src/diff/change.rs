@@ -17,6 +17,8 @@ pub struct Change {
     pub figure: Figure,
     pub before_count: u64,
     pub after_count: u64,
+    /// In both runs together. The figures leave those out.
+    pub instrumented_count: u64,
     pub before_bytes: Option<u64>,
     pub after_bytes: Option<u64>,
     /// Of single events, where the figure is their sum.
@@ -81,7 +83,9 @@ impl Change {
     /// Of the time that all its events took together.
     pub(super) fn of_total(key: Key, metric: &'static str, things: Pair<Thing>, drift_percent: f64) -> Self {
         let (drift, medians) = (Drift::of(key.kind, drift_percent), pick(things, |thing| thing.p50));
-        let change = Self::new(key, metric, things, pick(things, |thing| thing.total), judge_total(drift, things));
+        let mut change = Self::new(key, metric, things, pick(things, |thing| thing.total), judge_total(drift, things));
+        // The sum of some of the events says nothing beside the sum of all.
+        change.figure.change_percent.take_if(|_| change.instrumented_count > 0);
         Self { p50: both(medians).map(|_| Figure::new(medians, judge(drift, medians))), ..change }
     }
 
@@ -101,6 +105,7 @@ impl Change {
             figure: Figure::new(figures, verdict),
             before_count: before.count,
             after_count: after.count,
+            instrumented_count: before.instrumented_count + after.instrumented_count,
             before_bytes: before.bytes,
             after_bytes: after.bytes,
             p50: None,

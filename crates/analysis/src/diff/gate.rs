@@ -50,8 +50,10 @@ impl Metric {
             Self::KernelTime => run.all_kernels(),
             Self::FrameP50 | Self::FrameP99 => run.frames.as_ref().map(|(_, frames)| *frames),
             Self::Elapsed => {
-                let total = run.elapsed_ns.map(|ns| Estimate::new(ns, None));
-                Some(Thing { count: 1, timed_count: total.is_some().into(), total, ..Thing::default() })
+                let instrumented_count = run.instrumented_launches().min(1);
+                let total = run.elapsed_ns.filter(|_| instrumented_count == 0).map(|ns| Estimate::new(ns, None));
+                let timed_count = total.is_some().into();
+                Some(Thing { count: 1, timed_count, instrumented_count, total, ..Thing::default() })
             }
         }
     }
@@ -87,6 +89,9 @@ impl Metric {
             if choices.is_empty() { String::new() } else { format!("; try --metric {}", choices.join(" or ")) };
         match self.thing(run) {
             Some(thing) if thing.is_timed() => None,
+            Some(thing) if thing.instrumented_count > 0 => Some(format!(
+                "instrumented launches leave {side} without a clean time for it; record it again without --instrument"
+            )),
             Some(Thing { count, timed_count, .. }) if self != Self::Elapsed => {
                 Some(format!("only {timed_count} of the {count} {events} of {side} have a clean time{advice}"))
             }

@@ -18,6 +18,7 @@ pub use self::change::{Change, Figure};
 pub use self::estimate::Verdict;
 pub use self::gate::{Gate, Metric, Status};
 use self::run::Run;
+pub(crate) use self::series::scramble;
 use crate::{Note, Selection};
 
 pub const USUAL_DRIFT_PERCENT: f64 = 5.0;
@@ -73,6 +74,7 @@ pub struct Diff {
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Side {
     pub complete: bool,
+    pub instrumented_launches: u64,
     pub notes: Vec<Note>,
 }
 
@@ -96,7 +98,11 @@ impl Diff {
         let headline = metric.change(runs, drift_percent);
         let change_percent = headline.as_ref().and_then(|change| change.figure.change_percent);
         let gate = limit_percent.map(|limit| Gate::new(metric, limit, change_percent, runs));
-        let [before, after] = [before, after].map(|run| Side { complete: run.complete, notes: run.notes });
+        let [before, after] = [before, after].map(|run| Side {
+            complete: run.complete,
+            instrumented_launches: run.instrumented_launches(),
+            notes: run.notes,
+        });
         Self { schema: 1, before, after, headline, gate, changes }
     }
 }

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use gpuscope_trace::{Block, Call, CallFlags, Event, Frame, Layer, Range, Reader, Timing, Work, WorkKind};
+use gpuscope_trace::{Block, Call, CallFlags, Class, Event, Frame, Layer, Range, Reader, Work, WorkKind};
 use rustc_hash::FxHashMap;
 
 use super::Kind;
 use super::estimate::Estimate;
 use super::series::{Room, Series};
 use crate::distribution::Capacity;
+use crate::slowed::Slowed;
+use crate::spans::span;
 use crate::{Names, Note, Selection, notes};
 
 /// The most durations of one thing that its median's interval is made from. Frames have more, for their P99.
@@ -30,6 +32,8 @@ pub struct Key {
 pub struct Thing {
     pub count: u64,
     pub timed_count: u64,
+    /// Those that were instrumented, or held up by a launch that was. They count as having no time.
+    pub instrumented_count: u64,
     pub bytes: Option<u64>,
     pub total: Option<Estimate>,
     /// What the total would be if every event took the median, which a few stalls do not move.
@@ -40,8 +44,9 @@ pub struct Thing {
 
 impl Thing {
     /// Whether so few lack a time that the total stands for all. Some are in flight whenever a program ends.
+    /// The launches that someone chose to instrument may well be the long ones.
     pub fn is_timed(&self) -> bool {
-        (self.count - self.timed_count) * 100 <= self.count
+        self.instrumented_count == 0 && (self.count - self.timed_count) * 100 <= self.count
     }
 }
 
@@ -58,6 +63,7 @@ pub struct Run {
 #[derive(Default)]
 pub struct Tally {
     count: u64,
+    instrumented: u64,
     bytes: Option<u64>,
     series: Series,
 }
@@ -69,11 +75,18 @@ impl Tally {
         duration.into_iter().for_each(|duration| self.series.add(duration, room));
     }
 
+    #[inline]
+    fn add_unless(&mut self, is_slowed: bool, duration: Option<u64>, room: Room) {
+        self.instrumented += u64::from(is_slowed);
+        self.add(duration.filter(|_| !is_slowed), room);
+    }
+
     pub fn finish(self) -> Thing {
         let figures = self.series.figures();
         Thing {
             count: self.count,
             timed_count: figures.timed_count,
+            instrumented_count: self.instrumented,
             bytes: self.bytes,
             total: figures.total,
             typical_total: figures.p50.map(|p50| p50.times(figures.timed_count)),
@@ -112,11 +125,11 @@ impl<Id: Hash + Eq> Tallies<Id> {
 
 impl Run {
     pub fn read(reader: &Reader, selection: &Selection) -> Self {
-        let names = Names::new(reader.definitions());
-        let mut things = BTreeMap::from_iter(work(reader, selection, &names).finish());
-        things.extend(calls(reader, selection, &names).finish());
-        things.extend(ranges(reader, selection, &names).finish());
-        let frames = frames(reader, selection);
+        let (names, slowed) = (Names::new(reader.definitions()), Slowed::read(reader));
+        let mut things = BTreeMap::from_iter(work(reader, selection, &names, &slowed).finish());
+        things.extend(calls(reader, selection, &names, &slowed).finish());
+        things.extend(ranges(reader, selection, &names, &slowed).finish());
+        let frames = frames(reader, selection, &slowed);
         // A gate speaks for the whole file.
         reader.blocks().iter().for_each(|block| reader.verify(block));
         Self {
@@ -129,11 +142,16 @@ impl Run {
         }
     }
 
+    pub fn instrumented_launches(&self) -> u64 {
+        self.all_kernels().map_or(0, |kernels| kernels.instrumented_count)
+    }
+
     pub fn all_kernels(&self) -> Option<Thing> {
         let kernels = || self.things.iter().filter(|(key, _)| key.kind == Kind::Kernel).map(|(_, thing)| thing);
         kernels().next().map(|_| Thing {
             count: kernels().map(|kernel| kernel.count).sum(),
             timed_count: kernels().map(|kernel| kernel.timed_count).sum(),
+            instrumented_count: kernels().map(|kernel| kernel.instrumented_count).sum(),
             total: Estimate::sum(kernels().filter_map(|kernel| kernel.total)),
             typical_total: Estimate::sum(kernels().filter_map(|kernel| kernel.typical_total)),
             ..Thing::default()
@@ -148,7 +166,12 @@ fn rows<T: Event>(reader: &Reader, selection: &Selection) -> (impl Iterator<Item
     (blocks.into_iter().flat_map(|block| reader.rows(block)), Room { exact, sample: SAMPLE })
 }
 
-fn work(reader: &Reader, selection: &Selection, names: &Names) -> Tallies<(Kind, WorkKind, Option<u32>)> {
+fn work(
+    reader: &Reader,
+    selection: &Selection,
+    names: &Names,
+    slowed: &Slowed,
+) -> Tallies<(Kind, WorkKind, Option<u32>)> {
     let (mut tallies, (all, room)) = (Tallies::new(), rows::<Work>(reader, selection));
     for work in all.filter(|work| selection.includes_work(work)) {
         let (kind, id) = match (work.layer, work.kind, work.direction) {
@@ -166,39 +189,46 @@ fn work(reader: &Reader, selection: &Selection, names: &Names) -> Tallies<(Kind,
             }
         };
         let tally = tallies.of((kind, work.kind, id), || Key { kind, name: name().into(), api: None });
-        tally.add(work.duration.filter(|_| work.timing != Some(Timing::INSTRUMENTED)), room);
+        tally.add_unless(slowed.holds_up_work(&work), work.duration, room);
         tally.bytes = tally.bytes.into_iter().chain(work.bytes).reduce(u64::saturating_add);
     }
     tallies
 }
 
-fn calls(reader: &Reader, selection: &Selection, names: &Names) -> Tallies<u32> {
+fn calls(reader: &Reader, selection: &Selection, names: &Names, slowed: &Slowed) -> Tallies<u32> {
     let (mut tallies, (all, room)) = (Tallies::new(), rows::<Call>(reader, selection));
     let selected = all.filter(|call| selection.includes_start(call.start) && selection.includes_thread(call.thread));
-    for Call { function, duration, .. } in selected.filter(|call| !call.flags.contains(CallFlags::MADE_UP)) {
+    for Call { thread, function, start, duration, .. } in
+        selected.filter(|call| !call.flags.contains(CallFlags::MADE_UP))
+    {
         let (name, api) = (|| names.function_name(function).into(), || names.api(function).map(String::from));
-        tallies.of(function, || Key { kind: Kind::Call, name: name(), api: api() }).add(duration, room);
+        let may_wait = || names.function(function).is_some_and(|function| function.class != Class::OTHER);
+        let is_slowed = slowed.holds_up_thread(thread, span(start, duration)) && may_wait();
+        tallies
+            .of(function, || Key { kind: Kind::Call, name: name(), api: api() })
+            .add_unless(is_slowed, duration, room);
     }
     tallies
 }
 
-fn ranges(reader: &Reader, selection: &Selection, names: &Names) -> Tallies<(Kind, u32)> {
+fn ranges(reader: &Reader, selection: &Selection, names: &Names, slowed: &Slowed) -> Tallies<(Kind, u32)> {
     let (mut tallies, (all, room)) = (Tallies::new(), rows::<Range>(reader, selection));
     for range in all.filter(|range| selection.includes_range(range)) {
         let kind = if range.queue.is_some() { Kind::GpuRange } else { Kind::CpuRange };
         let key = || Key { kind, name: names.string(range.name).unwrap_or("(unnamed range)").into(), api: None };
-        tallies.of((kind, range.name), key).add(range.duration, room);
+        tallies.of((kind, range.name), key).add_unless(slowed.holds_up_range(&range), range.duration, room);
     }
     tallies
 }
 
-fn frames(reader: &Reader, selection: &Selection) -> Option<(Option<String>, Thing)> {
+fn frames(reader: &Reader, selection: &Selection, slowed: &Slowed) -> Option<(Option<String>, Thing)> {
     let (all, room) = rows::<Frame>(reader, selection);
     let room = Room { sample: SAMPLE_OF_FRAMES, ..room };
     // Frame 0 holds the start-up, and counts only if there is no other.
     let mut processes = BTreeMap::<u32, [Tally; 2]>::new();
     for frame in all.filter(|one| selection.includes_start(one.start) && selection.includes_process_id(one.process)) {
-        processes.entry(frame.process).or_default()[usize::from(frame.index > 0)].add(frame.duration, room);
+        let tally = &mut processes.entry(frame.process).or_default()[usize::from(frame.index > 0)];
+        tally.add_unless(slowed.holds_up(frame.process, span(frame.start, frame.duration)), frame.duration, room);
     }
     let most = processes.into_iter().rev().max_by_key(|(_, [first, later])| first.count + later.count);
     let (process, [first, later]) = most?;

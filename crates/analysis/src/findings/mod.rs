@@ -2,6 +2,7 @@
 
 mod bar;
 mod doing;
+mod inside;
 mod rules;
 mod site;
 mod steps;
@@ -19,7 +20,8 @@ pub use self::site::Site;
 pub(crate) use self::steps::{Run, Sieve};
 use self::watch::Watch;
 pub(crate) use self::watcher::{Coverage, Watcher};
-use crate::report::{Rank, Straggler};
+use crate::kernel_profiles::KernelProfile;
+use crate::report::{KernelTotals, Rank, Straggler};
 use crate::{Names, Selection};
 
 /// A rule has a file of its own, and gives at most one finding.
@@ -35,6 +37,8 @@ const RULES: &[fn(&Evidence) -> Option<Finding>] = &[
     rules::idle_gap::find,
     rules::no_overlap::find,
     rules::rank_imbalance::find,
+    rules::divergence::find,
+    rules::strided_access::find,
 ];
 
 /// How many cases a finding lists.
@@ -45,8 +49,8 @@ pub const WORST: usize = 10;
 pub struct Finding {
     pub kind: &'static str,
     pub count: u64,
-    /// What the fix would save, summed over the processes.
-    pub cost_ns: u64,
+    /// What the fix would save, summed over the processes. It is unknown for kernels that only ran instrumented.
+    pub cost_ns: Option<u64>,
     /// What was seen, as a sentence without its full stop.
     pub message: String,
     /// One sentence, which fits a line.
@@ -60,7 +64,7 @@ pub struct Finding {
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Case {
     pub start_ns: Option<i64>,
-    pub cost_ns: u64,
+    pub cost_ns: Option<u64>,
     pub what: String,
     pub pid: Option<u32>,
     pub rank: Option<u32>,
@@ -77,6 +81,8 @@ pub(crate) struct Evidence<'a> {
     pub watches: Vec<Watch>,
     pub ranks: &'a [Rank],
     pub straggler: Option<Straggler>,
+    pub kernels: &'a [KernelTotals],
+    pub profiles: &'a [KernelProfile],
 }
 
 impl Evidence<'_> {

@@ -15,7 +15,8 @@ const SYSTEM_FOLDERS: [&str; 7] =
 pub struct Site {
     pub function: Option<String>,
     pub module: Option<String>,
-    pub offset: String,
+    /// A line of a kernel has none.
+    pub offset: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
 }
@@ -26,7 +27,7 @@ impl Site {
         Some(Self {
             function: stacks.symbol(place.function).map(String::from),
             module: stacks.module(place.function).map(String::from),
-            offset: format!("{:#x}", place.offset),
+            offset: Some(format!("{:#x}", place.offset)),
             file: place.file.map(String::from),
             line: place.line,
         })
@@ -79,12 +80,13 @@ fn without_parameters(name: &str) -> &str {
 impl Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let function = self.function.as_deref().map(without_parameters);
+        let offset = self.offset.as_deref().unwrap_or_default();
         match (function, self.file.as_deref().zip(self.line), self.module.as_deref()) {
             (Some(function), Some((file, line)), _) => write!(out, "{function} ({}:{line})", file_name(file)),
             (None, Some((file, line)), _) => write!(out, "{}:{line}", file_name(file)),
             (Some(function), None, _) => out.write_str(function),
-            (None, None, Some(module)) => write!(out, "{}+{}", file_name(module), self.offset),
-            (None, None, None) => out.write_str(&self.offset),
+            (None, None, Some(module)) => write!(out, "{}+{offset}", file_name(module)),
+            (None, None, None) => out.write_str(offset),
         }
     }
 }

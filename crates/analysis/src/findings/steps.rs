@@ -60,6 +60,7 @@ pub struct DeviceWork {
     /// If not, the step is the instant at which it was issued.
     pub is_timed: bool,
     pub is_timed_by_host: bool,
+    pub is_instrumented: bool,
     /// It ends a mapping, and one that is not known to have been for reading only.
     pub writes_mapping: bool,
     pub cargo: Option<Cargo>,
@@ -171,6 +172,7 @@ impl<'a> Sieve<'a> {
                     is_selected: self.selection.includes_work(work),
                     is_timed: duration.is_some(),
                     is_timed_by_host: matches!(work.timing, Some(Timing::HOST | Timing::ESTIMATED)),
+                    is_instrumented: work.is_instrumented(),
                     writes_mapping: work.kind == WorkKind::UNMAP && (work.direction.is_some() || work.bytes.is_none()),
                     cargo,
                     content: cargo.zip(work.hash).map(|(cargo, hash)| self.content(work, cargo, hash, device).into()),

@@ -98,7 +98,7 @@ impl<T: Copy> Tally<T> {
             let process = process.and_then(|id| names.definitions.processes.get(&id));
             Case {
                 start_ns: Some(selection.relative(instance.start)),
-                cost_ns: instance.cost,
+                cost_ns: Some(instance.cost),
                 what: describe(instance),
                 pid: process.and_then(|process| process.pid),
                 rank: process.and_then(|process| process.rank),
@@ -106,7 +106,7 @@ impl<T: Copy> Tally<T> {
             }
         };
         let worst = self.worst.iter().map(case).collect();
-        Finding { kind, count: self.count, cost_ns: self.cost, message, advice, site: self.site(evidence), worst }
+        Finding { kind, count: self.count, cost_ns: Some(self.cost), message, advice, site: self.site(evidence), worst }
     }
 
     /// Stacks that differ only in their outer frames are one site.

@@ -37,11 +37,11 @@ struct Queue {
 pub struct Jobs(BTreeMap<u32, Queue>);
 
 impl Jobs {
-    pub fn add(&mut self, job: &Work, capacity: Capacity) {
+    pub fn add(&mut self, job: &Work, is_slowed: bool, capacity: Capacity) {
         let queue = self.0.entry(job.queue).or_default();
         queue.count += 1;
         queue.estimated += u64::from(job.timing == Some(Timing::ESTIMATED));
-        job.duration.into_iter().for_each(|ns| queue.durations.add(ns, capacity));
+        job.duration.filter(|_| !is_slowed).into_iter().for_each(|ns| queue.durations.add(ns, capacity));
         let wait = job.start.zip(job.queued).and_then(|(start, queued)| start.checked_sub(queued));
         wait.into_iter().for_each(|ns| queue.waits.add(ns, capacity));
     }

@@ -29,6 +29,9 @@ pub(crate) use self::ranks::{Delay, Sign, Straggler};
 pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer, TransferSite};
 pub use crate::distribution::Times;
 use crate::findings::{self, Coverage, Finding, Watcher};
+use crate::kernel_profiles::{KernelProfile, kernel_profiles};
+use crate::representative::Representative;
+use crate::slowed::Slowed;
 pub use crate::split::Split;
 use crate::{Names, Note, Selection, notes};
 
@@ -64,12 +67,10 @@ pub struct Report {
     pub comparison: Option<Comparison>,
     pub cpu: Cpu,
     pub findings: Vec<Finding>,
-    kernel_profiles: Vec<NoSource>,
+    pub kernel_profiles: Vec<KernelProfile>,
+    /// Only on request.
+    pub representative: Option<Representative>,
 }
-
-/// The entry of a list that scripts can count on, though nothing that is recorded fills it.
-#[derive(Debug, PartialEq, Serialize)]
-enum NoSource {}
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Window {
@@ -103,14 +104,16 @@ impl Report {
     fn read(reader: &Reader, selection: &Selection, mut watcher: Option<Watcher>) -> Self {
         let definitions = reader.definitions();
         let names = Names::new(definitions);
-        let (calls, work) = pass::read(reader, selection, &names, watcher.as_mut());
+        let slowed = Slowed::read(reader);
+        let (calls, work) = pass::read(reader, selection, &names, &slowed, watcher.as_mut());
         let device_memory = memory::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
-        let ranges = ranges::summarise(reader, selection, &names);
+        let ranges = ranges::summarise(reader, selection, &names, &slowed);
         let marks = ranges::marks(reader, selection, &names);
-        let (frames, comparison) = frames::summarise(reader, selection, &names);
+        let (frames, comparison) = frames::summarise(reader, selection, &names, &slowed);
         let (ranks, straggler) = ranks::summarise(reader, selection, &names);
+        let kernel_profiles = kernel_profiles(reader, selection);
         // `complete` speaks for the whole file, so what was not needed is checked too.
         let was_read = |block: &Block| {
             [Call::ID, Work::ID, Counter::ID, Sample::ID].contains(&block.table) && selection.may_include(block)
@@ -126,6 +129,8 @@ impl Report {
                 watches,
                 ranks: &ranks,
                 straggler,
+                kernels: &work.kernels,
+                profiles: &kernel_profiles,
             })
         });
 
@@ -163,7 +168,8 @@ impl Report {
             comparison,
             cpu,
             findings,
-            kernel_profiles: Vec::new(),
+            kernel_profiles,
+            representative: None,
         }
     }
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::{calls, work};
 use crate::distribution::Capacity;
 use crate::findings::{Run, Sieve, Watcher};
+use crate::slowed::Slowed;
 use crate::{Names, Selection};
 
 /// Two batches are in memory at a time.
@@ -21,6 +22,7 @@ pub fn read(
     reader: &Reader,
     selection: &Selection,
     names: &Names,
+    slowed: &Slowed,
     mut watcher: Option<&mut Watcher>,
 ) -> (calls::Summary, work::Summary) {
     let sieve = watcher.is_some().then(|| Sieve::new(reader.definitions(), selection));
@@ -39,7 +41,7 @@ pub fn read(
         }
         Work::ID => {
             let rows = reader.rows(block);
-            (Part::Work(work::Tally::of(&rows, selection, for_work)), steps(&|sieve| sieve.work(&rows)))
+            (Part::Work(work::Tally::of(&rows, selection, slowed, for_work)), steps(&|sieve| sieve.work(&rows)))
         }
         Allocation::ID => (Part::StepsOnly, steps(&|sieve| sieve.allocations(&reader.rows(block)))),
         _ => (Part::StepsOnly, steps(&|sieve| sieve.stalls(&reader.rows(block)))),

@@ -15,6 +15,8 @@ pub struct PassTotals {
     pub kind: &'static str,
     pub name: Option<String>,
     pub count: u64,
+    /// Those that held an instrumented launch, and so have no clean time.
+    pub instrumented_count: u64,
     #[serde(flatten)]
     pub times: Times,
 }
@@ -22,12 +24,14 @@ pub struct PassTotals {
 #[derive(Default)]
 struct Tally {
     count: u64,
+    instrumented: u64,
     durations: Distribution,
 }
 
 impl Tally {
     fn merge(&mut self, other: Self, capacity: Capacity) {
         self.count += other.count;
+        self.instrumented += other.instrumented;
         self.durations.merge(other.durations, capacity);
     }
 }
@@ -37,10 +41,11 @@ impl Tally {
 pub struct Passes(BTreeMap<(WorkKind, Option<u32>), Tally>);
 
 impl Passes {
-    pub fn add(&mut self, work: &Work, capacity: Capacity) {
+    pub fn add(&mut self, work: &Work, is_slowed: bool, capacity: Capacity) {
         let tally = self.0.entry((work.kind, work.name)).or_default();
         tally.count += 1;
-        work.duration.into_iter().for_each(|ns| tally.durations.add(ns, capacity));
+        tally.instrumented += u64::from(is_slowed);
+        work.duration.filter(|_| !is_slowed).into_iter().for_each(|ns| tally.durations.add(ns, capacity));
     }
 
     pub fn merge(&mut self, other: Self, capacity: Capacity) {
@@ -52,12 +57,14 @@ impl Passes {
         for ((kind, name), part) in self.0 {
             by_name.entry((kind, name.and_then(|id| names.string(id)))).or_default().merge(part, capacity);
         }
-        let totals = |((kind, name), Tally { count, durations }): ((WorkKind, Option<&str>), _)| PassTotals {
-            kind: kind.name(),
-            name: name.map(String::from),
-            count,
-            times: durations.times(),
-        };
+        let totals =
+            |((kind, name), Tally { count, instrumented, durations }): ((WorkKind, Option<&str>), _)| PassTotals {
+                kind: kind.name(),
+                name: name.map(String::from),
+                count,
+                instrumented_count: instrumented,
+                times: durations.times(),
+            };
         let mut all: Vec<_> = by_name.into_iter().map(totals).collect();
         all.sort_by_key(|work| Reverse((work.times.total_ns, work.count)));
         all

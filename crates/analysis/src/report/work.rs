@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::jobs::{JobTotals, Jobs};
 use super::passes::{PassTotals, Passes};
 use crate::distribution::{Capacity, Distribution, Times};
+use crate::slowed::Slowed;
 use crate::split::{Activity, Split, Sweep};
 use crate::{Names, Selection};
 
@@ -29,6 +30,8 @@ pub struct DeviceUse {
     pub span_ns: Option<u64>,
     pub busy_ns: Option<u64>,
     pub idle_ns: Option<u64>,
+    /// The part of the busy time in which instrumented work ran.
+    pub instrumented_ns: Option<u64>,
     /// Whether they are of the program's groups of commands, of its commands, or of the kernel's jobs.
     pub layer: &'static str,
     /// A group's time includes any in which the device waited for the program.
@@ -174,18 +177,23 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn of(rows: &[Work], selection: &Selection, capacity: Capacity) -> Self {
+    pub fn of(rows: &[Work], selection: &Selection, slowed: &Slowed, capacity: Capacity) -> Self {
         let mut tally = Self::default();
         for work in rows.iter().filter(|work| LAYERS.contains(&work.layer) && selection.owns_work(work)) {
             // Work that began before the selection still keeps the device busy within it.
             let span = work.start.zip(work.duration).and_then(|(at, ns)| selection.clip(at..at.saturating_add(ns)));
             let is_selected = selection.includes_work(work);
+            let is_slowed = slowed.holds_up_work(work);
             if is_selected || span.is_some() {
-                let activity = if work.layer == Layer::COMMAND { Activity::of(work.kind) } else { Activity::Unknown };
+                let activity = match work.layer {
+                    _ if is_slowed => Activity::Instrumented,
+                    Layer::COMMAND => Activity::of(work.kind),
+                    _ => Activity::Unknown,
+                };
                 tally.spans.entry((work.queue, work.layer)).or_default().extend(span.map(|span| (span, activity)));
             }
             if is_selected {
-                tally.count(work, capacity);
+                tally.count(work, is_slowed, capacity);
             }
         }
         for work in rows.iter().filter(|work| is_host_timed(work) && selection.includes_work(work)) {
@@ -199,12 +207,12 @@ impl Tally {
         tally
     }
 
-    fn count(&mut self, work: &Work, capacity: Capacity) {
+    fn count(&mut self, work: &Work, is_slowed: bool, capacity: Capacity) {
         if work.layer == Layer::SYSTEM {
-            return self.jobs.add(work, capacity);
+            return self.jobs.add(work, is_slowed, capacity);
         }
         if work.layer == Layer::GROUP || work.kind == WorkKind::DRAW {
-            return self.passes.add(work, capacity);
+            return self.passes.add(work, is_slowed, capacity);
         }
         if !work.kind.is_kernel() {
             let direction = work.direction.filter(|_| work.kind == WorkKind::COPY);
@@ -213,7 +221,7 @@ impl Tally {
         let kernel = self.kernels.entry(work.name).or_default();
         kernel.count += 1;
         kernel.host_timed += u64::from(is_host_timed(work));
-        if work.timing == Some(Timing::INSTRUMENTED) {
+        if is_slowed {
             kernel.instrumented += 1;
         } else if let Some(duration) = work.duration {
             kernel.durations.add(duration, capacity);
@@ -319,6 +327,7 @@ fn device_use(
         span_ns,
         busy_ns: span_ns.map(|_| sweep.busy),
         idle_ns: span_ns.map(|span| span.saturating_sub(sweep.busy)),
+        instrumented_ns: span_ns.map(|_| sweep.instrumented),
         layer: layer.name(),
         busy_is_upper_bound: layer == Layer::GROUP,
         host_timed,

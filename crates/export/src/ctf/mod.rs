@@ -131,7 +131,8 @@ impl Writer<'_> {
                 self.on_host(events, Key::Thread(call.thread), span, |out| describer.calls.put(out, call, arguments))
             }
             Item::Work { work, .. } => {
-                let span = span(labels::work(names, work), Some(work.id), work.start, work.duration);
+                let name = labels::work(names, work);
+                let span = Span { name: &name, ..span("", Some(work.id), work.start, work.duration) };
                 let what = (work.kind.name(), work.bytes);
                 self.on_device(events_of(work), work.queue, span, what, |out| describer.work(out, work))
             }

@@ -21,6 +21,8 @@ enum Frame {
     Function(u32),
     Named(u32),
     Unnamed(&'static str),
+    /// With the id of its name, or else its kind.
+    Instrumented(Option<u32>, &'static str),
 }
 
 /// A stack is the index of its innermost frame.
@@ -133,7 +135,10 @@ impl Folder<'_> {
                 stack = self.tree.child(Some(stack), Frame::Named(name));
             }
         }
-        let frame = work.name.map_or_else(|| Frame::Unnamed(labels::unnamed_work(work)), Frame::Named);
+        let frame = match work.is_instrumented() {
+            true => Frame::Instrumented(work.name, labels::unnamed_work(work)),
+            false => work.name.map_or_else(|| Frame::Unnamed(labels::unnamed_work(work)), Frame::Named),
+        };
         let stack = self.tree.child(Some(stack), frame);
         *self.own_ns.entry((work.queue, tier, stack)).or_default() += i128::from(duration);
         if is_placed && work.layer == Layer::GROUP {
@@ -155,6 +160,9 @@ impl Folder<'_> {
                     Frame::Function(id) => names.function_name(id),
                     Frame::Named(id) => labels::string(names, id).into(),
                     Frame::Unnamed(name) => name.into(),
+                    Frame::Instrumented(id, kind) => {
+                        labels::instrumented(id.map_or(kind, |id| labels::string(names, id))).into()
+                    }
                 });
                 lines.add(Vec::from_iter(frames).iter().rev().map(|frame| &**frame), ns.try_into().unwrap_or(u64::MAX));
             }

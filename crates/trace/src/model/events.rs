@@ -59,6 +59,12 @@ impl Work {
     pub fn time(&self) -> Option<u64> {
         self.start.or(self.issued)
     }
+
+    /// Whether it is or holds a kernel that was rewritten, so that its duration is not the program's own.
+    #[inline]
+    pub fn is_instrumented(&self) -> bool {
+        self.timing == Some(Timing::INSTRUMENTED)
+    }
 }
 
 table! {

@@ -8,6 +8,7 @@ pub const TOOL_COUNTS: &str = "tool_counts";
 pub const TOOL_LANES: &str = "tool_lanes";
 pub const TOOL_MEMORY: &str = "tool_memory";
 pub const TOOL_LATENCY: &str = "tool_latency";
+pub const TOOLS: [&str; 4] = [TOOL_COUNTS, TOOL_LANES, TOOL_MEMORY, TOOL_LATENCY];
 /// It has one of these, of value 1: what an operation is.
 pub const LEVEL_SOURCE: &str = "level_source";
 pub const LEVEL_IR: &str = "level_ir";
@@ -94,6 +95,7 @@ pub const STRIDE_ZERO: &str = "stride_zero";
 pub const STRIDE_UNIT: &str = "stride_unit";
 pub const STRIDE_FIXED: &str = "stride_fixed";
 pub const STRIDE_IRREGULAR: &str = "stride_irregular";
+pub const STRIDES: [&str; 4] = [STRIDE_ZERO, STRIDE_UNIT, STRIDE_FIXED, STRIDE_IRREGULAR];
 /// A property: the distance of a fixed stride.
 pub const STRIDE_BYTES: &str = "stride_bytes";
 
@@ -105,6 +107,19 @@ pub const REGION_CYCLES: &str = "region_cycles";
 pub const REGION_TIMINGS: &str = "region_timings";
 /// A property.
 pub const REGION_LAST_LINE: &str = "region_last_line";
+
+/// The flag of the tool that gives a metric of lines.
+pub fn tool(name: &str) -> &'static str {
+    match name {
+        ACTIVE_LANES | ISSUED_LANES | ISSUED_LANES_MIN => TOOL_LANES,
+        SUBGROUP_BRANCHES | DIVERGENT_BRANCHES | DIVERGENT_BRANCHES_MIN => TOOL_LANES,
+        KERNEL_CYCLES | KERNEL_TIMINGS | REGION_CYCLES | REGION_TIMINGS | REGION_LAST_LINE => TOOL_LATENCY,
+        _ if STRIDES.contains(&name) || ["_loads", "_stores", "_bytes"].iter().any(|end| name.ends_with(end)) => {
+            TOOL_MEMORY
+        }
+        _ => TOOL_COUNTS,
+    }
+}
 
 /// The unit for a metric's row in `metrics`.
 pub fn unit(name: &str) -> &'static str {

@@ -2,6 +2,7 @@
 
 pub mod blocking_sync;
 pub mod compile_in_loop;
+pub mod divergence;
 pub mod duplicate_transfer;
 pub mod idle_gap;
 pub mod launch_bound;
@@ -11,6 +12,7 @@ pub mod rank_imbalance;
 pub mod repeated_allocation;
 pub mod round_trip;
 pub mod small_transfers;
+pub mod strided_access;
 
 use super::steps::Cargo;
 use super::tally::Instance;

@@ -58,8 +58,8 @@ fn of(watch: &Watch, evidence: &Evidence) -> Option<Tally<Moved>> {
             tally.merge(&phases.between_kernels(watch.kernels));
         }
     }
-    // No more can be hidden than there is compute to hide it behind.
-    (!watch.presents).then(|| tally.reduced_to(watch.compute.covered))
+    // No more can be hidden than there is compute to hide it behind, which instrumentation inflates.
+    (!watch.presents && !watch.has_instrumented).then(|| tally.reduced_to(watch.compute.covered))
 }
 
 pub fn find(evidence: &Evidence) -> Option<Finding> {

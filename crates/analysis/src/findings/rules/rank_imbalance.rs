@@ -33,7 +33,7 @@ pub fn find(evidence: &Evidence) -> Option<Finding> {
     };
     let case = |delay: &Delay| Case {
         start_ns: None,
-        cost_ns: delay.ns,
+        cost_ns: Some(delay.ns),
         what: format!("rank {} {what}", delay.rank),
         pid: row(delay.rank).and_then(|row| row.pid),
         rank: Some(delay.rank),
@@ -43,7 +43,7 @@ pub fn find(evidence: &Evidence) -> Option<Finding> {
     Some(Finding {
         kind: "rank_imbalance",
         count: delays.len() as u64,
-        cost_ns: ns,
+        cost_ns: Some(ns),
         message,
         advice,
         site: None,

@@ -44,6 +44,10 @@ pub struct Watch {
     /// How many kernels, fills, draws and groups have started.
     pub kernels: u64,
     pub presents: bool,
+    /// Whether any selected work was instrumented. Its time raises the bars, and is in no cost.
+    pub has_instrumented: bool,
+    /// Whether the latest stretch of work held any that was.
+    is_slowed: bool,
     busy: Clock,
     /// When the devices last began to work after a gap.
     busy_since: u64,
@@ -184,6 +188,10 @@ impl Watch {
         let gap = gap.filter(|gap| work.is_selected && self.untimed.is_none() && coverage.holds(gap.start..start));
         // A runtime runs deferred tasks on threads of its own, so the program may have queued this one long ago.
         let gap = gap.filter(|_| !(work.is_timed_by_host && issue.is_some_and(|issue| issue.is_off_main_thread)));
+        // Instrumentation builds and prepares before its launches, and the program waits the longer after them.
+        let gap = gap.filter(|_| !work.is_instrumented && !self.is_slowed);
+        self.is_slowed = work.is_instrumented || (self.is_slowed && start <= self.busy.until);
+        self.has_instrumented |= work.is_instrumented && work.is_selected;
         self.untimed.take_if(|&mut untimed| work.issued.is_none_or(|issued| issued > untimed));
         let activity = Activity::of(work.kind);
         if work.is_selected {

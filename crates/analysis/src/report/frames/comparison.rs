@@ -9,6 +9,7 @@ use super::plan::{Lead, Plan, Slot};
 use super::profile::Profile;
 use super::series::Series;
 use super::verdict::{Evidence, Judge, Verdict, whole};
+use crate::slowed::Slowed;
 use crate::spans::span;
 use crate::{Names, Selection};
 
@@ -91,6 +92,7 @@ impl Planned {
         frames: &[Series],
         selection: &Selection,
         names: &Names,
+        slowed: &Slowed,
         plan: &mut Plan,
     ) -> Option<Self> {
         let slot = |range: &Range| {
@@ -103,7 +105,9 @@ impl Planned {
                 selection.includes_range(range),
             ))
         };
-        let slots: Vec<_> = all.iter().filter_map(slot).collect();
+        let timed = all.iter().filter_map(|range| Some((slot(range)?, range))).enumerate();
+        let clean = timed.filter(|(_, (_, range))| !slowed.holds_up_range(range));
+        let (places, slots): (Vec<_>, Vec<_>) = clean.map(|(place, (slot, _))| (place, slot)).unzip();
         let selected = || slots.iter().enumerate().filter(|(_, (_, is_selected))| *is_selected);
         let (index, (first, _)) = selected().rev().max_by_key(|(_, (slot, _))| slot.duration())?;
         let (against, median, typical) = if slots.len() > 1 {
@@ -123,7 +127,7 @@ impl Planned {
         };
         let (slowest, count) = (plan.add(first.clone()), selected().count());
         let groups = [plan.group([slowest]), typical];
-        Some(Self { first: first.clone(), index: index as u64, count, against, median, groups })
+        Some(Self { first: first.clone(), index: places[index] as u64, count, against, median, groups })
     }
 
     pub fn finish(self, profiles: &[Profile], judge: &Judge, selection: &Selection) -> Comparison {

@@ -29,6 +29,7 @@ use self::series::Series;
 use self::verdict::Judge;
 pub use self::verdict::{Cause, Evidence, Verdict};
 use crate::selection::Picked;
+use crate::slowed::Slowed;
 use crate::{Names, Selection};
 
 const SLOWEST: usize = 10;
@@ -40,6 +41,8 @@ pub struct FrameTotals {
     pub host: Option<String>,
     pub process: Option<String>,
     pub count: u64,
+    /// Those that an instrumented launch held up. No other figure covers them.
+    pub instrumented_count: u64,
     pub first_index: Option<u64>,
     pub last_index: Option<u64>,
     pub startup_ns: Option<u64>,
@@ -79,12 +82,17 @@ pub struct Hitch {
     pub evidence: Evidence,
 }
 
-pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<FrameTotals>, Option<Comparison>) {
+pub fn summarise(
+    reader: &Reader,
+    selection: &Selection,
+    names: &Names,
+    slowed: &Slowed,
+) -> (Vec<FrameTotals>, Option<Comparison>) {
     let mut plan = Plan::default();
-    let all = Series::read(reader, selection, &mut plan);
+    let all = Series::read(reader, selection, slowed, &mut plan);
     let planned = selection.picked().and_then(|picked| match picked {
         Picked::Frames(process) => Planned::of_frames(all.iter().find(|one| one.process == *process)?, &mut plan),
-        Picked::Instances(instances) => Planned::of_range(instances, &all, selection, names, &mut plan),
+        Picked::Instances(instances) => Planned::of_range(instances, &all, selection, names, slowed, &mut plan),
     });
     if all.is_empty() && planned.is_none() {
         return (Vec::new(), None);
@@ -142,6 +150,7 @@ impl FrameTotals {
             host: names.host(process.and_then(|process| process.host)),
             process: process.and_then(Names::program),
             count: series.count,
+            instrumented_count: series.instrumented,
             first_index: series.rated.first().map(|&at| series.indices[at]),
             last_index: series.rated.last().map(|&at| series.indices[at]),
             startup_ns: series.startup_ns,

@@ -7,14 +7,16 @@ use gpuscope_trace::{Frame, Reader};
 use super::hitches::Baseline;
 use super::plan::{Lead, Plan, Slot};
 use crate::Selection;
+use crate::slowed::Slowed;
 use crate::spans::span;
 
-/// It holds all that have times, since what is selected is judged by the rest. A position counts among those.
+/// It holds all that have clean times, since what is selected is judged by the rest. A position counts among those.
 #[derive(Default)]
 pub struct Series {
     pub process: u32,
     /// How many are selected, with or without times.
     pub count: u64,
+    pub instrumented: u64,
     /// The frame at position 0 has this slot, and the others follow.
     pub first_slot: usize,
     pub indices: Vec<u64>,
@@ -25,7 +27,7 @@ pub struct Series {
 }
 
 impl Series {
-    pub fn read(reader: &Reader, selection: &Selection, plan: &mut Plan) -> Vec<Self> {
+    pub fn read(reader: &Reader, selection: &Selection, slowed: &Slowed, plan: &mut Plan) -> Vec<Self> {
         let mut all = BTreeMap::<u32, Vec<_>>::new();
         for frame in reader.blocks_of::<Frame>().flat_map(|block| reader.rows::<Frame>(block)) {
             if selection.includes_process_id(frame.process) {
@@ -38,7 +40,9 @@ impl Series {
             let mut series = Self { process, first_slot: plan.slots.len(), ..Self::default() };
             for (index, times, is_selected) in rows {
                 series.count += u64::from(is_selected);
-                let Some(times) = times else { continue };
+                let is_slowed = slowed.holds_up(process, times.clone());
+                series.instrumented += u64::from(is_selected && is_slowed);
+                let Some(times) = times.filter(|_| !is_slowed) else { continue };
                 series.rated.extend(is_selected.then_some(series.indices.len()));
                 series.indices.push(index);
                 series.durations.push(times.end - times.start);

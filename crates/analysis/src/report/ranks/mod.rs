@@ -5,7 +5,7 @@ mod straggler;
 
 use std::collections::BTreeMap;
 
-use gpuscope_trace::{Layer, Reader, Timing, Work, WorkKind};
+use gpuscope_trace::{Layer, Reader, Work, WorkKind};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -33,6 +33,8 @@ pub struct Rank {
     pub span_ns: Option<u64>,
     pub busy_ns: Option<u64>,
     pub idle_ns: Option<u64>,
+    /// The part of the busy time in which instrumented kernels ran.
+    pub instrumented_ns: Option<u64>,
     #[serde(flatten)]
     pub split: Split,
 }
@@ -56,7 +58,7 @@ impl Tally {
         if work.kind.is_kernel() {
             self.kernels += 1;
             self.collectives += u64::from(work.kind == WorkKind::COMMUNICATION);
-            add(&mut self.kernel_ns, work.duration.filter(|_| work.timing != Some(Timing::INSTRUMENTED)));
+            add(&mut self.kernel_ns, work.duration.filter(|_| !work.is_instrumented()));
         } else if work.kind == WorkKind::COPY {
             self.copies += 1;
             add(&mut self.bytes, work.bytes);
@@ -95,7 +97,8 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<
         for work in rows.iter().flatten().filter(|work| work.layer == Layer::COMMAND && selection.owns_work(work)) {
             let Some(&rank) = queues.get(&work.queue) else { continue };
             let span = work.start.zip(work.duration).and_then(|(at, ns)| selection.clip(at..at.saturating_add(ns)));
-            tallies[rank].sweep.add(span.clone().map(|span| (span, Activity::of(work.kind))));
+            let activity = if work.is_instrumented() { Activity::Instrumented } else { Activity::of(work.kind) };
+            tallies[rank].sweep.add(span.clone().map(|span| (span, activity)));
             if selection.includes_work(work) {
                 tallies[rank].count(work);
                 span.filter(|_| work.kind == WorkKind::KERNEL).into_iter().for_each(|span| lags.add(rank, span));
@@ -118,12 +121,15 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<
             span_ns,
             busy_ns: span_ns.map(|_| tally.sweep.busy),
             idle_ns: span_ns.map(|span| span.saturating_sub(tally.sweep.busy)),
+            instrumented_ns: span_ns.map(|_| tally.sweep.instrumented),
             split: tally.sweep.split(),
         }
     };
     let mut ranks: Vec<_> = firsts.iter().zip(&tallies).map(row).collect();
     let is_aligned = !definitions.notes.values().any(|note| note.kind == "unaligned");
     let straggler = straggler::find(&ranks, &tallies, lags.finish().filter(|_| is_aligned).as_deref());
+    // All ranks may wait for one that instrumentation slows.
+    let straggler = straggler.filter(|_| tallies.iter().all(|tally| tally.sweep.instrumented == 0));
     ranks.iter_mut().for_each(|row| row.straggler = straggler.as_ref().is_some_and(|it| it.delays[0].rank == row.rank));
     (ranks, straggler)
 }

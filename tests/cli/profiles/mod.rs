@@ -1,0 +1,8 @@
+//! Reading what instrumentation recorded.
+
+mod clean_times;
+mod faults;
+mod figures;
+mod made;
+mod representative;
+mod routes;
