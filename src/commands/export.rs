@@ -2,8 +2,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use gpuscope_analysis::Selection;
-use gpuscope_export::{Destination, Folder, chrome, ctf, folded, perfetto, scope};
+use gpuscope_analysis::{Selection, is_untimed};
+use gpuscope_export::{Destination, Folder, apitrace, chrome, ctf, folded, perfetto, scope};
 use gpuscope_trace::Reader;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
@@ -41,6 +41,8 @@ enum Format {
     Folded,
     /// A folder for each table of `query`, for DuckDB, Spark and pandas
     Parquet,
+    /// OpenGL calls as a .trace, for apitrace to list or replay
+    Apitrace,
     /// A recording of only what is selected, or of several inputs as one
     Scope,
 }
@@ -59,6 +61,9 @@ impl Format {
             Self::Folded => Exporter::File(folded::write),
             Self::Parquet if details => Exporter::Folder(parquet::<true>),
             Self::Parquet => Exporter::Folder(parquet::<false>),
+            Self::Apitrace => Exporter::File(|reader, selection, out| {
+                apitrace::write(reader, selection, out).map(|warnings| warnings.iter().for_each(print::warning))
+            }),
             Self::Scope => Exporter::File(scope::write),
         }
     }
@@ -82,6 +87,16 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     abandon_on_signals()?;
     let destination = Destination { path: output, force: *force, inputs: &input.files.inputs };
     let failure = || format!("cannot write {}", output.display());
+    let open = || {
+        let (reader, selection) = input.open()?;
+        if matches!(format, Format::Perfetto | Format::Chrome | Format::Ctf | Format::Folded) && is_untimed(&reader) {
+            bail!(
+                "the trace has no times, and this format needs them; measure them with: gpuscope replay INPUT --profile \
+                 FILE, and export that file"
+            );
+        }
+        Ok((reader, selection))
+    };
     // The output comes first, so that a refusal does not wait for a large input.
     let reader = match format.exporter(*details) {
         Exporter::File(write) => {
@@ -89,7 +104,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
             if out.writer.file().is_terminal() && !matches!(format, Format::Folded) {
                 bail!("this format is not for a terminal; give -o a file's name, or pipe it into a program");
             }
-            let (reader, selection) = input.open()?;
+            let (reader, selection) = open()?;
             // A closed pipe may show only in the flush, and must reach `main` as itself.
             write(&reader, &selection, &mut out.writer).and_then(|()| out.writer.flush()).with_context(failure)?;
             out.keep().with_context(failure)?;
@@ -97,7 +112,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         }
         Exporter::Folder(write) => {
             let folder = destination.folder().with_context(failure)?;
-            let (reader, selection) = input.open()?;
+            let (reader, selection) = open()?;
             write(&reader, &selection, &folder).with_context(failure)?;
             folder.keep().with_context(failure)?;
             reader

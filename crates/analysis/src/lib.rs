@@ -21,4 +21,4 @@ pub mod values;
 
 pub use names::Names;
 pub use notes::{Note, is_complete, notes};
-pub use selection::{Filter, NotFound, Selection};
+pub use selection::{Filter, NotFound, Selection, is_untimed};

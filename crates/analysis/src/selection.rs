@@ -6,7 +6,7 @@ mod pick;
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
-use gpuscope_trace::{Block, Counter, Process, Reader, Table, Work};
+use gpuscope_trace::{Block, Call, Counter, Extent, Frame, Process, Reader, Table, Work};
 use rustc_hash::FxHashSet;
 
 use self::pick::Pick;
@@ -45,6 +45,8 @@ pub struct Selection {
     /// The recording's end, or its last event if it was cut short.
     pub end: Option<u64>,
     span: Option<Range<u64>>,
+    /// The ids of the calls made in the span, by which calls without times are judged.
+    calls_in_span: Range<u64>,
     process: Option<Owner>,
     /// The frames, then the range.
     picks: Vec<Pick>,
@@ -74,7 +76,12 @@ impl Selection {
         let to = filter.to_ns.map(absolute).into_iter().chain(excerpt.end).min();
         let span = from.or(to).map(|_| from.unwrap_or(0)..to.unwrap_or(u64::MAX));
         let process = filter.pid.or(excerpt.pid).map(|pid| Owner::find(reader, pid)).transpose()?;
-        let all = Self { origin, end, span, process, picks: Vec::new(), exported: excerpt::choices(reader) };
+        if filter.from_ns.or(filter.to_ns).is_some() && is_untimed(reader) {
+            return Err(NotFound("the trace has no times; choose with --frames, or in dump with --calls".into()));
+        }
+        let calls_in_span = span.as_ref().map_or(0..u64::MAX, |span| calls_in(reader, span, origin));
+        let all =
+            Self { origin, end, span, calls_in_span, process, picks: Vec::new(), exported: excerpt::choices(reader) };
         let frames = filter.frames.iter().map(|frames| Pick::frames(reader, &all, frames));
         let picks = frames.chain(filter.range.iter().map(|name| Pick::range(reader, &all, name)));
         Ok(Self { picks: picks.collect::<Result<_, _>>()?, ..all })
@@ -100,12 +107,34 @@ impl Selection {
     }
 
     pub fn may_include(&self, block: &Block) -> bool {
+        let Extent { first_call, last_call, .. } = block.extent;
+        if !block.extent.has_times() && [Call::ID, Frame::ID].contains(&block.table) {
+            return self.picks.iter().all(|pick| pick.calls.touches(first_call, last_call));
+        }
         let overlaps = |span: &Range<u64>| block.extent.first_ns < span.end && block.extent.last_ns >= span.start;
         // A block's extent is of the device's times, which may come long after the frame that issued its rows.
         let is_of_device = [Work::ID, gpuscope_trace::Range::ID].contains(&block.table);
         let first = if is_of_device { 0 } else { block.extent.first_ns };
         self.span.as_ref().is_none_or(overlaps)
             && self.picks.iter().all(|pick| pick.times.touches(first, block.extent.last_ns))
+    }
+
+    /// One without a time, which was imported or made up, goes by its id.
+    #[inline]
+    pub fn includes_call(&self, call: &Call) -> bool {
+        self.includes_thread(call.thread)
+            && if call.start.is_some() { self.includes_start(call.start) } else { self.includes_id(Some(call.id)) }
+    }
+
+    pub fn includes_frame(&self, frame: &Frame) -> bool {
+        self.includes_process_id(frame.process)
+            && if frame.start.is_some() { self.includes_start(frame.start) } else { self.includes_id(frame.last_call) }
+    }
+
+    #[inline]
+    fn includes_id(&self, call: Option<u64>) -> bool {
+        let is_within = |id| self.calls_in_span.contains(&id) && self.picks.iter().all(|pick| pick.calls.contains(id));
+        call.map_or(self.span.is_none() && self.picks.is_empty(), is_within)
     }
 
     /// An event belongs to the span in which it starts.
@@ -179,6 +208,21 @@ impl Selection {
     pub fn includes_process_id(&self, id: u32) -> bool {
         self.process.as_ref().is_none_or(|owner| owner.processes.contains(&id))
     }
+}
+
+/// Whether it has calls, and nothing in it has a time.
+pub fn is_untimed(reader: &Reader) -> bool {
+    reader.blocks_of::<Call>().next().is_some() && reader.blocks().iter().all(|block| !block.extent.has_times())
+}
+
+/// Only a recording for replay has calls without times among the others.
+fn calls_in(reader: &Reader, span: &Range<u64>, origin: u64) -> Range<u64> {
+    let is_needed = reader.definitions().processes.values().any(Process::is_replayable);
+    let overlaps = |block: &&Block| is_needed && block.extent.first_ns < span.end && block.extent.last_ns >= span.start;
+    let calls = reader.blocks_of::<Call>().filter(overlaps).flat_map(|block| reader.rows::<Call>(block));
+    let ids = calls.filter(|call| call.start.is_some_and(|start| span.contains(&start))).map(|call| (call.id, call.id));
+    let ids = ids.reduce(|(first, last), (id, _)| (first.min(id), last.max(id)));
+    ids.map_or(0..0, |(first, last)| if span.start <= origin { 0 } else { first }..last.saturating_add(1))
 }
 
 impl Owner {

@@ -36,6 +36,12 @@ const TABLES: [u16; 9] =
 /// The time, then the table's place, then the id.
 type Key = (u64, usize, u64);
 
+/// Without times, calls go by their ids, and a frame stands before its first.
+fn before_call(id: u64) -> Key {
+    const { assert!(TABLES[2] == Call::ID) };
+    (0, 2, id.saturating_mul(2))
+}
+
 enum Rows {
     Calls(Vec<Call>, ArgumentBlock),
     Work(Vec<Work>),
@@ -64,7 +70,13 @@ pub fn visit<E>(
 ) -> Result<(), E> {
     let is_wanted = |block: &&Block| TABLES.contains(&block.table);
     let blocks: Vec<_> = reader.blocks().iter().filter(is_wanted).filter(|b| selection.may_include(b)).collect();
-    let opening = |block: &Block| (if block.extent.has_times() { block.extent.first_ns } else { 0 }, 0, 0);
+    let opening = |block: &Block| match block.table {
+        _ if block.extent.has_times() => (block.extent.first_ns, 0, 0),
+        Call::ID | Frame::ID if block.extent.first_call <= block.extent.last_call => {
+            before_call(block.extent.first_call)
+        }
+        _ => Key::default(),
+    };
     // Each block's next key, its index, and how many of its rows have been visited.
     let mut due: BinaryHeap<_> = blocks.iter().enumerate().map(|(index, b)| Reverse((opening(b), index, 0))).collect();
     let mut cache = Vec::<Decoded>::new();
@@ -107,7 +119,14 @@ impl Decoded {
         let (order, rows) = match header.table {
             Call::ID => {
                 let (calls, arguments) = reader.calls_with_arguments(header);
-                let order = order(&calls, |call| key(selection.includes_thread(call.thread), call.start, call.id));
+                // One that was made up has no time, and stands before the call that it was made for.
+                let mut time = calls.iter().rev().find_map(|call| call.start);
+                let order = calls.iter().enumerate().rev().filter_map(|(row, call)| {
+                    time = call.start.or(time);
+                    Some((place(selection.includes_call(call), time, before_call(call.id).2 | 1)?, row))
+                });
+                let mut order = Vec::from_iter(order);
+                order.sort();
                 (order, Rows::Calls(calls, arguments))
             }
             Work::ID => {
@@ -123,7 +142,10 @@ impl Decoded {
             }
             Frame::ID => {
                 let frames = reader.rows::<Frame>(header);
-                let order = order(&frames, |one| key(selection.includes_process_id(one.process), one.start, one.index));
+                let order = order(&frames, |one| match (one.start, one.first_call) {
+                    (None, Some(id)) => selection.includes_frame(one).then(|| before_call(id)),
+                    _ => place(selection.includes_frame(one), one.start, one.index),
+                });
                 (order, Rows::Frames(frames))
             }
             Range::ID => {

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod apitrace;
 mod carried;
 pub mod chrome;
 pub mod ctf;

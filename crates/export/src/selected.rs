@@ -31,12 +31,12 @@ macro_rules! timed {
 }
 
 timed! {
-    Call: |call, s| call.start, s.includes_thread(call.thread) && s.includes_start(call.start);
+    Call: |call, s| call.start, s.includes_call(call);
     Work: |work, s| Work::time(work), s.includes_work(work);
     Allocation: |one, s| one.start, s.includes_process_id(one.process) && s.includes_start(one.start);
     Range: |range, s| range.start, s.includes_range(range);
     Mark: |mark, s| mark.time, mark.thread.is_none_or(|id| s.includes_thread(id)) && s.includes_start(mark.time);
-    Frame: |frame, s| frame.start, s.includes_process_id(frame.process) && s.includes_start(frame.start);
+    Frame: |frame, s| frame.start, s.includes_frame(frame);
     Counter: |counter, s| Some(counter.time), s.includes_counter(counter);
     Sample: |sample, s| Some(sample.time), s.includes_thread(sample.thread) && s.includes_start(Some(sample.time));
     Stall: |stall, s| Some(stall.start), s.includes_thread(stall.thread) && s.includes_start(Some(stall.start));

@@ -197,7 +197,7 @@ fn work(
 
 fn calls(reader: &Reader, selection: &Selection, names: &Names, slowed: &Slowed) -> Tallies<u32> {
     let (mut tallies, (all, room)) = (Tallies::new(), rows::<Call>(reader, selection));
-    let selected = all.filter(|call| selection.includes_start(call.start) && selection.includes_thread(call.thread));
+    let selected = all.filter(|call| selection.includes_call(call));
     for Call { thread, function, start, duration, .. } in
         selected.filter(|call| !call.flags.contains(CallFlags::MADE_UP))
     {
@@ -226,7 +226,7 @@ fn frames(reader: &Reader, selection: &Selection, slowed: &Slowed) -> Option<(Op
     let room = Room { sample: SAMPLE_OF_FRAMES, ..room };
     // Frame 0 holds the start-up, and counts only if there is no other.
     let mut processes = BTreeMap::<u32, [Tally; 2]>::new();
-    for frame in all.filter(|one| selection.includes_start(one.start) && selection.includes_process_id(one.process)) {
+    for frame in all.filter(|frame| selection.includes_frame(frame)) {
         let tally = &mut processes.entry(frame.process).or_default()[usize::from(frame.index > 0)];
         tally.add_unless(slowed.holds_up(frame.process, span(frame.start, frame.duration)), frame.duration, room);
     }

@@ -64,7 +64,7 @@ pub struct Tally {
 impl Tally {
     pub fn of(calls: &[Call], selection: &Selection, capacity: Capacity) -> Self {
         let mut tally = Self::default();
-        for call in calls.iter().filter(|c| selection.includes_start(c.start) && selection.includes_thread(c.thread)) {
+        for call in calls.iter().filter(|call| selection.includes_call(call)) {
             if call.flags.contains(CallFlags::MADE_UP) {
                 continue;
             }

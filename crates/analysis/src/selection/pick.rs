@@ -14,7 +14,7 @@ use crate::spans::{Spans, span};
 pub struct Pick {
     pub times: Spans,
     /// The ids of the calls made in them.
-    calls: Spans,
+    pub calls: Spans,
     /// By queue, where the device timed the range itself.
     on_device: FxHashMap<u32, Spans>,
     pub what: Picked,
@@ -58,7 +58,9 @@ impl Pick {
             let (wanted, found) = (numbers(wanted), list(&Vec::from_iter(runs)));
             return Err(NotFound(format!("{who} has no frame {wanted}; it has {found}{hint}")));
         }
-        if chosen().all(|frame| span(frame.start, frame.duration).is_none()) {
+        if chosen()
+            .all(|frame| span(frame.start, frame.duration).or(calls(frame.first_call, frame.last_call)).is_none())
+        {
             return Err(NotFound(format!("{who} has no times for frame {}", numbers(wanted))));
         }
         Ok(Self {

@@ -32,7 +32,7 @@ pub fn calls() -> Table {
     Definition {
         columns: owned(columns),
         owner: |call, _| Some(Of::Thread(call.thread)),
-        is_selected: |call, all| all.selection.includes_start(call.start) && all.selection.includes_thread(call.thread),
+        is_selected: |call, all| all.selection.includes_call(call),
     }
     .of_events()
 }
@@ -92,9 +92,7 @@ pub fn frames() -> Table {
     Definition {
         columns: owned(columns),
         owner: |frame, _| Some(Of::Process(frame.process)),
-        is_selected: |frame, all| {
-            all.selection.includes_start(frame.start) && all.selection.includes_process_id(frame.process)
-        },
+        is_selected: |frame, all| all.selection.includes_frame(frame),
     }
     .of_events()
 }

@@ -31,7 +31,7 @@ impl Series {
         let mut all = BTreeMap::<u32, Vec<_>>::new();
         for frame in reader.blocks_of::<Frame>().flat_map(|block| reader.rows::<Frame>(block)) {
             if selection.includes_process_id(frame.process) {
-                let row = (frame.index, span(frame.start, frame.duration), selection.includes_start(frame.start));
+                let row = (frame.index, span(frame.start, frame.duration), selection.includes_frame(&frame));
                 all.entry(frame.process).or_default().push(row);
             }
         }
