@@ -1,5 +1,6 @@
 //! Uses the binary as a user would. The programs that are recorded are in `tests/programs`, and run on PoCL.
 
+mod apitrace;
 mod contents;
 mod counts;
 mod cuda;

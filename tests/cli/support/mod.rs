@@ -2,6 +2,7 @@ mod display;
 mod guest;
 mod initramfs;
 mod live;
+pub mod pixels;
 mod programs;
 mod tree;
 
