@@ -44,6 +44,9 @@ pub struct Arguments {
     hash_transfers: bool,
     #[command(flatten)]
     instrument: super::instrument::Arguments,
+    /// Keep the data that OpenGL calls point to, so that `replay` and apitrace can run them again
+    #[arg(long, requires = "command")]
+    replayable: bool,
     /// Do not look at the program's stack for where calls were made
     #[arg(long)]
     no_call_sites: bool,
@@ -117,6 +120,10 @@ impl Api {
 }
 
 pub fn run(arguments: Arguments) -> ExitCode {
+    if arguments.replayable && !arguments.api.contains(&Api::Gl) {
+        print::error("--replayable keeps OpenGL's calls, which --api leaves out; add gl to it");
+        return OWN_FAILURE.into();
+    }
     let options = Options {
         output: match arguments.output {
             Some(pattern) => Destination::Pattern { pattern: pattern.into(), force: arguments.force },
@@ -144,6 +151,7 @@ pub fn run(arguments: Arguments) -> ExitCode {
         callgrind: arguments.callgrind,
         call_sites: !arguments.no_call_sites,
         hash_transfers: arguments.hash_transfers,
+        replayable: arguments.replayable,
         instrument: arguments.instrument.settings(),
         delay: arguments.delay.unwrap_or_default(),
         duration: arguments.duration,

@@ -34,6 +34,8 @@ pub struct CallLine<'a> {
     unfinished: bool,
     /// Calls to another API within it did its work.
     wrapper: bool,
+    /// A tool added it for a replay.
+    made_up: bool,
     site: Option<Site>,
     /// Where `site` was chosen from.
     stack: Option<Stack<'a>>,
@@ -59,6 +61,7 @@ impl<'a> CallLine<'a> {
             failed: call.flags.contains(CallFlags::FAILED),
             unfinished: call.flags.contains(CallFlags::UNFINISHED),
             wrapper: call.flags.contains(CallFlags::WRAPPER),
+            made_up: call.flags.contains(CallFlags::MADE_UP),
             site: call.site.and_then(|stack| Site::of(stack, names)),
             stack: call.site.map(|stack| Stack::new(Some(stack), &names.stacks)),
         }
@@ -84,6 +87,7 @@ impl Display for CallLine<'_> {
             (None, Some(status)) => write!(out, ") = {status}"),
             (None, None) => out.write_str(")"),
         }?;
+        out.write_str(if self.made_up { " made up" } else { "" })?;
         self.site.iter().try_for_each(|site| write!(out, " at {}", Escaped(&site.to_string())))
     }
 }

@@ -6,7 +6,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use self::generated::{CORE, FUNCTIONS, PARAMETERS, SIGNATURES, TEXT, VALUE_COUNTS, VENDORS};
-use crate::{Class, Effect, Element, Enumeration, Function, Parameter, Status, Target};
+use crate::{Class, Effect, Element, Enumeration, Function, Kind, Parameter, Status, Target};
 
 #[rustfmt::skip]
 #[path = "generated/gl.rs"]
@@ -22,7 +22,24 @@ pub struct PackedFunction(u32, Class, u16, u8, bool, bool);
 pub struct PackedParameter(u32, u32, Element, Target);
 
 pub const COUNT: usize = FUNCTIONS.len();
-const _: () = assert!(COUNT <= 1 << crate::API_SHIFT);
+/// The index of the made-up function that stands for a write to a mapped buffer.
+pub const MEMCPY: usize = (1 << crate::API_SHIFT) - 1;
+const _: () = assert!(COUNT < 1 << crate::API_SHIFT);
+
+static MEMCPY_FUNCTION: Function = Function {
+    name: "memcpy",
+    class: Class::Other,
+    parameters: &[
+        Parameter { name: "dest", type_name: "void*", kind: Kind::Pointer, target: Target::Opaque },
+        Parameter { name: "src", type_name: "const void*", kind: Kind::Pointer, target: Target::Opaque },
+        Parameter { name: "n", type_name: "size_t", kind: Kind::Uint, target: Target::Opaque },
+    ],
+    result: None,
+    status: Status::Never,
+    event: None,
+    blocking: None,
+    effect: Effect::None,
+};
 
 /// Calls nothing in the C library, since `dlsym` uses it while sanitizers and allocators are starting.
 pub fn index_of(name: impl Iterator<Item = u8> + Clone) -> Option<usize> {
@@ -46,6 +63,9 @@ pub fn is_core(index: usize) -> bool {
 
 pub fn function(index: usize) -> Option<&'static Function> {
     static UNPACKED: [OnceLock<Box<Function>>; COUNT] = [const { OnceLock::new() }; COUNT];
+    if index == MEMCPY {
+        return Some(&MEMCPY_FUNCTION);
+    }
     Some(UNPACKED.get(index)?.get_or_init(|| Box::new(unpack(index))))
 }
 
@@ -107,7 +127,6 @@ fn unpack(index: usize) -> Function {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Kind;
 
     #[test]
     fn every_function_is_found_by_its_name_and_has_its_enumerations() {

@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, SystemTime};
 
 use gpuscope_ring::{Clock, Consumer, State, monotonic_ns};
-use gpuscope_trace::{ClockSnapshot, Note, Process, Recording, Window};
+use gpuscope_trace::{ClockSnapshot, Excerpt, Note, Process, Recording, Window};
 
 use crate::clock::{HostClock, Reading};
 use crate::diagnose::{self, Evidence};
@@ -82,7 +82,10 @@ impl<'a> Capture<'a> {
             command: command.as_ref().and_then(|command| command.command.clone()),
         };
         journal.writer.define(&recording);
-        let command = command.map(|command| Process { start: Some(first.ns), ..command });
+        let mut command = command.map(|command| Process { start: Some(first.ns), ..command });
+        if let Some(command) = command.as_mut().filter(|_| options.replayable) {
+            command.set_property(Process::REPLAYABLE, "gl");
+        }
         let transcriber =
             Transcriber::new(journal, HostClock::new(first), command, Schedule::new(options.frames.clone()));
         let (next_flush, next_snapshot, next_roll_call) = (0, 0, 0);
@@ -166,9 +169,8 @@ impl<'a> Capture<'a> {
         let samples = self.sampling.take().map(|sampling| sampling.finish(&mut self.transcriber));
         std::mem::take(&mut self.transcriber.stacks).finish(&mut self.transcriber.journal);
         self.snapshot_clocks();
-        let Transcriber {
-            mut journal, mut processes, devices, schedule, calls_entered: calls, namer, mut layouts, ..
-        } = self.transcriber;
+        let calls = self.transcriber.calls_entered - self.transcriber.calls_made_up;
+        let Transcriber { mut journal, mut processes, devices, schedule, namer, mut layouts, .. } = self.transcriber;
         processes.define_exit(&mut journal);
         journal.remark(Remark::ThreadLimit { limit: self.ring.thread_limit() }, self.ring.events_lost());
         journal.remark(Remark::ProcessesLost, self.ring.processes_lost().into());
@@ -180,7 +182,8 @@ impl<'a> Capture<'a> {
         let has_other_source = self.options.system || self.options.sampling.is_some();
         let is_empty = calls + namer.ranges + namer.marks == 0;
         let mut obstacles = offload::obstacles(self.options, !is_empty);
-        if is_empty && processes.joined > 0 && schedule.frames.is_some() {
+        let is_prelude_only = self.options.replayable && schedule.window().is_none();
+        if (is_empty || is_prelude_only) && processes.joined > 0 && schedule.frames.is_some() {
             journal.remark(Remark::FramesNotReached { presented: schedule.presented }, 1);
         } else if is_empty && !self.options.command.is_empty() && (!self.options.apis.is_empty() || !has_other_source) {
             let reasons = diagnose::reasons(&Evidence {
@@ -251,7 +254,7 @@ impl<'a> Capture<'a> {
             self.close_window(monotonic_ns());
         }
         if let (None, Some(span)) = (&self.window, self.transcriber.schedule.window()) {
-            self.transcriber.journal.writer.define(self.window.insert(Window { id: 0, start: span.start, end: None }));
+            self.define_window(span.start, None);
         }
     }
 
@@ -270,11 +273,17 @@ impl<'a> Capture<'a> {
         schedule.times.end = schedule.times.end.min(end);
         // A run that ended within its delay gets an empty window: with none, readers would take it all as watched.
         let span = schedule.window().unwrap_or(end..end);
-        self.transcriber.journal.writer.define(self.window.insert(Window {
-            id: 0,
-            start: span.start,
-            end: Some(span.end),
-        }));
+        self.define_window(span.start, Some(span.end));
+    }
+
+    fn define_window(&mut self, start: u64, end: Option<u64>) {
+        let (options, writer) = (self.options, &mut self.transcriber.journal.writer);
+        writer.define(self.window.insert(Window { id: 0, start, end }));
+        // The calls before it are there for a replay, and readers leave them out.
+        let is_late = !options.delay.is_zero() || options.frames.as_ref().is_some_and(|frames| *frames.start() > 0);
+        if options.replayable && is_late {
+            writer.define(&Excerpt { start: Some(start), ..Excerpt::default() });
+        }
     }
 
     fn snapshot_clocks(&mut self) {

@@ -66,6 +66,8 @@ pub struct Options {
     /// Walk the stack at some of the calls.
     pub call_sites: bool,
     pub hash_transfers: bool,
+    /// Keep the data that GL calls point to, and the calls from before recording is on.
+    pub replayable: bool,
     /// Rewrite kernels, so that they count what they do.
     pub instrument: Option<InstrumentSettings>,
     pub delay: Duration,
@@ -90,6 +92,7 @@ impl Options {
             callgrind: false,
             call_sites: true,
             hash_transfers: false,
+            replayable: false,
             instrument: None,
             delay: Duration::ZERO,
             duration: None,

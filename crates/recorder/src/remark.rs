@@ -37,6 +37,13 @@ pub enum Remark {
     Stalled,
     /// So is this one.
     Hashing,
+    /// And this.
+    Copying,
+    /// The reason follows the function's name in a sentence.
+    Unfaithful {
+        function: &'static str,
+        reason: String,
+    },
     AllocationLimit {
         limit: usize,
     },
@@ -164,6 +171,18 @@ impl Remark {
                     count as f64 / 1e6
                 ),
             ),
+            Self::Copying => (
+                "copied_data",
+                format!(
+                    "Copying data for a replay took the program's threads at least {:.1} ms in all. The times of frames \
+                     include that, and those of calls do not.",
+                    count as f64 / 1e6
+                ),
+            ),
+            Self::Unfaithful { function, reason } => {
+                let calls = if count == 1 { "1 call".into() } else { format!("{count} calls") };
+                ("not_replayable", format!("A replay may differ: {function} {reason} ({calls})."))
+            }
             Self::AllocationLimit { limit } => (
                 "allocation_limit",
                 format!(

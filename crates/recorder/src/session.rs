@@ -40,8 +40,15 @@ pub fn record(options: &Options, mut progress: impl FnMut(Progress)) -> Result<O
     let clock = Clock::fastest_trusted();
     let mut ring = Ring::new(clock).map_err(failed("create the shared memory"))?;
     let frames = options.frames.clone().unwrap_or(0..=u64::MAX).into_inner().into();
-    let Options { detail, call_sites, hash_transfers, .. } = *options;
-    ring.set_settings(Settings { frames, detail, callgrind: options.callgrind, call_sites, hash_transfers });
+    let Options { detail, call_sites, hash_transfers, replayable, .. } = *options;
+    ring.set_settings(Settings {
+        frames,
+        detail,
+        callgrind: options.callgrind,
+        call_sites,
+        hash_transfers,
+        replayable,
+    });
     let mailbox = options.instrument.as_ref().map(|settings| ring.open_mailbox(settings.timeout));
     let mailbox = mailbox.transpose().map_err(failed("create the shared memory"))?;
     let probe = has_probe.then(|| Probe::unpack(options.probe)).transpose()?;

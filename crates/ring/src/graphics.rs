@@ -10,6 +10,7 @@ pub struct Settings {
     pub callgrind: bool,
     pub call_sites: bool,
     pub hash_transfers: bool,
+    pub replayable: bool,
 }
 
 impl Default for Settings {
@@ -20,6 +21,7 @@ impl Default for Settings {
             callgrind: false,
             call_sites: false,
             hash_transfers: false,
+            replayable: false,
         }
     }
 }
@@ -35,16 +37,16 @@ pub enum Detail {
 
 impl Settings {
     pub(crate) fn to_words(self) -> [u64; 4] {
-        let switches =
-            u64::from(self.callgrind) | u64::from(self.call_sites) << 1 | u64::from(self.hash_transfers) << 2;
+        let switches = [self.callgrind, self.call_sites, self.hash_transfers, self.replayable];
+        let switches = switches.into_iter().rfold(0, |bits, is_on| bits << 1 | u64::from(is_on));
         [self.frames[0], self.frames[1], self.detail as u64, switches]
     }
 
     pub(crate) fn from_words([first, last, detail, switches]: [u64; 4]) -> Self {
         let details = [Detail::Frames, Detail::Passes, Detail::Draws];
         let detail = details.into_iter().find(|&known| known as u64 == detail).unwrap_or(Detail::Nothing);
-        let [callgrind, call_sites, hash_transfers] = [0, 1, 2].map(|bit| switches >> bit & 1 == 1);
-        Self { frames: [first, last], detail, callgrind, call_sites, hash_transfers }
+        let [callgrind, call_sites, hash_transfers, replayable] = [0, 1, 2, 3].map(|bit| switches >> bit & 1 == 1);
+        Self { frames: [first, last], detail, callgrind, call_sites, hash_transfers, replayable }
     }
 }
 

@@ -3,6 +3,7 @@
 //! The recorder's [`Consumer`] owns a pool of chunks in a memfd. Each traced thread has a [`Producer`], which claims
 //! one chunk at a time and publishes each record with a single store. Whatever was published outlives the thread.
 
+pub mod argument;
 mod consumer;
 pub mod cuda;
 mod graphics;

@@ -287,6 +287,11 @@ impl Producer {
         });
     }
 
+    /// No other stream has the same, and it is not 0.
+    pub fn stream(&self) -> u64 {
+        self.owner
+    }
+
     /// It changes with every record.
     pub fn position(&self) -> u64 {
         self.sequence * (CHUNK_WORDS as u64 + 1) - self.room.len() as u64

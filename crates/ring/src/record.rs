@@ -78,6 +78,16 @@ pub enum Fact {
     RangeEnd,
     /// Text: its name.
     Mark,
+    /// Words: an [`crate::argument::Argument`]. Text: its first part, if it has one.
+    Argument,
+    /// Text: the next part of it.
+    ArgumentPart,
+    /// A call that a replay needs and the program never made. Words: its function, its arguments and its result.
+    MadeUp,
+    /// Word: a function. Text: why a replay of this call of it may differ.
+    Unfaithful,
+    /// Word: the ticks since which the thread has been copying data for a replay.
+    Copying,
     /// The next work that the thread submits or times ran a twin. Words, unless it only holds such work: the launch's
     /// number, the recorder's number for its layout, and how many work-items it has if that is known.
     Instrumented = 64,
@@ -96,7 +106,8 @@ impl Fact {
         let memory = [Code, Place, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
         let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
         let counts = [Instrumented, Counted, NotInstrumented, Instrumenting];
-        general.into_iter().chain(memory).chain(graphics).chain(counts).find(|&f| f as u32 == detail)
+        let replay = [Argument, ArgumentPart, MadeUp, Unfaithful, Copying];
+        general.into_iter().chain(memory).chain(graphics).chain(replay).chain(counts).find(|&f| f as u32 == detail)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::codec::arguments::{self, WordHistory};
 use crate::codec::call_batch::CallBatch;
 use crate::codec::column::ColumnWriter;
 use crate::codec::payload::{Layout, Packer};
-use crate::{BytesInWord, Call, Definition, Event, Table, ValueWriter};
+use crate::{Blob, BytesInWord, Call, Definition, Event, Table, ValueWriter};
 
 /// A block closes at either limit. Larger blocks compress no better, and cost more when one is damaged.
 const BLOCK_ROWS: u32 = 1 << 15;
@@ -185,6 +185,8 @@ impl<W: Write> Writer<W> {
 
     #[inline(never)]
     fn write_calls(&mut self) {
+        // So that wherever the file is cut, its calls have their data.
+        self.events.entry(Blob::ID).and_modify(|rows| _ = self.output.write_rows(rows));
         self.encode_batch();
         self.output.write_rows(&mut self.calls);
         self.words.reset();

@@ -141,10 +141,10 @@ pub fn launches(report: &Value) -> [u64; 2] {
     ["count", "timed_count"].map(|key| rows(report, "kernels").iter().map(|kernel| number(&kernel[key])).sum())
 }
 
-/// The kinds of a report's notes. A stall depends on the machine's load, and loses nothing.
+/// The kinds of a report's notes. Stalls and the time of copying depend on the machine's load, and lose nothing.
 pub fn notes(report: &Value) -> Vec<&str> {
     let kinds = rows(report, "notes").iter().map(|note| note["kind"].as_str().unwrap());
-    kinds.filter(|&kind| kind != "stalled").collect()
+    kinds.filter(|kind| !["stalled", "copied_data"].contains(kind)).collect()
 }
 
 #[track_caller]

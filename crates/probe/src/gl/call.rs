@@ -11,7 +11,7 @@ use super::hooks::{Call, Hook};
 use super::pages::Checked;
 use super::plan::{MAX_PARAMETERS, Plan};
 use super::stubs::{FIRST_ON_STACK, FLOAT_REGISTERS, INTEGER_REGISTERS, RETURN_ADDRESS};
-use super::{data, routes};
+use super::{data, replayable, routes};
 use crate::guard::unnoticed;
 use crate::process;
 use crate::thread::Stream;
@@ -129,7 +129,7 @@ pub unsafe extern "C-unwind" fn trace(frame: *const u64, slot: u32) -> u64 {
     // SAFETY: as above.
     unsafe {
         match plan.hook {
-            None => record(local, frame, plan, next, || ()),
+            None => record(local, frame, plan, next, || (), |_| 0),
             Some(hook) => record_with_hook(local, frame, plan, next, hook),
         }
     }
@@ -158,19 +158,34 @@ unsafe fn record_with_hook(local: &Local, frame: Frame, plan: &'static Plan, nex
     let call = Call { plan, next, arguments: frame.gather(plan, &mut room, 0) };
     unnoticed(|| hook.before(&call));
     let inside = || _ = hook.draws().then(|| unnoticed(|| hook.begin_drawing(&call)));
+    let begun = plan.steps.as_ref().and_then(|steps| unnoticed(|| steps.before(&call))?);
+    let returned = |result| begun.as_ref().and_then(|begun| unnoticed(|| begun.returned(&call, result))).unwrap_or(0);
     // SAFETY: the caller's promise.
-    let result = unsafe { record(local, frame, plan, next, inside) };
-    unnoticed(|| hook.after(&call, result)).unwrap_or(result)
+    let result = unsafe { record(local, frame, plan, next, inside, returned) };
+    let given = unnoticed(|| hook.after(&call, result)).unwrap_or(result);
+    if let Some(begun) = begun {
+        unnoticed(|| begun.after(&call, result));
+    }
+    given
 }
 
-/// `inside` runs once the call's entry is in the ring.
+/// `inside` runs once the call's entry is in the ring. `returned` runs once its end is timed, and gives a bit for each
+/// parameter whose data must be left out.
 #[inline(always)]
-unsafe fn record(local: &Local, frame: Frame, plan: &Plan, next: usize, inside: impl FnOnce()) -> u64 {
+unsafe fn record(
+    local: &Local,
+    frame: Frame,
+    plan: &Plan,
+    next: usize,
+    inside: impl FnOnce(),
+    returned: impl FnOnce(u64) -> u32,
+) -> u64 {
     let stream = local.stream.get().unwrap_or_else(|| {
         local.stream.set(Some(Stream::of_this_thread()));
         Stream::of_this_thread()
     });
-    let ring = process::ring().filter(|ring| ring.state() == State::Recording);
+    let ring = process::ring()
+        .filter(|ring| ring.state() == State::Recording || ring.settings.replayable && replayable::is_prelude());
     let enter = |producer: &mut Producer| producer.enter_with(plan.id, frame.arguments(plan));
     let clock = ring.and_then(|ring| stream.write(enter).map(|()| ring.clock));
     inside();
@@ -179,11 +194,13 @@ unsafe fn record(local: &Local, frame: Frame, plan: &Plan, next: usize, inside: 
     let result = plan.result.map(|word| word.extend(register));
     if let Some(ticks) = clock.map(|clock| clock.ticks()) {
         let failed = plan.fails_with_zero && result == Some(0);
+        let with_data = plan.with_data & !returned(result.unwrap_or(0));
         stream.write(|producer| {
-            if plan.with_data != 0 {
+            if with_data != 0 {
                 let memory = if local.has_context.get() { Checked::lately(ticks) } else { Checked::ALWAYS };
                 let mut room = [MaybeUninit::uninit(); _];
-                data::record(producer, plan, frame.gather(plan, &mut room, result.unwrap_or(0)), failed, memory);
+                let words = frame.gather(plan, &mut room, result.unwrap_or(0));
+                data::record(producer, plan, with_data, words, failed, memory);
             }
             match result {
                 Some(result) => producer.record(Kind::Leave, if failed { FAILED } else { 0 }, 0, &[ticks, result]),

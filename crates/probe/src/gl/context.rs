@@ -14,6 +14,7 @@ use super::hooks::Call;
 use super::libraries::{self, Library};
 use super::pages::Checked;
 use super::queries::Queries;
+use super::replayable::{self, Captured};
 use super::timer::Timer;
 use super::{call, device, routes};
 use crate::process;
@@ -32,6 +33,7 @@ struct Context {
     unloads: Option<u64>,
     get_current: Option<Entry>,
     timer: Option<Timer>,
+    captured: Option<Box<Captured>>,
 }
 
 /// Those that are current nowhere, by handle.
@@ -60,10 +62,16 @@ pub fn with_timer(work: impl FnOnce(&mut Timer)) {
     with_current(|context| _ = context.timer.as_mut().map(work));
 }
 
+pub fn with_captured<T>(work: impl FnOnce(&mut Captured) -> T) -> Option<T> {
+    let mut result = None;
+    with_current(|context| result = context.captured.as_deref_mut().map(work));
+    result
+}
+
 /// How to read what the call in progress points to.
 pub fn memory() -> Checked {
     let mut memory = Checked::ALWAYS;
-    with_current(|_| memory = process::ring().map_or(memory, |ring| Checked::lately(ring.clock.ticks())));
+    with_current(|_| memory = Checked::now());
     memory
 }
 
@@ -113,14 +121,20 @@ pub fn has_switched(call: &Call, handle: u64) {
 fn set_up(call: &Call, handle: u64) -> Box<Context> {
     routes::bind_all();
     let is_timed = process::ring().is_some_and(|ring| ring.settings.detail != Detail::Nothing);
-    let system = is_timed.then(|| WindowSystem::of(call.plan.function.name, call.next)).flatten();
+    let system = (is_timed || replayable::is_wanted()).then(|| WindowSystem::of(call.plan.function.name, call.next));
+    let system = system.flatten();
     let display = call.arguments[0];
     // SAFETY: the context has just become current, on that display.
-    let timer = system.as_ref().and_then(|system| unsafe {
-        let features = Features::read(system)?;
-        let device = device::identify(system, display as usize, &features)?;
-        Some(Timer::new(handle, device, driver::State::new(system, &features)?, Queries::new(system, &features)))
-    });
+    let (timer, captured) = unsafe {
+        let features = system.as_ref().and_then(|system| Features::read(system));
+        let known = system.as_ref().zip(features.as_ref());
+        let timer = known.filter(|_| is_timed).and_then(|(system, features)| {
+            let device = device::identify(system, display as usize, features)?;
+            Some(Timer::new(handle, device, driver::State::new(system, features)?, Queries::new(system, features)))
+        });
+        let known = known.filter(|_| replayable::is_wanted());
+        (timer, known.and_then(|(system, features)| Captured::new(handle, system, features)))
+    };
     let get_current = system.and_then(|system| {
         let found = system.find(if system.is_egl { "eglGetCurrentContext" } else { "glXGetCurrentContext" });
         // SAFETY: it takes nothing.
@@ -136,6 +150,7 @@ fn set_up(call: &Call, handle: u64) -> Box<Context> {
         unloads: Some(unloads()),
         get_current,
         timer,
+        captured,
     })
 }
 

@@ -8,14 +8,13 @@ use super::plan::Plan;
 use crate::capture::{Capture, MAX_LIST_ELEMENTS, TEXT_BYTES, width};
 use crate::memory::Memory;
 
-/// `words` are the arguments, and then the result.
+/// `words` are the arguments, and then the result. `left` has a bit for each whose data is wanted.
 #[inline(never)]
-pub fn record(producer: &mut Producer, plan: &Plan, words: &[u64], failed: bool, memory: Checked) {
+pub fn record(producer: &mut Producer, plan: &Plan, mut left: u32, words: &[u64], failed: bool, memory: Checked) {
     // The driver ignores a call for the uniform at -1, whatever it points to.
     let memory = if failed || words.iter().take(2).any(|&word| word == u64::MAX) { Checked::ALWAYS } else { memory };
     let parameters = plan.function.parameters;
     let mut capture = Capture { producer, memory, parameters, arguments: words };
-    let mut left = plan.with_data;
     while left != 0 {
         let position = left.trailing_zeros() as usize;
         left &= left - 1;

@@ -17,20 +17,23 @@ const VERSION: u32 = 0x1f02;
 const EXTENSIONS: u32 = 0x1f03;
 const NUM_EXTENSIONS: u32 = 0x821d;
 
-/// A function of the driver's that takes at most five integers or pointers.
+/// A function of the driver's that takes at most seven integers or pointers.
 #[derive(Clone, Copy)]
 pub struct Entry(usize);
 
 impl Entry {
+    pub fn in_library(library: &Library, name: &CStr) -> Option<Self> {
+        library.symbol(name).map(Self)
+    }
+
     /// # Safety
     ///
     /// The arguments are valid for the function, and its context is current.
     pub unsafe fn call<const N: usize>(self, arguments: [usize; N]) -> usize {
-        let [a, b, c, d, e] = std::array::from_fn(|at| arguments.get(at).copied().unwrap_or(0));
-        // SAFETY: the caller's promise. They travel in registers, where those that it does not take do no harm.
-        unsafe {
-            transmute::<usize, unsafe extern "C" fn(usize, usize, usize, usize, usize) -> usize>(self.0)(a, b, c, d, e)
-        }
+        let [a, b, c, d, e, f, g] = std::array::from_fn(|at| arguments.get(at).copied().unwrap_or(0));
+        type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize) -> usize;
+        // SAFETY: the caller's promise. Those that it does not take do no harm, in registers or on our stack.
+        unsafe { transmute::<usize, Function>(self.0)(a, b, c, d, e, f, g) }
     }
 
     /// # Safety

@@ -51,6 +51,8 @@ pub enum Hook {
     PushGroup,
     PopGroup,
     Mark,
+    /// It means more only to `--replayable`.
+    StepsOnly,
 }
 
 impl Hook {
@@ -164,6 +166,19 @@ impl Hook {
 }
 
 impl Call<'_> {
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.plan.function.parameters.iter().position(|parameter| parameter.name == name)
+    }
+
+    pub fn named(&self, name: &str) -> Option<u64> {
+        self.plan.function.argument(name, self.arguments)
+    }
+
+    /// `None` if the argument is negative.
+    pub fn count(&self, position: usize) -> Option<u64> {
+        (self.arguments[position] as i64).try_into().ok()
+    }
+
     /// The text in its last parameter.
     fn label(&self) -> Option<Vec<u8>> {
         let parameters = self.plan.function.parameters;

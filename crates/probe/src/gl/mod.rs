@@ -13,6 +13,7 @@ mod lookup;
 mod pages;
 mod plan;
 mod queries;
+mod replayable;
 mod routes;
 mod stubs;
 mod timer;

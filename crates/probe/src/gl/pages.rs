@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::memory::{Doubtful, Memory};
+use crate::process;
 
 const PAGE: usize = 4096;
 /// An age lasts 2^28 ticks: a tenth of a second at 2.7 GHz, and some seconds on the slowest counters.
@@ -27,6 +28,10 @@ impl Checked {
     #[inline(always)]
     pub fn lately(ticks: u64) -> Self {
         Self { age: Some(ticks >> AGE_SHIFT) }
+    }
+
+    pub fn now() -> Self {
+        process::ring().map_or(Self::ALWAYS, |ring| Self::lately(ring.clock.ticks()))
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ use gpuscope_api::gl::{self, COUNT};
 use gpuscope_api::{API_SHIFT, Element, Function, GL, Kind, Status, Target};
 
 use super::hooks::Hook;
+use super::replayable::{self, Steps};
 use super::stubs::{FIRST_ON_STACK, FLOAT_REGISTERS, INTEGER_REGISTERS};
 use crate::{capture, process};
 
@@ -22,6 +23,8 @@ pub struct Plan {
     /// A bit for each parameter that leads to data, and one after those for the result.
     pub with_data: u32,
     pub hook: Option<Hook>,
+    /// With these it has a hook too.
+    pub steps: Option<Box<Steps>>,
 }
 
 /// A register holds anything beyond the width of its type.
@@ -68,6 +71,7 @@ impl Plan {
         });
         let (parameters, result) = (parameters.collect(), types.next());
         let targets = function.parameters.iter().chain(&function.result).map(|parameter| parameter.target);
+        let steps = replayable::is_wanted().then(|| Steps::of(function)).flatten();
         Box::new(Self {
             id: (GL << API_SHIFT | index) as u32,
             function,
@@ -77,7 +81,8 @@ impl Plan {
             returns_float: result.is_some_and(is_float),
             fails_with_zero: function.status == Status::NullResult,
             with_data: targets.rev().fold(0, |bits, target| bits << 1 | u32::from(target != Target::Opaque)),
-            hook: Hook::of(function),
+            hook: Hook::of(function).or(steps.as_ref().map(|_| Hook::StepsOnly)),
+            steps,
         })
     }
 }

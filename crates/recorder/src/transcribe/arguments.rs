@@ -36,7 +36,7 @@ impl Encoder {
     }
 
     /// The call's words and values, as the file holds them.
-    pub fn encode(&mut self, call: &Arguments, journal: &mut Journal) -> (&[u64], &ValueWriter) {
+    pub fn encode(&mut self, call: &Arguments, journal: &mut Journal) -> (&[u64], &mut ValueWriter) {
         self.words.clear();
         self.words.extend(call.words.iter().chain(&call.result));
         self.values.clear();
@@ -48,7 +48,7 @@ impl Encoder {
                 self.values.argument(item.piece.position.into(), true).text(&item.bytes());
             }
         }
-        (&self.words, &self.values)
+        (&self.words, &mut self.values)
     }
 
     /// Encodes `first` with the items in `data` that belong to the same parameter, and returns the others.
@@ -147,7 +147,7 @@ fn typed(word: u64, kind: Kind) -> Value {
     Value::from_word(word, kind, enumeration)
 }
 
-fn is_signed(kind: Kind) -> bool {
+pub fn is_signed(kind: Kind) -> bool {
     matches!(kind, Kind::Int | Kind::Enum(_))
 }
 

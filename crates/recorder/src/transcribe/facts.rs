@@ -8,6 +8,7 @@ use super::allocations::memory_kind;
 use super::contents::Content;
 use super::counts::Slowed;
 use super::frames::Moment;
+use super::replayable::gl_function;
 use super::spans::Timed;
 use super::{Stream, Transcriber};
 use crate::remark::Remark;
@@ -75,6 +76,13 @@ impl Transcriber {
                 member.allocations.released(address, now.time, call, &self.schedule, journal);
             }
             (Fact::Hashing, &[start]) => self.hold_up(stream, [start, ticks], Remark::Hashing),
+            (Fact::Copying, &[start]) => self.hold_up(stream, [start, ticks], Remark::Copying),
+            (Fact::Argument, _) => stream.prepared.begin(words, data, &mut self.blobs, journal)?,
+            (Fact::ArgumentPart, _) => stream.prepared.add_part(data, &mut self.blobs, journal)?,
+            (Fact::MadeUp, _) => self.made_up(stream, Record { head, ticks, words, attached: data })?,
+            (Fact::Unfaithful, &[index]) => {
+                journal.remark(Remark::Unfaithful { function: gl_function(index)?.1.name, reason: data.text(0)? }, 1);
+            }
             (Fact::ContentDue, &[ticket]) => member.client.contents.expect(ticket),
             (Fact::Content, &[ticket]) => member.client.contents.tell(ticket, None, journal),
             (Fact::Content, &[ticket, hash, host, device, offset]) => {

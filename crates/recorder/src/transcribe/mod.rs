@@ -15,6 +15,7 @@ mod objects;
 mod openmp;
 mod processes;
 mod quick;
+mod replayable;
 mod sites;
 mod spans;
 mod structs;
@@ -35,6 +36,7 @@ use self::named::{Namer, Pushed};
 use self::openmp::{Operation, is_operation};
 use self::processes::Processes;
 pub use self::processes::{SampledImage, SampledThread};
+use self::replayable::{Blobs, Prepared};
 use crate::clock::HostClock;
 use crate::code::{Modules, Stacks};
 use crate::journal::Journal;
@@ -42,7 +44,7 @@ use crate::remark::Remark;
 
 /// Calls nest only through callbacks. A `longjmp` or an exception leaves one open for good.
 const MAX_NESTING: usize = 64;
-/// Too short for one thread to finish with a GL object and for another to learn of that and use it.
+/// Too short for a sleeping thread to learn that another has finished with a GL object. A replay allows none.
 const OVERTAKING_NS: u64 = 2_000;
 
 pub struct Transcriber {
@@ -59,6 +61,9 @@ pub struct Transcriber {
     pub calls_entered: u64,
     calls_returned: u64,
     calls_abandoned: u64,
+    /// Among those that were entered.
+    pub calls_made_up: u64,
+    blobs: Blobs,
     functions: Functions,
     encoder: Encoder,
 }
@@ -73,6 +78,7 @@ pub struct Stream {
     open: Vec<OpenCall>,
     /// The arguments of the open calls, innermost last.
     words: Vec<u64>,
+    prepared: Prepared,
     ranges: Ranges,
     pushed: Vec<Pushed>,
     slowed: Option<Slowed>,
@@ -112,6 +118,8 @@ impl Transcriber {
             calls_entered: 0,
             calls_returned: 0,
             calls_abandoned: 0,
+            calls_made_up: 0,
+            blobs: Blobs::default(),
             functions: Functions::new(),
             encoder: Encoder::default(),
         }
@@ -188,6 +196,7 @@ impl Transcriber {
         let result = leave.words.first().copied().filter(|_| function.has_result_word);
         let arguments = Arguments { function: described, words: &stream.words[first..], result, data };
         let (words, values) = self.encoder.encode(&arguments, &mut self.journal);
+        stream.prepared.encode(open.function, described, values, &mut self.journal);
         self.journal.writer.push_call(&call, words, values);
         for enumeration in self.encoder.structs.enumerations.drain(..) {
             self.functions.define_enumeration(enumeration as usize, &mut self.journal);
@@ -213,7 +222,9 @@ impl Transcriber {
         let function = self.functions.get(open.function, described, &mut self.journal);
         let call = Call { flags: CallFlags::UNFINISHED, ..open.row(thread, function) };
         let words = stream.words.split_off(stream.words.len() - usize::from(function.parameters));
-        self.journal.writer.push_call(&call, &words, &ValueWriter::default());
+        let mut values = ValueWriter::default();
+        stream.prepared.encode(open.function, described, &mut values, &mut self.journal);
+        self.journal.writer.push_call(&call, &words, &values);
         self.calls_abandoned += 1;
         Some(())
     }
@@ -296,7 +307,7 @@ impl Sink for Transcriber {
 
     #[inline(always)]
     fn call(&mut self, stream: &mut Stream, enter: Record, leave: Record) -> bool {
-        if stream.operation.is_some() {
+        if stream.operation.is_some() || !stream.prepared.is_empty() {
             return false;
         }
         let other = |this: &mut Self, stream: &mut Stream| match is_operation(enter.head.detail() as usize) {
@@ -314,7 +325,7 @@ impl Sink for Transcriber {
     }
 
     fn overtaking_ticks(&self) -> u64 {
-        self.clock.ticks_in(OVERTAKING_NS)
+        if self.processes.are_replayable() { 0 } else { self.clock.ticks_in(OVERTAKING_NS) }
     }
 
     #[inline(always)]

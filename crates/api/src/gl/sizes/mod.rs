@@ -126,6 +126,11 @@ impl Rule {
         self.size != Size::Unknown
     }
 
+    /// Whether its extent is [`Extent::Kept`].
+    pub fn is_kept(&self) -> bool {
+        matches!(self.size, Size::Kept(_))
+    }
+
     /// Whether the registry's [`Target`] says all that there is to say.
     pub fn is_plain(&self, target: Target) -> bool {
         let same_count =

@@ -112,6 +112,11 @@ impl Processes {
         self.live.get_mut(&member)
     }
 
+    /// All that the probe enters are, if the command is.
+    pub fn are_replayable(&self) -> bool {
+        self.command.is_replayable()
+    }
+
     pub fn are_settled(&self) -> bool {
         self.live
             .values()
@@ -142,9 +147,9 @@ impl Processes {
         } else {
             let sampled = self.sampled.unentered(pid).map(|row| (row.id, row.start.unwrap_or(time)));
             let (id, start) = sampled.unwrap_or_else(|| (self.adopt(pid), time));
-            let Process { host, job, rank, .. } = self.command.clone();
+            let Process { host, job, rank, properties, .. } = self.command.clone();
             let (pid, parent_pid, start) = (Some(pid), Some(parent_pid), Some(start));
-            Process { id, host, pid, parent_pid, job, rank, start, ..Process::default() }
+            Process { id, host, pid, parent_pid, job, rank, start, properties, ..Process::default() }
         };
         if is_command {
             self.command = row.clone();
