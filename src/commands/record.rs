@@ -157,6 +157,10 @@ pub fn run(arguments: Arguments) -> ExitCode {
         duration: arguments.duration,
         wait_for_all: arguments.wait.is_some(),
     };
+    if options.instrument.is_some() && !arguments.api.iter().any(|api| [Api::Opencl, Api::Vulkan].contains(api)) {
+        print::error(&"--instrument rewrites the kernels of OpenCL and Vulkan, which --api leaves out. Add one to it");
+        return OWN_FAILURE.into();
+    }
     match recorder::record(&options, tell) {
         Ok(outcome) => outcome.recording.map_or(OWN_FAILURE, |_| outcome.exit.status()).into(),
         Err(error) => {

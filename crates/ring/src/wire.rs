@@ -1,23 +1,15 @@
 //! How the messages in the [mailbox](crate::Mailbox) are put into bytes. Wrong bytes give `None`, never a panic.
 
-/// Values within values, beyond which a message is refused before it can exhaust the stack.
-const MAX_DEPTH: u32 = 32;
-
-pub struct Input<'a> {
-    bytes: &'a [u8],
-    depth: u32,
-}
-
 pub trait Wire: Sized {
     fn put(&self, out: &mut Vec<u8>);
-    fn take(input: &mut Input) -> Option<Self>;
+    fn take(input: &mut &[u8]) -> Option<Self>;
 
     fn put_all(items: &[Self], out: &mut Vec<u8>) {
         items.iter().for_each(|item| item.put(out));
     }
 
     /// Every value takes at least a byte, so a wild count ends with the input.
-    fn take_all(count: usize, input: &mut Input) -> Option<Vec<Self>> {
+    fn take_all(count: usize, input: &mut &[u8]) -> Option<Vec<Self>> {
         (0..count).map(|_| Self::take(input)).collect()
     }
 
@@ -27,9 +19,8 @@ pub trait Wire: Sized {
         out
     }
 
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        let mut input = Input { bytes, depth: 0 };
-        Self::take(&mut input).filter(|_| input.bytes.is_empty())
+    fn decode(mut bytes: &[u8]) -> Option<Self> {
+        Self::take(&mut bytes).filter(|_| bytes.is_empty())
     }
 }
 
@@ -38,16 +29,16 @@ impl Wire for u8 {
         out.push(*self);
     }
 
-    fn take(input: &mut Input) -> Option<Self> {
-        input.bytes.split_off_first().copied()
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        input.split_off_first().copied()
     }
 
     fn put_all(items: &[Self], out: &mut Vec<u8>) {
         out.extend_from_slice(items);
     }
 
-    fn take_all(count: usize, input: &mut Input) -> Option<Vec<Self>> {
-        input.bytes.split_off(..count).map(Vec::from)
+    fn take_all(count: usize, input: &mut &[u8]) -> Option<Vec<Self>> {
+        input.split_off(..count).map(Vec::from)
     }
 }
 
@@ -58,8 +49,8 @@ macro_rules! integers {
                 out.extend(self.to_le_bytes());
             }
 
-            fn take(input: &mut Input) -> Option<Self> {
-                input.bytes.split_off(..size_of::<Self>())?.try_into().ok().map(Self::from_le_bytes)
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                input.split_off(..size_of::<Self>())?.try_into().ok().map(Self::from_le_bytes)
             }
         }
     )+};
@@ -72,7 +63,7 @@ impl Wire for bool {
         out.push((*self).into());
     }
 
-    fn take(input: &mut Input) -> Option<Self> {
+    fn take(input: &mut &[u8]) -> Option<Self> {
         u8::take(input).map(|byte| byte != 0)
     }
 }
@@ -83,7 +74,7 @@ impl Wire for String {
         out.extend_from_slice(self.as_bytes());
     }
 
-    fn take(input: &mut Input) -> Option<Self> {
+    fn take(input: &mut &[u8]) -> Option<Self> {
         Self::from_utf8(Wire::take(input)?).ok()
     }
 }
@@ -94,12 +85,8 @@ impl<T: Wire> Wire for Vec<T> {
         T::put_all(self, out);
     }
 
-    fn take(input: &mut Input) -> Option<Self> {
-        let count = u64::take(input)?.try_into().ok()?;
-        input.depth = Some(input.depth + 1).filter(|&depth| depth <= MAX_DEPTH)?;
-        let items = T::take_all(count, input);
-        input.depth -= 1;
-        items
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        T::take_all(u64::take(input)?.try_into().ok()?, input)
     }
 }
 
@@ -109,7 +96,7 @@ impl<T: Wire> Wire for Option<T> {
         self.iter().for_each(|value| value.put(out));
     }
 
-    fn take(input: &mut Input) -> Option<Self> {
+    fn take(input: &mut &[u8]) -> Option<Self> {
         if bool::take(input)? { T::take(input).map(Some) } else { Some(None) }
     }
 }
@@ -120,7 +107,7 @@ impl<A: Wire, B: Wire> Wire for (A, B) {
         self.1.put(out);
     }
 
-    fn take(input: &mut Input) -> Option<Self> {
+    fn take(input: &mut &[u8]) -> Option<Self> {
         Some((A::take(input)?, B::take(input)?))
     }
 }
@@ -140,7 +127,7 @@ macro_rules! wire {
                 $($crate::wire::Wire::put(&self.$field, out);)+
             }
 
-            fn take(input: &mut $crate::wire::Input) -> Option<Self> {
+            fn take(input: &mut &[u8]) -> Option<Self> {
                 Some(Self { $($field: $crate::wire::Wire::take(input)?,)+ })
             }
         }
@@ -169,7 +156,7 @@ macro_rules! wire {
                 )+}
             }
 
-            fn take(input: &mut $crate::wire::Input) -> Option<Self> {
+            fn take(input: &mut &[u8]) -> Option<Self> {
                 match <u8 as $crate::wire::Wire>::take(input)? {
                     $($code => Some(Self::$variant $({ $($field: $crate::wire::Wire::take(input)?),+ })?),)+
                     _ => None,
