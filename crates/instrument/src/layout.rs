@@ -1,7 +1,8 @@
 //! From a launch's buffer to figures for source lines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use crate::divergence::{Branch, Order};
 use crate::metric::Metric;
 use crate::plan::{HEADER_BYTES, Shape, header};
 use crate::records::Records;
@@ -24,6 +25,10 @@ impl Sum {
 
     pub fn terms(&self) -> &[(u32, i64)] {
         &self.0
+    }
+
+    fn counters(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().map(|term| term.0)
     }
 
     pub fn add(&mut self, other: &Self, factor: i64) {
@@ -55,9 +60,38 @@ pub enum Formula {
     Recorded(Sum),
     /// Over the words of records: the largest value in each SIMD group, times the SIMD width.
     LaneSlots(Sum),
+    /// The same for one way of a branch, where the order of outcomes says more than their number.
+    WayLaneSlots(Branch, usize),
+    /// How often SIMD groups diverged, and beside that how often they came to the branch.
+    Divergence(Branch),
     /// `accesses`, under the metric of their stride. They and the `bytes` that they moved are over the slots. The
     /// record's word `address` is where the work-item first made this access, or 0.
     Stride { address: u32, bytes: Sum, accesses: Sum },
+}
+
+impl Formula {
+    /// Adds the slots and the words of records that it reads.
+    pub(crate) fn needs(&self, slots: &mut BTreeSet<u32>, words: &mut BTreeSet<u32>) {
+        match self {
+            Self::Constant(_) => {}
+            Self::Total(sum) => slots.extend(sum.counters()),
+            Self::Recorded(sum) | Self::LaneSlots(sum) => words.extend(sum.counters()),
+            Self::WayLaneSlots(Branch { ways, order }, _) | Self::Divergence(Branch { ways, order }) => {
+                words.extend(ways.iter().flat_map(Sum::counters));
+                match order {
+                    Order::Unknown => {}
+                    Order::Loop { entries } => words.extend(entries.counters()),
+                    Order::History { word, paced_by } => {
+                        words.extend(paced_by.iter().flat_map(Sum::counters).chain([*word]))
+                    }
+                }
+            }
+            Self::Stride { address, bytes, accesses } => {
+                slots.extend(bytes.counters().chain(accesses.counters()));
+                words.insert(*address);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,36 +151,46 @@ impl Layout {
         }
         let records = Records::read(self, &head, buffer).ok_or(Unreadable::Damaged)?;
 
-        let mut sums = BTreeMap::new();
-        let mut add = |place, site, metric, value, seen: u64| {
-            let (sum, least_seen) = sums.entry((place, site, metric)).or_insert((0u64, seen));
-            *sum = sum.saturating_add(scale(value, seen, launched));
-            *least_seen = seen.min(*least_seen);
-        };
-        add(None, None, Metric::WorkItems, launched, launched);
+        let share = |seen: u64| if seen < launched { seen as f64 / launched as f64 } else { 1.0 };
+        let mut sums = BTreeMap::from([((None, None, Metric::WorkItems), (launched, 1.0))]);
         for &Figure { place, site, metric, ref formula } in &self.figures {
-            let (metric, value, seen) = match formula {
-                Formula::Constant(value) => (metric, *value, launched),
-                Formula::Total(sum) => (metric, total(sum), counted),
-                _ if records.is_empty() => continue,
-                Formula::Recorded(sum) => (metric, records.total(sum), records.len()),
-                Formula::LaneSlots(sum) => (metric, records.lane_slots(sum), records.len()),
+            // `value` is of `seen` work-items, and was itself scaled up from `part` of what those did.
+            let mut add = |metric, value, seen, part: f64| {
+                if value > 0 || place.is_none() || metric == Metric::Executions {
+                    let (sum, least_share) = sums.entry((place, site, metric)).or_insert((0, 1.0));
+                    *sum = sum.saturating_add(scale(value, seen, launched));
+                    *least_share = (share(seen) * part).min(*least_share);
+                }
+            };
+            match formula {
+                Formula::Constant(value) => add(metric, *value, launched, 1.0),
+                Formula::Total(sum) => add(metric, total(sum), counted, 1.0),
+                _ if records.is_empty() => {}
+                Formula::Recorded(sum) => add(metric, records.total(sum), records.len(), 1.0),
+                Formula::LaneSlots(sum) => add(metric, records.lane_slots(sum), records.len(), 1.0),
+                Formula::WayLaneSlots(branch, way) => {
+                    let found = records.divergence(branch);
+                    let metric = if found.is_bound { Metric::IssuedLanesMin } else { metric };
+                    let issues = found.issues.get(*way).copied().unwrap_or(0);
+                    add(metric, records.lanes_of(issues), records.len(), found.seen_share());
+                }
+                Formula::Divergence(branch) => {
+                    let found = records.divergence(branch);
+                    let metric = if found.is_bound { Metric::DivergentBranchesMin } else { metric };
+                    add(Metric::SubgroupBranches, found.reached, records.len(), 1.0);
+                    add(metric, found.divergent, records.len(), found.seen_share());
+                }
                 Formula::Stride { address, bytes, accesses } => {
                     let Some(size) = total(bytes).checked_div(total(accesses)) else { continue };
                     let Some((metric, distance)) = records.stride(*address, size) else { continue };
                     if metric == Metric::StrideFixed {
-                        add(place, site, Metric::StrideBytes, distance, launched);
+                        add(Metric::StrideBytes, distance, launched, 1.0);
                     }
-                    (metric, total(accesses), counted)
+                    add(metric, total(accesses), counted, 1.0);
                 }
-            };
-            if value > 0 || place.is_none() || metric == Metric::Executions {
-                add(place, site, metric, value, seen);
             }
         }
-        let share = |seen: u64| if seen < launched { seen as f64 / launched as f64 } else { 1.0 };
-        let row =
-            |((place, site, metric), (value, seen))| Row { place, site, metric, value, sampled_share: share(seen) };
+        let row = |((place, site, metric), (value, sampled_share))| Row { place, site, metric, value, sampled_share };
         Ok(sums.into_iter().map(row).collect())
     }
 

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod clc;
+mod divergence;
 mod layout;
 pub mod metric;
 pub mod plan;
@@ -13,6 +14,7 @@ mod records;
 mod request;
 mod rewritten;
 
+pub use divergence::{Branch, Order};
 pub use layout::{Figure, Formula, Layout, Place, Row, Sum, Unreadable};
 pub use plan::{Plan, Shape};
 pub use request::{Device, Options, Tool, Tools};

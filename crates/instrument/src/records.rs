@@ -1,11 +1,12 @@
 //! The records of single work-items, sorted into SIMD groups.
 
+use crate::divergence::{Branch, Divergence};
 use crate::metric::Metric;
 use crate::plan::{BUNDLE, RECORD_HEAD, header};
 use crate::{Layout, Sum};
 
 #[derive(Clone, Copy)]
-struct Record<'a>(&'a [[u8; 8]]);
+pub(crate) struct Record<'a>(&'a [[u8; 8]]);
 
 impl Record<'_> {
     fn group(self) -> u32 {
@@ -24,11 +25,11 @@ impl Record<'_> {
         self.index().is_multiple_of((u64::from_le_bytes(self.0[1]) >> 32) as u32)
     }
 
-    fn word(self, at: u32) -> u64 {
+    pub fn word(self, at: u32) -> u64 {
         self.0.get(RECORD_HEAD as usize + at as usize).map_or(0, |word| u64::from_le_bytes(*word))
     }
 
-    fn value(self, sum: &Sum) -> u64 {
+    pub fn value(self, sum: &Sum) -> u64 {
         sum.value(|at| self.word(at))
     }
 }
@@ -77,7 +78,15 @@ impl<'a> Records<'a> {
 
     pub fn lane_slots(&self, sum: &Sum) -> u64 {
         let issues = self.over_groups(|lanes| lanes.iter().map(|lane| lane.value(sum)).max().unwrap_or(0));
+        self.lanes_of(issues)
+    }
+
+    pub fn lanes_of(&self, issues: u64) -> u64 {
         issues.saturating_mul(self.width.into())
+    }
+
+    pub fn divergence(&self, branch: &Branch) -> Divergence {
+        self.simd_groups.iter().map(|lanes| branch.in_group(lanes)).fold(Divergence::default(), Divergence::add)
     }
 
     /// How most neighbours' addresses differ, for accesses of `size`. `None` if no two neighbours made the access.

@@ -1,5 +1,6 @@
 //! The driver's own macros, which only the driver knows. A small kernel spells them out.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
@@ -24,19 +25,30 @@ pub struct Query {
 }
 
 const END: &str = "end";
+const MOST_QUESTIONS: usize = 4000;
+
+/// Asked along with any other question, so that the next program may need none.
+const USUAL: &str = "__OPENCL_VERSION__ __OPENCL_C_VERSION__ CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 \
+    CL_VERSION_3_0 __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __FAST_RELAXED_MATH__ cl_khr_fp64 cl_khr_fp16 __clang__ __cplusplus";
 
 impl Query {
     pub const KERNEL: &'static str = "gpuscope_macros";
     pub const BYTES: usize = 64 << 10;
 
-    #[allow(dead_code)]
-    pub(super) fn new(build_options: String, questions: Vec<String>) -> Self {
+    fn new(build_options: String, questions: Vec<String>) -> Self {
         let mut source = String::from("#define GPUSCOPE_TEXT(...) #__VA_ARGS__\n");
         source += "#define GPUSCOPE_VALUE(name) GPUSCOPE_TEXT(name)\n__constant char gpuscope_answer[] =\n";
         for (index, question) in questions.iter().enumerate() {
             let _ = match question.split_once('(') {
                 Some((test, _)) => {
                     writeln!(source, "#ifdef {test}\n#if {question}\n\"{index} 1\\n\"\n#endif\n#endif")
+                }
+                // These are built in, and cannot be spelled without an operand.
+                None if question.starts_with("__has_")
+                    || question.starts_with("__is_")
+                    || question == "__building_module" =>
+                {
+                    writeln!(source, "#ifdef {question}\n\"{index} 1\\n\"\n#endif")
                 }
                 None => writeln!(source, "#ifdef {question}\n\"{index} \" GPUSCOPE_VALUE({question}) \"\\n\"\n#endif"),
             };
@@ -67,5 +79,48 @@ impl Macros {
             .or_default()
             .extend(query.questions.iter().cloned().zip(values));
         Ok(())
+    }
+}
+
+/// The driver's macros under one set of options, and what we have yet to ask it.
+pub(super) struct Driver<'a> {
+    build_options: &'a str,
+    answers: Option<&'a FxHashMap<String, Option<String>>>,
+    guessing: bool,
+    questions: BTreeSet<String>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(macros: &'a Macros, build_options: &'a str) -> Self {
+        Self { build_options, answers: macros.answers.get(build_options), guessing: false, questions: BTreeSet::new() }
+    }
+
+    /// A macro that has not been asked for is taken to be undefined, and the result is then only good for [`Self::query`].
+    pub fn ask(&mut self, question: &str) -> Option<String> {
+        let answer = self.answers.and_then(|answers| answers.get(question));
+        if answer.is_none() && question != "defined" {
+            self.guessing = true;
+            self.questions.insert(question.into());
+        }
+        answer?.clone()
+    }
+
+    pub fn foresee(&mut self, name: &str) {
+        let known = self.answers.is_some_and(|answers| answers.contains_key(name));
+        if !known && name != "defined" && self.questions.len() < MOST_QUESTIONS / 2 {
+            self.questions.insert(name.into());
+        }
+    }
+
+    pub fn is_guessing(&self) -> bool {
+        self.guessing
+    }
+
+    pub fn query(mut self) -> Result<Option<Query>, Refusal> {
+        if self.questions.len() > MOST_QUESTIONS {
+            return Err(Refusal(format!("it tests more than {MOST_QUESTIONS} macros that it does not define")));
+        }
+        USUAL.split(' ').for_each(|name| self.foresee(name));
+        Ok(self.guessing.then(|| Query::new(self.build_options.into(), self.questions.into_iter().collect())))
     }
 }
