@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{demo, diff, doctor, dump, export, query, record, replay, report, serve, stat, top};
+use crate::commands::{demo, diff, doctor, dump, export, query, record, replay, report, serve, stat, top, view};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -32,6 +32,8 @@ enum Command {
     Record(record::Arguments),
     /// Show where a recording's time went
     Report(report::Arguments),
+    /// Open a recording as a timeline in the browser
+    View(view::Arguments),
     /// List every call and every piece of device work, in time order
     Dump(dump::Arguments),
     /// Write a recording, or a part of it, for Perfetto, Trace Compass and other tools
@@ -67,6 +69,7 @@ fn main() -> ExitCode {
         Ok(Command::Top(arguments)) => top::run(&arguments),
         Ok(Command::Serve(arguments)) => serve::run(&arguments),
         Ok(Command::Report(arguments)) => report::run(&arguments),
+        Ok(Command::View(arguments)) => view::run(arguments),
         Ok(Command::Dump(arguments)) => dump::run(&arguments),
         Ok(Command::Export(arguments)) => export::run(arguments),
         Ok(Command::Diff(arguments)) => match diff::run(&arguments) {

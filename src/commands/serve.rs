@@ -6,7 +6,7 @@ use gpuscope_monitor::NO_GPU;
 use gpuscope_monitor::Snapshot;
 use gpuscope_monitor::metrics::Exporter;
 
-use crate::server::{self, Latest};
+use crate::server::metrics::{self, Latest};
 use crate::watch::{Schedule, Sources};
 use crate::{print, time};
 
@@ -46,5 +46,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let schedule = Schedule { first: arguments.interval.min(FIRST_SAMPLE), then: arguments.interval };
     let _watch = arguments.sources.watch(schedule, deliver, || {})?;
     print::status(format_args!("serving http://{}/metrics", listener.local_addr()?));
-    server::run(listener, &latest)
+    metrics::run(listener, &latest)
 }

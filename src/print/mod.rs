@@ -19,7 +19,6 @@ pub mod replay;
 pub mod report;
 pub mod representative;
 pub mod rows;
-mod signature;
 pub mod stat;
 mod system;
 mod table;
@@ -30,6 +29,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anyhow::Context;
+use gpuscope_analysis::signature;
 pub use gpuscope_analysis::units;
 use unicode_width::UnicodeWidthStr;
 

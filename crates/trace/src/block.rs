@@ -55,7 +55,7 @@ impl Extent {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Block {
     /// Which of a job's files it is in.
-    pub(crate) part: usize,
+    pub part: usize,
     pub(crate) offset: u64,
     pub(crate) file_id: u64,
     /// The id of the table that the rows belong to.

@@ -22,6 +22,7 @@ pub use block::{Block, Extent, FORMAT_VERSION};
 pub use codec::arguments::{ArgumentBlock, Arguments};
 pub use codec::table::{Event, Table};
 pub use codec::value::{BytesInWord, ValueWriter};
+pub use codec::varint;
 pub use error::OpenError;
 pub use integrity::Integrity;
 pub use job::Member;

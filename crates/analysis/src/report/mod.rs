@@ -26,7 +26,7 @@ pub use self::passes::PassTotals;
 pub use self::ranges::{MarkTotals, RangeTotals};
 pub use self::ranks::Rank;
 pub(crate) use self::ranks::{Delay, Sign, Straggler};
-pub use self::work::{DeviceUse, KernelTotals, Movement, OtherWork, Transfer, TransferSite};
+pub use self::work::{DeviceUse, KernelTotals, LAYERS, Movement, OtherWork, Transfer, TransferSite};
 pub use crate::distribution::Times;
 use crate::findings::{self, Coverage, Finding, Watcher};
 use crate::kernel_profiles::{KernelProfile, kernel_profiles};

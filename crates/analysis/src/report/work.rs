@@ -17,7 +17,7 @@ use crate::{Names, Selection};
 
 /// They show the same time again, so a device is judged by the first that has any times. Groups lead, since the
 /// commands in them are timed only on request.
-const LAYERS: [Layer; 3] = [Layer::GROUP, Layer::COMMAND, Layer::SYSTEM];
+pub const LAYERS: [Layer; 3] = [Layer::GROUP, Layer::COMMAND, Layer::SYSTEM];
 
 /// The figures are `None` if none of the device's work was timed.
 #[derive(Debug, PartialEq, Serialize)]

@@ -39,6 +39,9 @@ pub struct Comparison {
     pub functions: Vec<FunctionGrowth>,
     pub calls: Vec<CallGrowth>,
     pub gpu_work: Vec<WorkGrowth>,
+    /// When what was chosen lies, and then what stands for the median.
+    #[serde(skip)]
+    pub times: [Vec<std::ops::Range<u64>>; 2],
 }
 
 impl Comparison {
@@ -130,7 +133,7 @@ impl Planned {
         Some(Self { first: first.clone(), index: places[index] as u64, count, against, median, groups })
     }
 
-    pub fn finish(self, profiles: &[Profile], judge: &Judge, selection: &Selection) -> Comparison {
+    pub fn finish(self, plan: &Plan, profiles: &[Profile], judge: &Judge, selection: &Selection) -> Comparison {
         let (pair @ [slow, median], names) = (self.groups.map(|group| &profiles[group]), judge.names);
         let (growth, is_on_host) = (slow.duration - self.median as f64, !matches!(self.first.lead, Lead::Queue(_)));
         let is_notable = is_on_host && growth > self.median as f64 * NOTABLE;
@@ -154,6 +157,7 @@ impl Planned {
             functions: growth::of_functions(pair, names),
             calls: growth::of_calls(pair, names),
             gpu_work: growth::of_work(pair, names),
+            times: self.groups.map(|group| plan.times_of(group)),
         }
     }
 }

@@ -128,7 +128,7 @@ pub fn summarise(
     let mut totals: Vec<_> = totals.collect();
     totals.sort_by_key(|frames| Reverse(frames.count));
     let comparison = planned.map(|planned| (judge(planned.first.process), planned));
-    (totals, comparison.map(|(judge, planned)| planned.finish(&profiles, &judge, selection)))
+    (totals, comparison.map(|(judge, planned)| planned.finish(&plan, &profiles, &judge, selection)))
 }
 
 impl FrameTotals {

@@ -55,6 +55,13 @@ impl Plan {
         self.groups_of.get(&slot).map_or(&[], Vec::as_slice)
     }
 
+    pub fn times_of(&self, group: usize) -> Vec<Range<u64>> {
+        let slots = self.groups_of.iter().filter(|(_, groups)| groups.contains(&group));
+        let mut times = Vec::from_iter(slots.map(|(&slot, _)| self.slots[slot].times.clone()));
+        times.sort_by_key(|times| times.start);
+        times
+    }
+
     /// When the slots that are in a group lie.
     pub fn grouped_times(&self) -> Spans {
         self.groups_of.keys().map(|&slot| self.slots[slot].times.clone()).collect()

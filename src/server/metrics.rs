@@ -1,6 +1,5 @@
 //! Serves the latest metrics. A request only copies a page that is ready, so no request can cause or delay a sample.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
@@ -8,22 +7,17 @@ use anyhow::{Result, bail};
 use gpuscope_monitor::metrics::CONTENT_TYPE;
 use http_body_util::Full;
 use hyper::body::Bytes;
-use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Response, StatusCode, header};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::{TcpListener, TcpStream};
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-/// Past this the oldest is closed, so that idle ones cannot shut a scraper out.
-const MAX_CONNECTIONS: usize = 128;
-const MAX_REQUEST_BYTES: usize = 16 << 10;
-/// Each serves one request, within this time.
+use super::PLAIN;
+
+/// A connection serves one request, within this time.
 const CONNECTION_TIME: Duration = Duration::from_secs(10);
-const HEALTH_CHECK: Duration = Duration::from_millis(500);
-const PLAIN: &str = "text/plain; charset=utf-8";
 
 #[derive(Clone)]
 enum Page {
@@ -59,34 +53,17 @@ impl Latest {
 }
 
 pub fn run(listener: std::net::TcpListener, latest: &Latest) -> Result<()> {
-    listener.set_nonblocking(true)?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let listener = TcpListener::from_std(listener)?;
-        let mut connections = VecDeque::<JoinHandle<()>>::new();
-        while !matches!(*latest.page.borrow(), Page::Failed) {
-            let Ok(accepted) = timeout(HEALTH_CHECK, listener.accept()).await else { continue };
-            connections.retain(|connection| !connection.is_finished());
-            // An error here is nearly always a lack of descriptors, which closing one cures too.
-            if accepted.is_err() || connections.len() == MAX_CONNECTIONS {
-                connections.pop_front().inspect(|oldest| oldest.abort());
-            }
-            match accepted {
-                Ok((stream, _)) => connections.push_back(tokio::spawn(converse(stream, latest.clone()))),
-                Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
-            }
-            // A request that has arrived is answered before a flood of connections can push it out.
-            tokio::task::yield_now().await;
-        }
-        bail!("sampling failed")
-    })
+    let is_sampling = || !matches!(*latest.page.borrow(), Page::Failed);
+    super::accept_while(listener, is_sampling, |stream| converse(stream, latest.clone()))?;
+    bail!("sampling failed")
 }
 
 async fn converse(stream: TcpStream, latest: Latest) {
     let service = service_fn(async |request: hyper::Request<_>| {
         Ok::<_, Infallible>(answer(request.method().clone(), request.uri().path().to_owned(), &latest).await)
     });
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).keep_alive(false).half_close(true).max_buf_size(MAX_REQUEST_BYTES);
+    let mut http = super::http();
+    http.keep_alive(false).half_close(true);
     // A client's failure is its own.
     _ = timeout(CONNECTION_TIME, http.serve_connection(TokioIo::new(stream), service)).await;
 }

@@ -1,0 +1,95 @@
+// Waits for the index, then shows the view that the address names.
+
+/** @import {Note, Status} from "./types.js" */
+import { ask, complain } from "./api.js";
+import { busy } from "./busy.js";
+import { button, byId, empty, fill, h, tooltip } from "./dom.js";
+import { flame } from "./flame.js";
+import { showHelp } from "./help.js";
+import { isOurs } from "./keys.js";
+import { movement } from "./movement.js";
+import { overview } from "./overview.js";
+import { followTheme, switchTheme } from "./palette.js";
+import { search } from "./search.js";
+import { begin, jump, onChange, outline, state, whenNew } from "./state.js";
+import { timeline } from "./timeline.js";
+import { count, plural } from "./units.js";
+
+/** @type {{key: string, title: string, make: () => HTMLElement, element?: HTMLElement}[]} */
+const VIEWS = [
+  { key: "overview", title: "Overview", make: overview },
+  { key: "timeline", title: "Timeline", make: timeline },
+  { key: "flame", title: "Flame graph", make: flame },
+  { key: "movement", title: "Data movement", make: movement },
+  { key: "busy", title: "3D", make: busy },
+];
+const POLL_MS = 40;
+
+async function waitForIndex() {
+  const [bar, text] = [h("progress", { "aria-label": "Indexing" }), h("p")];
+  fill(byId("main"), h("div", { class: "state loading", role: "status" }, bar, text));
+  for (;;) {
+    /** @type {Status} */
+    const { title, done, total, ready, error } = await ask("status");
+    byId("title").textContent = title;
+    document.title = `${title} · gpuscope`;
+    if (error) throw new Error(error);
+    if (ready) return;
+    [bar.value, text.textContent] = [done / Math.max(total, 1), `Indexing: ${count(done)} of ${plural(total, "event")}`];
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
+
+/** @param {Note[]} notes */
+function showNotes(notes) {
+  const line = (/** @type {Note} */ note) => [h("b", {}, note.kind.replaceAll("_", " ")), note.message];
+  // Where a trace came from is no warning.
+  const isRoutine = (/** @type {Note} */ note) => note.kind === "imported";
+  const [first, ...rest] = notes.toSorted((a, b) => Number(isRoutine(a)) - Number(isRoutine(b)));
+  if (!first) return;
+  byId("notes").classList.toggle("routine", isRoutine(first));
+  const summary = h("summary", {}, h("span", {}, ...line(first)), rest.length > 0 && h("small", {}, `and ${plural(rest.length, "more note")}`));
+  fill(byId("notes"), h("details", {}, summary, h("ul", {}, ...rest.map((note) => h("li", {}, ...line(note)))))).hidden = false;
+}
+
+/** @param {string} view */
+const open = (view) => view === state.view || jump({ view, source: "", mode: "" });
+
+function showViews() {
+  const tabs = VIEWS.map((view) => button({}, () => open(view.key), view.title));
+  fill(byId("tabs"), ...tabs);
+  const show = whenNew(
+    () => state.view,
+    () => {
+      const view = VIEWS.find((view) => view.key === state.view);
+      if (!view) return void open("timeline");
+      tabs.forEach((tab, at) => (tab.ariaCurrent = VIEWS[at] === view ? "page" : null));
+      tooltip(null);
+      fill(byId("main"), (view.element ??= view.make()));
+    },
+  );
+  onChange(show);
+  show();
+}
+
+async function start() {
+  await waitForIndex();
+  begin(await ask("outline"));
+  showNotes(outline.notes);
+  showViews();
+  const box = search(byId("search"));
+  addEventListener("keydown", (event) => {
+    const view = VIEWS[Number(event.key) - 1];
+    if (!isOurs(event) || !(view || event.key === "/" || event.key === "?")) return;
+    event.preventDefault();
+    if (view) open(view.key);
+    else if (event.key === "/") box.select();
+    else showHelp();
+  });
+}
+
+addEventListener("unhandledrejection", (event) => complain(event.reason));
+byId("theme").addEventListener("click", switchTheme);
+byId("help").addEventListener("click", showHelp);
+followTheme();
+start().catch((error) => fill(byId("main"), empty("The recording could not be shown", error.message)));
