@@ -30,4 +30,5 @@ mod survival;
 mod tables;
 mod trace_cmd;
 mod transparency;
+mod view;
 mod vulkan;

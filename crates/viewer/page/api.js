@@ -9,7 +9,9 @@ export async function request(route, query = {}, signal) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   const text = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
   const response = await fetch(`api/${route}?${text}`, { signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("gpuscope view does not answer. Start it again, and open the new address.");
+    throw signal?.aborted
+      ? error
+      : new Error("gpuscope view does not answer. Start it again, and open the new address.");
   });
   if (!response.ok) throw new Error((await response.text()).trim());
   byId("trouble").hidden = true;

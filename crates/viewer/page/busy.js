@@ -24,13 +24,19 @@ function median(values) {
 
 export const busy = () =>
   scopedView("busy", "Measuring each row…", async (signal) => {
-    const count = (/** @type {import("./types.js").Group} */ group) => group.tracks.filter((track) => track.kind === "queue").length;
+    const count = (/** @type {import("./types.js").Group} */ group) =>
+      group.tracks.filter((track) => track.kind === "queue").length;
     const counts = outline.groups.map(count).filter(Boolean);
     const expected = state.mode === "queues" || counts.length === 1 ? sum(counts) : counts.length;
-    const query = { ...scope().span, by_rank: state.mode !== "queues", columns: clamp(Math.round(BARS / expected), 8, 80) };
+    const query = {
+      ...scope().span,
+      by_rank: state.mode !== "queues",
+      columns: clamp(Math.round(BARS / expected), 8, 80),
+    };
     /** @type {Busy} */
     const { has_ranks: hasRanks, edges, rows: given } = await ask("busy", query, signal);
-    if (given.length === 0) return { body: [empty("No device work has times", "This view shows how busy each rank or queue was.")] };
+    if (given.length === 0)
+      return { body: [empty("No device work has times", "This view shows how busy each rank or queue was.")] };
 
     // A rank that waits in a collective keeps its device busy, so by default only computing counts.
     const canTell = given.every((row) => !row.columns.compute.includes(null));
@@ -56,7 +62,11 @@ export const busy = () =>
       describe: (row, at) => [
         h("b", {}, percent(rows[row].shares[at], 1)),
         rows[row].name,
-        h("small", {}, `Median row ${percent(usual[at], 1)}, over ${time(edges[at + 1] - edges[at])} from ${instant(edges[at], (edges[1] - edges[0]) / 10)}`),
+        h(
+          "small",
+          {},
+          `Median row ${percent(usual[at], 1)}, over ${time(edges[at + 1] - edges[at])} from ${instant(edges[at], (edges[1] - edges[0]) / 10)}`,
+        ),
       ],
       choose: (row, at) => goToSpan(cell(at), rows[row].lane),
     });
@@ -68,16 +78,30 @@ export const busy = () =>
         { title: isCompute ? "Compute" : "Busy", value: (row) => row.ns, text: time, hasBars: true },
         { title: "Share", value: (row) => row.ns, text: (ns) => percent(ns, span.to - span.from) },
       ],
-      go: ({ excesses, lane }) => goToSpan(cell(excesses.reduce((best, it, at) => (Math.abs(it) > Math.abs(excesses[best]) ? at : best), 0)), lane),
+      go: ({ excesses, lane }) =>
+        goToSpan(
+          cell(excesses.reduce((best, it, at) => (Math.abs(it) > Math.abs(excesses[best]) ? at : best), 0)),
+          lane,
+        ),
     });
     const scale = h("div", { class: "gradient" });
     scale.style.background = `linear-gradient(to right, ${[-1, 0, 1].map((excess) => diverging(excess)).join()})`;
     const ends = h("div", { class: "ends" }, h("small", {}, "Less than the median row"), h("small", {}, "More"));
-    const help = h("p", { class: "verdict" }, `Height is the share of the time spent ${isCompute ? "computing" : "on any work"}. Drag to turn. A click leads to the timeline.`);
+    const help = h(
+      "p",
+      { class: "verdict" },
+      `Height is the share of the time spent ${isCompute ? "computing" : "on any work"}. Drag to turn. A click leads to the timeline.`,
+    );
     return {
       controls: [
-        hasRanks && choice("Rows", { ranks: "Ranks", queues: "Queues" }, state.mode === "queues" ? "queues" : "ranks", (mode) => jump({ mode })),
-        canTell && choice("Measure", { compute: "Computing", all: "Any work" }, isCompute ? "compute" : "all", (source) => jump({ source })),
+        hasRanks &&
+          choice("Rows", { ranks: "Ranks", queues: "Queues" }, state.mode === "queues" ? "queues" : "ranks", (mode) =>
+            jump({ mode }),
+          ),
+        canTell &&
+          choice("Measure", { compute: "Computing", all: "Any work" }, isCompute ? "compute" : "all", (source) =>
+            jump({ source }),
+          ),
       ],
       body: [picture, h("div", { class: "beside" }, help, rows.length > 1 && scale, rows.length > 1 && ends, ranking)],
     };

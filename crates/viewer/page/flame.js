@@ -34,7 +34,11 @@ function graph(boxes, { isDifference, amount }) {
   // By a box's own change, or every caller of what grew would glow too.
   const change = (/** @type {Box} */ box) => box.own[0] - box.own[1];
   const [root, greatest] = [boxes[0], most(boxes.map((box) => Math.abs(change(box)))) || 1];
-  const element = h("div", { class: "flames", role: "group", "aria-label": "Flame graph. A box zooms to its callees." });
+  const element = h("div", {
+    class: "flames",
+    role: "group",
+    "aria-label": "Flame graph. A box zooms to its callees.",
+  });
   /** @type {WeakMap<EventTarget, Box>} */
   const shown = new WeakMap();
   let [focus, wantsFocus] = [root, false];
@@ -43,15 +47,26 @@ function graph(boxes, { isDifference, amount }) {
     /** @type {HTMLElement[]} */
     const all = [];
     let deepest = 0;
-    const add = (/** @type {Box} */ box, /** @type {number} */ left, /** @type {number} */ width, /** @type {number} */ depth) => {
+    const add = (
+      /** @type {Box} */ box,
+      /** @type {number} */ left,
+      /** @type {number} */ width,
+      /** @type {number} */ depth,
+    ) => {
       const [now, its] = [box.weights[0], look(box)];
       const zoom = () => {
         [focus, wantsFocus] = [box, true];
         repaint();
       };
-      const one = button({ "aria-label": `${box.text}, ${amount(now)}`, tabindex: width < 0.02 && "-1" }, zoom, width * element.clientWidth > 24 && its.text);
+      const one = button(
+        { "aria-label": `${box.text}, ${amount(now)}`, tabindex: width < 0.02 && "-1" },
+        zoom,
+        width * element.clientWidth > 24 && its.text,
+      );
       const isFound = state.search !== "" && box.text.toLowerCase().includes(state.search.toLowerCase());
-      const colours = isDifference ? { background: diverging(change(box) / greatest), color: "#14181f" } : { background: its.fill, color: its.ink };
+      const colours = isDifference
+        ? { background: diverging(change(box) / greatest), color: "#14181f" }
+        : { background: its.fill, color: its.ink };
       Object.assign(one.style, colours, { left: `${left * 100}%`, width: `${width * 100}%`, top: `${depth * ROW}px` });
       one.classList.toggle("found", isFound);
       deepest = Math.max(deepest, depth);
@@ -67,7 +82,10 @@ function graph(boxes, { isDifference, amount }) {
       const [box, start, width, depth] = next;
       add(...next);
       // Work that ran side by side may add up to more than what held it.
-      const whole = Math.max(box.weights[0], box.children.reduce((all, child) => all + child.weights[0], 0));
+      const whole = Math.max(
+        box.weights[0],
+        box.children.reduce((all, child) => all + child.weights[0], 0),
+      );
       let left = start;
       const placed = box.children.map((child) => {
         const share = (child.weights[0] / whole) * width;
@@ -83,7 +101,9 @@ function graph(boxes, { isDifference, amount }) {
   hoverable(element, ({ target }) => {
     const box = target && shown.get(target);
     if (!box) return;
-    const remark = isDifference ? `${amount(box.weights[1])} in the median frame` : `${percent(box.weights[0], root.weights[0])} of all, ${amount(box.own[0])} its own`;
+    const remark = isDifference
+      ? `${amount(box.weights[1])} in the median frame`
+      : `${percent(box.weights[0], root.weights[0])} of all, ${amount(box.own[0])} its own`;
     return [h("b", {}, amount(box.weights[0])), box.text, h("small", {}, remark)];
   });
   element.addEventListener("keydown", ({ key }) => {
@@ -105,10 +125,17 @@ function ranking(boxes, isSampled, { isDifference }) {
   const rows = [...byName.values()].filter((row) => row.own + row.usual > 0);
   const figure = isSampled ? count : time;
   /** @type {import("./table.js").Column<(typeof rows)[0]>[]} */
-  const columns = [{ title: isSampled ? "Own samples" : "Own time", value: (row) => row.own, text: figure, hasBars: !isDifference }];
+  const columns = [
+    { title: isSampled ? "Own samples" : "Own time", value: (row) => row.own, text: figure, hasBars: !isDifference },
+  ];
   if (isDifference) {
     columns.push({ title: "Median frame", value: (row) => row.usual, text: figure });
-    columns.push({ title: "Growth", value: (row) => row.own - row.usual, text: (it) => (it && it > 0 ? "+" : "") + figure(it), hasBars: true });
+    columns.push({
+      title: "Growth",
+      value: (row) => row.own - row.usual,
+      text: (it) => (it && it > 0 ? "+" : "") + figure(it),
+      hasBars: true,
+    });
   } else {
     columns.push({ title: "Share", value: (row) => row.own, text: (own) => percent(own, boxes[0].weights[0]) });
   }
@@ -128,19 +155,50 @@ export const flame = () =>
     const canCompare = outline.presenters.some((it) => it.frames > 2) && scope().span != null;
     const isDifference = canCompare && state.mode === "difference";
     const controls = [
-      hasSamples && choice("Measure", { samples: "CPU samples", time: "Calls and work" }, isSampled ? "samples" : "time", (source) => jump({ source })),
-      canCompare && choice("Comparison", { plain: "Alone", difference: "Against the median frame" }, isDifference ? "difference" : "plain", (mode) => jump({ mode })),
+      hasSamples &&
+        choice(
+          "Measure",
+          { samples: "CPU samples", time: "Calls and work" },
+          isSampled ? "samples" : "time",
+          (source) => jump({ source }),
+        ),
+      canCompare &&
+        choice(
+          "Comparison",
+          { plain: "Alone", difference: "Against the median frame" },
+          isDifference ? "difference" : "plain",
+          (mode) => jump({ mode }),
+        ),
     ];
     /** @type {Flame} */
-    const { nodes, frames } = await ask("flame", { ...scope().query, samples: isSampled, difference: isDifference }, signal);
+    const { nodes, frames } = await ask(
+      "flame",
+      { ...scope().query, samples: isSampled, difference: isDifference },
+      signal,
+    );
     if (nodes[0].weights[0] === 0) {
-      const advice = isSampled ? "Nothing was running when the sampler looked. Choose a longer span." : "Choose a span that has events.";
+      const advice = isSampled
+        ? "Nothing was running when the sampler looked. Choose a longer span."
+        : "Choose a span that has events.";
       return { controls, body: [empty(isSampled ? "No samples here" : "No calls or work here", advice)] };
     }
-    const [boxes, manner] = [link(nodes), { isDifference, amount: isSampled ? (/** @type {number | null | undefined} */ it) => plural(it ?? 0, "sample") : time }];
+    const [boxes, manner] = [
+      link(nodes),
+      {
+        isDifference,
+        amount: isSampled ? (/** @type {number | null | undefined} */ it) => plural(it ?? 0, "sample") : time,
+      },
+    ];
     const mean = frames[0] > 1 ? `Widths are the mean of ${plural(frames[0], "frame")}. ` : "";
     const legend = isDifference
       ? `${mean}Orange grew and blue shrank, without their callees, against the mean of ${plural(frames[1], "frame")} near the median.`
       : `Widths are ${isSampled ? "CPU samples" : "time in calls, ranges and device work"}. A click zooms.${hasSamples ? "" : " For CPU stacks, record with --sample-cpu."}`;
-    return { controls, body: [h("p", { class: "verdict" }, legend), graph(boxes, manner), h("div", { class: "cards" }, ranking(boxes, isSampled, manner))] };
+    return {
+      controls,
+      body: [
+        h("p", { class: "verdict" }, legend),
+        graph(boxes, manner),
+        h("div", { class: "cards" }, ranking(boxes, isSampled, manner)),
+      ],
+    };
   });

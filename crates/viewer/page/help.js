@@ -24,7 +24,10 @@ const GESTURES = {
 
 export function showHelp() {
   const parts = Object.entries(GESTURES).flatMap(([title, rows]) => {
-    const row = (/** @type {string[]} */ [keys, what]) => [h("dt", {}, ...keys.split(", ").map((key) => h("kbd", {}, key))), h("dd", {}, what)];
+    const row = (/** @type {string[]} */ [keys, what]) => [
+      h("dt", {}, ...keys.split(", ").map((key) => h("kbd", {}, key))),
+      h("dd", {}, what),
+    ];
     return [h("h2", {}, title), h("dl", {}, ...rows.flatMap(row))];
   });
   const dialog = h("dialog", { "aria-label": "Keys and gestures" }, ...parts);

@@ -20,7 +20,8 @@ const middle = () => Math.round((state.from + state.to) / 2);
 function step(lanes, back) {
   if (details && lanes === 0) return go("step", { id: details.id, back }, true);
   const [all, current] = [layout().lanes, details?.lane];
-  const at = current == null ? all.findIndex((box) => box.top >= state.y) : all.findIndex((box) => box.lane === current) + lanes;
+  const at =
+    current == null ? all.findIndex((box) => box.top >= state.y) : all.findIndex((box) => box.lane === current) + lanes;
   const time = details ? Math.round(details.start + details.duration / 2) : middle();
   return all[at] && go("pick", { lane: all[at].lane, time, shift: 0 }, true);
 }
@@ -70,13 +71,15 @@ export function listenToKeys(pointer) {
   const move = (/** @type {string} */ code, /** @type {number} */ seconds) => {
     const [[zooming, panning], width] = [MOTIONS[code], state.to - state.from];
     const selected = details && details.start + details.duration / 2;
-    const unpointed = selected != null && selected > state.from && selected < state.to ? selected : state.from + width / 2;
+    const unpointed =
+      selected != null && selected > state.from && selected < state.to ? selected : state.from + width / 2;
     const share = pointer();
     if (zooming) zoom(Math.exp(zooming * seconds), share == null ? unpointed : state.from + share * width);
     else pan(panning * seconds * width);
   };
   const goOn = (/** @type {number} */ now) => {
-    if (movedAt != null && now > movedAt) held.forEach((code) => move(code, Math.min(0.1, (now - (movedAt ?? now)) / 1000)));
+    if (movedAt != null && now > movedAt)
+      held.forEach((code) => move(code, Math.min(0.1, (now - (movedAt ?? now)) / 1000)));
     movedAt = held.size > 0 ? Math.max(now, movedAt ?? now) : null;
     if (movedAt != null) requestAnimationFrame(goOn);
   };

@@ -11,7 +11,7 @@ import { movement } from "./movement.js";
 import { overview } from "./overview.js";
 import { followTheme, switchTheme } from "./palette.js";
 import { search } from "./search.js";
-import { begin, jump, onChange, outline, state, whenNew } from "./state.js";
+import { adjust, begin, jump, onChange, outline, state, whenNew } from "./state.js";
 import { timeline } from "./timeline.js";
 import { count, plural } from "./units.js";
 
@@ -35,7 +35,10 @@ async function waitForIndex() {
     document.title = `${title} · gpuscope`;
     if (error) throw new Error(error);
     if (ready) return;
-    [bar.value, text.textContent] = [done / Math.max(total, 1), `Indexing: ${count(done)} of ${plural(total, "event")}`];
+    [bar.value, text.textContent] = [
+      done / Math.max(total, 1),
+      `Indexing: ${count(done)} of ${plural(total, "event")}`,
+    ];
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   }
 }
@@ -48,8 +51,16 @@ function showNotes(notes) {
   const [first, ...rest] = notes.toSorted((a, b) => Number(isRoutine(a)) - Number(isRoutine(b)));
   if (!first) return;
   byId("notes").classList.toggle("routine", isRoutine(first));
-  const summary = h("summary", {}, h("span", {}, ...line(first)), rest.length > 0 && h("small", {}, `and ${plural(rest.length, "more note")}`));
-  fill(byId("notes"), h("details", {}, summary, h("ul", {}, ...rest.map((note) => h("li", {}, ...line(note)))))).hidden = false;
+  const summary = h(
+    "summary",
+    {},
+    h("span", {}, ...line(first)),
+    rest.length > 0 && h("small", {}, `and ${plural(rest.length, "more note")}`),
+  );
+  fill(
+    byId("notes"),
+    h("details", {}, summary, h("ul", {}, ...rest.map((note) => h("li", {}, ...line(note))))),
+  ).hidden = false;
 }
 
 /** @param {string} view */
@@ -62,7 +73,7 @@ function showViews() {
     () => state.view,
     () => {
       const view = VIEWS.find((view) => view.key === state.view);
-      if (!view) return void open("timeline");
+      if (!view) return adjust({ view: "timeline" });
       tabs.forEach((tab, at) => (tab.ariaCurrent = VIEWS[at] === view ? "page" : null));
       tooltip(null);
       fill(byId("main"), (view.element ??= view.make()));

@@ -46,8 +46,10 @@ export function minimap() {
 
   draggable(canvas, ({ offsetX: anchor }) => {
     const [left, right, width] = [xOf(state.from), xOf(state.to), state.to - state.from];
-    const isNear = (/** @type {number} */ edge) => right - left > 4 * HANDLE_PIXELS && Math.abs(anchor - edge) < HANDLE_PIXELS;
-    const isInside = anchor > left - HANDLE_PIXELS && anchor < right + HANDLE_PIXELS && right - left < canvas.clientWidth * 0.95;
+    const isNear = (/** @type {number} */ edge) =>
+      right - left > 4 * HANDLE_PIXELS && Math.abs(anchor - edge) < HANDLE_PIXELS;
+    const isInside =
+      anchor > left - HANDLE_PIXELS && anchor < right + HANDLE_PIXELS && right - left < canvas.clientWidth * 0.95;
     /** @type {(x: number) => number[]} */
     const ends = isNear(left)
       ? (x) => [left + x, right]
@@ -60,6 +62,11 @@ export function minimap() {
     };
   });
   canvas.addEventListener("dblclick", () => jump(all));
-  const caption = h("div", { class: "caption" }, h("span", {}, "Whole recording"), h("small", {}, time(outline.to - outline.from)));
+  const caption = h(
+    "div",
+    { class: "caption" },
+    h("span", {}, "Whole recording"),
+    h("small", {}, time(outline.to - outline.from)),
+  );
   return h("div", { class: "strip" }, caption, canvas);
 }

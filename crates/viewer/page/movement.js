@@ -20,7 +20,11 @@ const MOST_DEVICES = 64;
 /** @param {Mover} device @param {number[]} edges */
 function chart({ name, lane, columns, bytes: moved }, edges) {
   const directions = [...inLegendOrder(Object.keys(moved)), ...("copy" in moved ? ["copy"] : [])];
-  const canvas = h("canvas", { class: "movement", role: "img", "aria-label": `Bandwidth and overlap over time on ${name}` });
+  const canvas = h("canvas", {
+    class: "movement",
+    role: "img",
+    "aria-label": `Bandwidth and overlap over time on ${name}`,
+  });
   const lengths = columns.busy.map((_, at) => edges[at + 1] - edges[at]);
   const rates = directions.map((direction) => moved[direction].map((amount, at) => (amount / lengths[at]) * 1e9));
   const hidden = columns.copy.map((ns, at) => (ns ?? 0) - (columns.exposed_copy[at] ?? 0));
@@ -38,7 +42,11 @@ function chart({ name, lane, columns, bytes: moved }, edges) {
       if (x < width - 70) pen.fillText(text, x + 4, height - 10);
     }
     let base = 0;
-    const row = (/** @type {string[]} */ [title, remark], /** @type {number} */ tall, /** @type {[string, number[]][]} */ layers) => {
+    const row = (
+      /** @type {string[]} */ [title, remark],
+      /** @type {number} */ tall,
+      /** @type {[string, number[]][]} */ layers,
+    ) => {
       base += tall + GAP;
       for (const [colour, shares] of layers) {
         pen.fillStyle = colour;
@@ -56,24 +64,38 @@ function chart({ name, lane, columns, bytes: moved }, edges) {
     };
     for (const [at, direction] of directions.entries()) {
       const peak = most(rates[at]);
-      row([kindName(direction), `up to ${rate(peak)}`], CHART, [[look({ kind: direction }).fill, rates[at].map((it) => it / peak)]]);
+      row([kindName(direction), `up to ${rate(peak)}`], CHART, [
+        [look({ kind: direction }).fill, rates[at].map((it) => it / peak)],
+      ]);
     }
     const shares = (/** @type {(?number)[]} */ figures) => figures.map((ns, at) => (ns ?? 0) / lengths[at]);
     const copying = total(columns.copy);
     const busiest = most(shares(columns.copy));
     const scaled = (/** @type {(?number)[]} */ figures) => shares(figures).map((share) => share / busiest);
-    row(["Copying", `up to ${percent(busiest, 1)}; ${percent(sum(hidden), copying)} hidden`], BAND, [[look({ kind: "stall" }).fill, scaled(columns.copy)], [look({ kind: "sync_call" }).fill, scaled(hidden)]]);
-    row(["Computing", `${percent(total(columns.compute), span.to - span.from)} of the time`], BAND, [[look({ kind: "kernel" }).fill, shares(columns.compute)]]);
+    row(["Copying", `up to ${percent(busiest, 1)}; ${percent(sum(hidden), copying)} hidden`], BAND, [
+      [look({ kind: "stall" }).fill, scaled(columns.copy)],
+      [look({ kind: "sync_call" }).fill, scaled(hidden)],
+    ]);
+    row(["Computing", `${percent(total(columns.compute), span.to - span.from)} of the time`], BAND, [
+      [look({ kind: "kernel" }).fill, shares(columns.compute)],
+    ]);
   });
 
-  const columnAt = (/** @type {MouseEvent} */ event) => clamp(Math.floor((event.offsetX - CAPTIONS) / each()), 0, lengths.length - 1);
+  const columnAt = (/** @type {MouseEvent} */ event) =>
+    clamp(Math.floor((event.offsetX - CAPTIONS) / each()), 0, lengths.length - 1);
   hoverable(canvas, (event) => {
     const at = columnAt(event);
-    const lines = directions.map((kind, row) => moved[kind][at] > 0 && h("div", {}, swatch({ kind }), h("b", {}, rate(rates[row][at])), `${bytes(moved[kind][at])} ${kindName(kind)}`));
+    const lines = directions.map(
+      (kind, row) =>
+        moved[kind][at] > 0 &&
+        h("div", {}, swatch({ kind }), h("b", {}, rate(rates[row][at])), `${bytes(moved[kind][at])} ${kindName(kind)}`),
+    );
     const shares = `Copying ${percent(columns.copy[at], lengths[at])}, computing ${percent(columns.compute[at], lengths[at])}`;
     return [...lines, h("small", {}, `${shares} of ${time(lengths[at])} from ${instant(edges[at], lengths[at] / 10)}`)];
   });
-  canvas.addEventListener("click", (event) => goToSpan({ from: edges[columnAt(event)], to: edges[columnAt(event) + 1] }, lane));
+  canvas.addEventListener("click", (event) =>
+    goToSpan({ from: edges[columnAt(event)], to: edges[columnAt(event) + 1] }, lane),
+  );
   return h("section", { class: "card" }, h("h3", {}, name), canvas);
 }
 
@@ -83,19 +105,30 @@ function bySize(devices) {
   const rows = new Map();
   for (const { direction, digits, copies } of devices.flatMap((device) => device.sizes)) {
     const known = rows.get(direction + digits)?.copies ?? { count: 0, bytes: 0, total_ns: 0 };
-    const both = { count: known.count + copies.count, bytes: known.bytes + copies.bytes, total_ns: known.total_ns + copies.total_ns };
+    const both = {
+      count: known.count + copies.count,
+      bytes: known.bytes + copies.bytes,
+      total_ns: known.total_ns + copies.total_ns,
+    };
     rows.set(direction + digits, { direction, digits, copies: both });
   }
   const round = (/** @type {number} */ digits) => bytes(10 ** digits).replace(/\.0+/, "");
   return table({
     title: "By size",
     rows: [...rows.values()].sort((a, b) => b.copies.total_ns - a.copies.total_ns),
-    name: (row) => ({ text: `${kindName(row.direction)}, ${round(row.digits)} to ${round(row.digits + 1)}`, kind: row.direction }),
+    name: (row) => ({
+      text: `${kindName(row.direction)}, ${round(row.digits)} to ${round(row.digits + 1)}`,
+      kind: row.direction,
+    }),
     columns: [
       { title: "Count", value: (row) => row.copies.count, text: count },
       { title: "Total", value: (row) => row.copies.total_ns, text: time, hasBars: true },
       { title: "Bytes", value: (row) => row.copies.bytes, text: bytes },
-      { title: "Bandwidth", value: ({ copies }) => (copies.total_ns ? (copies.bytes / copies.total_ns) * 1e9 : null), text: rate },
+      {
+        title: "Bandwidth",
+        value: ({ copies }) => (copies.total_ns ? (copies.bytes / copies.total_ns) * 1e9 : null),
+        text: rate,
+      },
     ],
   });
 }
@@ -104,18 +137,54 @@ export const movement = () =>
   scopedView("movement", "Following the copies…", async (signal) => {
     const { span } = scope();
     /** @type {[Movement, Report]} */
-    const [{ edges, devices }, report] = await Promise.all([ask("movement", { ...span, columns: COLUMNS }, signal), span ? ask("report", span, signal) : wholeReport()]);
+    const [{ edges, devices }, report] = await Promise.all([
+      ask("movement", { ...span, columns: COLUMNS }, signal),
+      span ? ask("report", span, signal) : wholeReport(),
+    ]);
     if (devices.length === 0) {
-      return { body: [empty("No timed copies here", "This view needs copies with the device's times, as OpenCL, CUDA, OpenMP and profilers' traces give them."), transfers(report, { ...span })] };
+      return {
+        body: [
+          empty(
+            "No timed copies here",
+            "This view needs copies with the device's times, as OpenCL, CUDA, OpenMP and profilers' traces give them.",
+          ),
+          transfers(report, { ...span }),
+        ],
+      };
     }
     const all = (/** @type {"copy" | "exposed_copy"} */ key) => total(devices.flatMap((device) => device.columns[key]));
     const [copying, exposed] = [all("copy"), all("exposed_copy")];
     const tiles = [
-      ...report.transfers.map((it) => tile(kindName(it.direction), bytes(it.bytes), `at ${rate(it.bytes_per_second)} while copying`)),
-      tile("Hidden behind compute", percent(copying == null || exposed == null ? null : copying - exposed, copying), `${time(exposed)} of ${time(copying)} was not`),
+      ...report.transfers.map((it) =>
+        tile(kindName(it.direction), bytes(it.bytes), `at ${rate(it.bytes_per_second)} while copying`),
+      ),
+      tile(
+        "Hidden behind compute",
+        percent(copying == null || exposed == null ? null : copying - exposed, copying),
+        `${time(exposed)} of ${time(copying)} was not`,
+      ),
     ];
-    const key = h("p", { class: "verdict" }, `A bar is the mean over ${time(edges[1] - edges[0])}, and leads to the timeline. Copying is `, swatch({ kind: "stall" }), "exposed or ", swatch({ kind: "sync_call" }), "hidden behind kernels.");
-    const rest = devices.length > MOST_DEVICES && h("p", { class: "verdict" }, `The figures cover ${count(devices.length - MOST_DEVICES)} more devices.`);
+    const key = h(
+      "p",
+      { class: "verdict" },
+      `A bar is the mean over ${time(edges[1] - edges[0])}, and leads to the timeline. Copying is `,
+      swatch({ kind: "stall" }),
+      "exposed or ",
+      swatch({ kind: "sync_call" }),
+      "hidden behind kernels.",
+    );
+    const rest =
+      devices.length > MOST_DEVICES &&
+      h("p", { class: "verdict" }, `The figures cover ${count(devices.length - MOST_DEVICES)} more devices.`);
     const charts = devices.slice(0, MOST_DEVICES).map((device) => chart(device, edges));
-    return { body: [h("div", { class: "tiles" }, ...tiles), key, ...charts.slice(0, 2), h("div", { class: "cards" }, transfers(report, { ...span }), bySize(devices)), ...charts.slice(2), rest] };
+    return {
+      body: [
+        h("div", { class: "tiles" }, ...tiles),
+        key,
+        ...charts.slice(0, 2),
+        h("div", { class: "cards" }, transfers(report, { ...span }), bySize(devices)),
+        ...charts.slice(2),
+        rest,
+      ],
+    };
   });

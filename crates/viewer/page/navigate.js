@@ -71,7 +71,10 @@ export async function go(route, query, isStep = false) {
 
 /** @param {Case} one */
 export function goToCase({ start_ns: start, cost_ns: cost, pid, rank }) {
-  if (start == null) return ask("longest", { kind: "kernel", rank }).then((found) => reveal(found, { view: everything(outline.filled) }));
+  if (start == null)
+    return ask("longest", { kind: "kernel", rank }).then((found) =>
+      reveal(found, { view: everything(outline.filled) }),
+    );
   const rows = layout().rows;
   const group = rows.find((row) => row.track?.pid === pid)?.group;
   const y = rows.find((row) => row.group === group)?.top ?? 0;
@@ -80,7 +83,14 @@ export function goToCase({ start_ns: start, cost_ns: cost, pid, rank }) {
 
 /** @param {Span} span @param {number} lane */
 export function goToSpan(span, lane) {
-  jump({ view: "timeline", event: "", span, at: null, ...around(span.from, span.to - span.from, 1.5), ...scrolledTo(lane) });
+  jump({
+    view: "timeline",
+    event: "",
+    span,
+    at: null,
+    ...around(span.from, span.to - span.from, 1.5),
+    ...scrolledTo(lane),
+  });
 }
 
 /** @param {number} factor @param {number} fixed The time that stays where it is. */

@@ -82,7 +82,12 @@ function paintLane({ pen, width }, tile, top, height, kinds) {
     label.width ??= pen.measureText(its.text).width;
     const fitting = Math.floor((its.text.length * (to - from - 8)) / label.width);
     [pen.fillStyle, pen.globalAlpha] = isDimmed ? [theme.faint, 1] : [its.ink, 1];
-    const text = fitting >= its.text.length ? its.text : fitting < 8 ? its.text.slice(0, fitting) : `${its.text.slice(0, fitting - 2)}…`;
+    const text =
+      fitting >= its.text.length
+        ? its.text
+        : fitting < 8
+          ? its.text.slice(0, fitting)
+          : `${its.text.slice(0, fitting - 2)}…`;
     pen.fillText(text, Math.max(from, 0) + 4, top + tall / 2 + 0.5, to - from - 6);
   }
   if (right > left) flush();
@@ -93,7 +98,8 @@ function paintLane({ pen, width }, tile, top, height, kinds) {
 function paintCounter({ pen, width }, { entries, from, shift }, counter, top, height) {
   const [floor, ceiling] = [Math.min(0, counter.least), Math.max(0, counter.most)];
   const x = (/** @type {number} */ place) => clamp(xOf(from + place * 2 ** shift, width), -2, width + 2);
-  const y = (/** @type {number} */ value) => top + height - 2 - ((value - floor) / (ceiling - floor || 1)) * (height - 7);
+  const y = (/** @type {number} */ value) =>
+    top + height - 2 - ((value - floor) / (ceiling - floor || 1)) * (height - 7);
   if (entries.length === 0 || counter.until < state.from) return;
   const line = new Path2D();
   let last = y(entries[4]);
@@ -143,7 +149,10 @@ function paintArrow({ pen, width }, call, work) {
   const [x1, y1] = [to.left - 1, to.top + to.height / 2];
   const bend = clamp((x1 - x0) / 2, 24, 160);
   const curve = new Path2D(`M${x0} ${y0}C${x0} ${y0 + (y1 - y0) * 0.7} ${x1 - bend} ${y1} ${x1 - 5} ${y1}`);
-  for (const [colour, thickness] of /** @type {const} */ ([[theme.paper, 3.5], [theme.ink, 1.25]])) {
+  for (const [colour, thickness] of /** @type {const} */ ([
+    [theme.paper, 3.5],
+    [theme.ink, 1.25],
+  ])) {
     [pen.strokeStyle, pen.lineWidth] = [colour, thickness];
     pen.stroke(curve);
   }

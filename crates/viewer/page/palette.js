@@ -48,7 +48,10 @@ export const inLegendOrder = (kinds) => Object.keys(KINDS).filter((kind) => kind
 export function look({ kind: given, text = "", caveat }) {
   const kind = caveat === "failed" ? "failed" : known(given);
   const [name, hue, saturation, base, spread = 0] = KINDS[kind];
-  const hash = [...text].reduce((all, character) => Math.imul(all ^ character.charCodeAt(0), 16777619) >>> 0, 2166136261);
+  const hash = [...text].reduce(
+    (all, character) => Math.imul(all ^ character.charCodeAt(0), 16777619) >>> 0,
+    2166136261,
+  );
   const [first, second] = [8, 16].map((shift) => (text ? (((hash >>> shift) % 256) / 127.5 - 1) * spread : 0));
   const lightness = base + first - (theme.isDark ? (base > 65 ? 9 : base < 45 ? -3 : 0) : 0);
   const sign = /^[▼▲◆◇✕]/.test(name) ? name.slice(0, 2) : "";

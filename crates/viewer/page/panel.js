@@ -21,11 +21,20 @@ function fieldList(title, fields) {
 function arrows(event) {
   const ends = event.cause ? [event.cause] : event.effects.slice(0, LISTED_ARROWS);
   const links = ends.map((end) =>
-    button({ class: "chip" }, () => follow(event, end), swatch(end), h("span", {}, look(end).text), h("b", {}, time(end.duration))),
+    button(
+      { class: "chip" },
+      () => follow(event, end),
+      swatch(end),
+      h("span", {}, look(end).text),
+      h("b", {}, time(end.duration)),
+    ),
   );
   const title = event.cause ? "Caused by" : `Leads to${event.effect_count > 1 ? ` ${count(event.effect_count)}` : ""}`;
   const key = h("kbd", {}, event.cause ? "[" : "]");
-  return ends.length > 0 && h("section", { class: "fields arrows" }, h("h3", {}, title, key), h("div", { class: "chips" }, ...links));
+  return (
+    ends.length > 0 &&
+    h("section", { class: "fields arrows" }, h("h3", {}, title, key), h("div", { class: "chips" }, ...links))
+  );
 }
 
 /** @param {Details} event */
@@ -34,9 +43,17 @@ function ofEvent(event) {
   const hasLength = event.kind !== "mark" && event.caveat !== "no duration";
   const exact = `${event.caveat === "unfinished" ? "at least " : ""}${time(event.duration)} (${count(event.duration)} ns)`;
   /** @type {[string, string][]} */
-  const times = [["Start", instant(event.start)], ["Duration", hasLength ? exact : "-"]];
+  const times = [
+    ["Start", instant(event.start)],
+    ["Duration", hasLength ? exact : "-"],
+  ];
   const whole = event.name !== event.text && fieldList("Whole name", [["", event.name]]);
-  return [fieldList("Event", [...times, ...facts.fields]), arrows(event), ...others.map((it) => fieldList(it.title, it.fields)), whole];
+  return [
+    fieldList("Event", [...times, ...facts.fields]),
+    arrows(event),
+    ...others.map((it) => fieldList(it.title, it.fields)),
+    whole,
+  ];
 }
 
 /** @param {Details} frame @param {AbortSignal} signal */
@@ -47,19 +64,27 @@ async function ofFrame(frame, signal) {
   const { verdict, evidence, median_ns: median, growth_ns: more, gpu_ns: gpu } = report.comparison;
   const figures = `${growth(more)} against the median frame's ${time(median)}. GPU time: ${gpu == null ? "not measured" : time(gpu)}.`;
   const why = verdict && evidence && h("b", {}, `${blame(verdict, evidence)}. `);
-  return [h("p", { class: why ? "verdict slow" : "verdict" }, why, figures), ...growths(report.comparison, spanOf(frame))];
+  return [
+    h("p", { class: why ? "verdict slow" : "verdict" }, why, figures),
+    ...growths(report.comparison, spanOf(frame)),
+  ];
 }
 
 /** @param {Span} span @param {AbortSignal} signal */
 async function ofSpan(span, signal) {
   const tables = totals(await ask("report", span, signal), span).filter(Boolean);
-  const rule = tables.length > 0 ? "An event counts, whole, in the span in which it starts." : "Nothing starts in this span.";
+  const rule =
+    tables.length > 0 ? "An event counts, whole, in the span in which it starts." : "Nothing starts in this span.";
   return [...tables, h("p", { class: "verdict" }, rule)];
 }
 
 async function ofNothing() {
   const report = await wholeReport();
-  return [...slowFrames(report, true), ...report.findings.map(findingCard), ...totals(report, {}).filter(Boolean).slice(0, 2)];
+  return [
+    ...slowFrames(report, true),
+    ...report.findings.map(findingCard),
+    ...totals(report, {}).filter(Boolean).slice(0, 2),
+  ];
 }
 
 /** @param {Span} span @param {boolean} hasViews */
@@ -76,28 +101,57 @@ export function panel(legend) {
   const [heading, body] = [h("div", { id: "heading" }), h("div", { id: "details", class: "cards" })];
   const label = { "aria-label": "Height of the details", "aria-orientation": "horizontal" };
   const handle = h("div", { id: "handle", role: "separator", tabindex: "0", ...label });
-  const element = h("aside", { id: "panel", "aria-label": "Details" }, handle, h("div", { class: "bar" }, heading, legend), body);
+  const element = h(
+    "aside",
+    { id: "panel", "aria-label": "Details" },
+    handle,
+    h("div", { class: "bar" }, heading, legend),
+    body,
+  );
   const resize = (/** @type {number} */ height) => (element.style.height = `${clamp(height, 38, innerHeight - 220)}px`);
   draggable(handle, () => {
     const height = element.offsetHeight;
     return { move: (_, y) => resize(height - y) };
   });
-  handle.addEventListener("keydown", ({ key }) => resize(element.offsetHeight + ({ ArrowUp: 40, ArrowDown: -40 }[key] ?? 0)));
+  handle.addEventListener("keydown", ({ key }) =>
+    resize(element.offsetHeight + ({ ArrowUp: 40, ArrowDown: -40 }[key] ?? 0)),
+  );
 
   const show = () => {
     const [event, span] = [details, state.span];
     body.scrollTop = 0;
     if (span) {
-      fill(heading, h("h2", {}, `Span of ${time(span.to - span.from)}`), h("small", {}, `from ${instant(span.from)}`), ...actions(span, true));
+      fill(
+        heading,
+        h("h2", {}, `Span of ${time(span.to - span.from)}`),
+        h("small", {}, `from ${instant(span.from)}`),
+        ...actions(span, true),
+      );
       load(body, "Adding up the span…", (signal) => ofSpan(span, signal));
     } else if (event) {
-      const kind = [event.kind !== "frame" && kindName(event.kind), event.kind === "frame" && time(event.duration)].find(Boolean);
+      const kind = [
+        event.kind !== "frame" && kindName(event.kind),
+        event.kind === "frame" && time(event.duration),
+      ].find(Boolean);
       const caveat = event.caveat && h("span", { class: "caveat" }, event.caveat);
       const title = h("h2", { title: event.name }, look(event).text);
-      fill(heading, swatch(event), title, h("small", {}, kind), caveat, ...actions(spanOf(event), event.kind === "frame"));
-      load(body, "Comparing with the median frame…", async (signal) => (event.kind === "frame" ? ofFrame(event, signal) : ofEvent(event)));
+      fill(
+        heading,
+        swatch(event),
+        title,
+        h("small", {}, kind),
+        caveat,
+        ...actions(spanOf(event), event.kind === "frame"),
+      );
+      load(body, "Comparing with the median frame…", async (signal) =>
+        event.kind === "frame" ? ofFrame(event, signal) : ofEvent(event),
+      );
     } else {
-      fill(heading, h("h2", {}, "Where to look"), h("small", {}, "Click an event, or drag on the ruler for a span's statistics"));
+      fill(
+        heading,
+        h("h2", {}, "Where to look"),
+        h("small", {}, "Click an event, or drag on the ruler for a span's statistics"),
+      );
       load(body, "Looking for what is wasted…", ofNothing);
     }
   };

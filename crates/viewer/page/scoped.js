@@ -14,13 +14,25 @@ import { instant, time } from "./units.js";
  * @param {(signal: AbortSignal) => Promise<{controls?: Child[], body: Child[]}>} make
  */
 export function scopedView(view, waiting, make) {
-  const [chosen, options, body] = [h("div", { class: "scope" }), h("div", { class: "options" }), h("div", { class: "body" })];
+  const [chosen, options, body] = [
+    h("div", { class: "scope" }),
+    h("div", { class: "options" }),
+    h("div", { class: "body" }),
+  ];
   const show = () => {
     const { frame, span } = scope();
     const length = span && time(span.to - span.from);
-    const text = frame ? `${frame.text}, ${length}` : span ? `Span of ${length} from ${instant(span.from, (span.to - span.from) / 100)}` : "Whole recording";
+    const text = frame
+      ? `${frame.text}, ${length}`
+      : span
+        ? `Span of ${length} from ${instant(span.from, (span.to - span.from) / 100)}`
+        : "Whole recording";
     const clear = button({ class: "chip" }, () => jump({ span: null, event: "" }), "Show the whole recording");
-    fill(chosen, h("h2", {}, text), span ? clear : h("small", {}, "Select a frame or a span on the timeline to narrow this"));
+    fill(
+      chosen,
+      h("h2", {}, text),
+      span ? clear : h("small", {}, "Select a frame or a span on the timeline to narrow this"),
+    );
     load(body, waiting, async (signal) => {
       const made = await make(signal);
       const focused = options.querySelector(":focus")?.getAttribute("data-key");

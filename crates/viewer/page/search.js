@@ -10,7 +10,13 @@ import { count, plural } from "./units.js";
 
 /** @param {HTMLElement} place */
 export function search(place) {
-  const input = h("input", { type: "search", placeholder: "Search names   /", "aria-label": "Search names", spellcheck: "false", maxlength: "500" });
+  const input = h("input", {
+    type: "search",
+    placeholder: "Search names   /",
+    "aria-label": "Search names",
+    spellcheck: "false",
+    maxlength: "500",
+  });
   const [total, list] = [h("output"), h("div", { class: "suggestions" })];
   let latest = "";
 

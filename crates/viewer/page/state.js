@@ -70,14 +70,20 @@ export function withinLimits({ from, to }) {
 function parse(hash) {
   const fields = new URLSearchParams(hash.slice(1));
   const text = (/** @type {string} */ key) => fields.get(key) ?? "";
-  const number = (/** @type {string} */ digits) => (digits && Math.abs(Number(digits)) < 2 ** 63 ? Number(digits) : null);
-  const span = (/** @type {(?number)[]} */ [from, to]) => (from != null && to != null && from < to ? { from, to } : null);
+  const number = (/** @type {string} */ digits) =>
+    digits && Math.abs(Number(digits)) < 2 ** 63 ? Number(digits) : null;
+  const span = (/** @type {(?number)[]} */ [from, to]) =>
+    from != null && to != null && from < to ? { from, to } : null;
   return {
     view: text("view") || "timeline",
     ...withinLimits(span([text("from"), text("to")].map(number)) ?? everything(outline.filled)),
     y: number(text("y")) ?? 0,
     event: text("event"),
-    span: span(text("span").split("_").map((end) => number(end.split(".")[0]))),
+    span: span(
+      text("span")
+        .split("_")
+        .map((end) => number(end.split(".")[0])),
+    ),
     at: number(text("at")),
     search: text("search"),
     toggled: text("toggled"),

@@ -58,7 +58,11 @@ export function table({ title, rows, name, columns, go, length = rows.length }) 
       order = rows.toSorted((a, b) => sign * ((value?.(a) ?? -Infinity) - (value?.(b) ?? -Infinity) || 0));
       show();
     };
-    const heading = h("th", { scope: "col", class: value ? "figure" : "words" }, value ? button({}, sort, title) : title);
+    const heading = h(
+      "th",
+      { scope: "col", class: value ? "figure" : "words" },
+      value ? button({}, sort, title) : title,
+    );
     return heading;
   });
   const rest = () => {
@@ -66,7 +70,11 @@ export function table({ title, rows, name, columns, go, length = rows.length }) 
     more.replaceWith(length > rows.length ? h("small", {}, `gpuscope report --all has all ${count(length)}`) : "");
     show();
   };
-  const more = button({ class: "more" }, rest, length > rows.length ? `Show the first ${count(rows.length)}` : `Show all ${count(length)}`);
+  const more = button(
+    { class: "more" },
+    rest,
+    length > rows.length ? `Show the first ${count(rows.length)}` : `Show all ${count(length)}`,
+  );
   const head = h("thead", {}, h("tr", {}, h("th", { scope: "col" }, title), ...headings));
   return h("section", { class: "table" }, h("table", { "aria-label": title }, head, show()), !isWhole && more);
 }

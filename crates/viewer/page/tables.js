@@ -58,13 +58,35 @@ export function totals(report, within) {
   const { lengths = {}, cpu } = report;
   /** @type {Column<import("./types.js").Use & {busy_is_upper_bound?: boolean}>[]} */
   const use = [
-    { title: "Busy", value: (row) => row.busy_ns, text: (ns, row) => (row.busy_is_upper_bound ? "≤ " : "") + time(ns), hasBars: true },
+    {
+      title: "Busy",
+      value: (row) => row.busy_ns,
+      text: (ns, row) => (row.busy_is_upper_bound ? "≤ " : "") + time(ns),
+      hasBars: true,
+    },
     { title: "Idle", value: (row) => row.idle_ns, text: time },
-    { title: "Share", value: (row) => row.span_ns && (row.busy_ns ?? 0) / row.span_ns, text: (_, row) => percent(row.busy_ns, row.span_ns) },
+    {
+      title: "Share",
+      value: (row) => row.span_ns && (row.busy_ns ?? 0) / row.span_ns,
+      text: (_, row) => percent(row.busy_ns, row.span_ns),
+    },
   ];
   return [
-    table({ title: "Kernels", rows: report.kernels, length: lengths.kernels, name: named(), columns: TIMES, go: longest("kernel", within) }),
-    table({ title: "GPU work", rows: report.gpu_work, name: ofWork, columns: TIMES, go: (row) => longest(row.kind, within)(row) }),
+    table({
+      title: "Kernels",
+      rows: report.kernels,
+      length: lengths.kernels,
+      name: named(),
+      columns: TIMES,
+      go: longest("kernel", within),
+    }),
+    table({
+      title: "GPU work",
+      rows: report.gpu_work,
+      name: ofWork,
+      columns: TIMES,
+      go: (row) => longest(row.kind, within)(row),
+    }),
     table({
       title: "Calls",
       rows: report.calls,
@@ -74,7 +96,14 @@ export function totals(report, within) {
       go: longest("call", within),
     }),
     transfers(report, within),
-    table({ title: "Ranges", rows: report.ranges, length: lengths.ranges, name: (row) => ({ text: row.label + (row.on === "gpu" ? " (on the device)" : "") }), columns: TIMES, go: (row) => longest(row.on === "gpu" ? "device_range" : "host_range", within)(row) }),
+    table({
+      title: "Ranges",
+      rows: report.ranges,
+      length: lengths.ranges,
+      name: (row) => ({ text: row.label + (row.on === "gpu" ? " (on the device)" : "") }),
+      columns: TIMES,
+      go: (row) => longest(row.on === "gpu" ? "device_range" : "host_range", within)(row),
+    }),
     table({
       title: "CPU functions",
       rows: cpu.functions,
@@ -86,7 +115,13 @@ export function totals(report, within) {
       ],
       go: longest("function", within),
     }),
-    table({ title: "Other work", rows: report.other_work, name: ofWork, columns: MOVED, go: (row) => longest(row.kind, within)({}) }),
+    table({
+      title: "Other work",
+      rows: report.other_work,
+      name: ofWork,
+      columns: MOVED,
+      go: (row) => longest(row.kind, within)({}),
+    }),
     table({
       title: "Kernel's jobs",
       rows: report.jobs,
@@ -104,7 +139,9 @@ export function totals(report, within) {
     table({
       title: "Ranks",
       rows: report.ranks.length > 1 ? report.ranks : [],
-      name: (row) => ({ text: `Rank ${row.rank}${row.host ? ` on ${row.host}` : ""}${row.straggler ? ", the straggler" : ""}` }),
+      name: (row) => ({
+        text: `Rank ${row.rank}${row.host ? ` on ${row.host}` : ""}${row.straggler ? ", the straggler" : ""}`,
+      }),
       columns: [{ title: "Kernels", value: (row) => row.kernels, text: count }, ...use],
       go: (row) => go("longest", { kind: "work", rank: row.rank, ...within }),
     }),
@@ -115,7 +152,9 @@ export function totals(report, within) {
 export function blame(verdict, evidence) {
   const call = `${evidence.call ?? "calls"} ${growth(evidence.call_ns)}`;
   const code = evidence.function && `${evidence.function} ${growth(evidence.function_ns ?? evidence.outside_calls_ns)}`;
-  const own = (code ?? `outside calls ${growth(evidence.outside_calls_ns)}`) + (evidence.caller ? `, from ${evidence.caller}` : "");
+  const own =
+    (code ?? `outside calls ${growth(evidence.outside_calls_ns)}`) +
+    (evidence.caller ? `, from ${evidence.caller}` : "");
   /** @type {Record<string, string>} */
   const words = {
     cpu: `CPU: ${own}${evidence.cause === "not_running" ? ", mostly not running" : ""}`,
@@ -129,27 +168,39 @@ export function blame(verdict, evidence) {
 
 /** @param {Report} report @param {boolean} isForHitches */
 export function slowFrames(report, isForHitches) {
-  return report.frames.filter(({ hitches }) => hitches.length > 0 === isForHitches).map(({ hitches, slowest, pid, process }) => {
-    /** @type {(OneFrame & Partial<Hitch>)[]} */
-    const rows = [...hitches, ...slowest.filter((frame) => !hitches.some((hitch) => hitch.index === frame.index))];
-    return table({
-      title: report.frames.length > 1 ? `Slow frames of ${process ?? "pid"} ${pid}` : "Slow frames",
-      rows,
-      name: (row) => ({ text: `Frame ${row.index}` }),
-      columns: [
-        { title: "Time", value: (row) => row.duration_ns, text: time, hasBars: true },
-        { title: "GPU", value: (row) => row.gpu_ns, text: time },
-        { title: "Why", text: (_, { verdict, evidence }) => (verdict && evidence ? blame(verdict, evidence) : "Like the frames around it") },
-      ],
-      go: (row) => go("frame", { index: row.index, pid }),
+  return report.frames
+    .filter(({ hitches }) => hitches.length > 0 === isForHitches)
+    .map(({ hitches, slowest, pid, process }) => {
+      /** @type {(OneFrame & Partial<Hitch>)[]} */
+      const rows = [...hitches, ...slowest.filter((frame) => !hitches.some((hitch) => hitch.index === frame.index))];
+      return table({
+        title: report.frames.length > 1 ? `Slow frames of ${process ?? "pid"} ${pid}` : "Slow frames",
+        rows,
+        name: (row) => ({ text: `Frame ${row.index}` }),
+        columns: [
+          { title: "Time", value: (row) => row.duration_ns, text: time, hasBars: true },
+          { title: "GPU", value: (row) => row.gpu_ns, text: time },
+          {
+            title: "Why",
+            text: (_, { verdict, evidence }) =>
+              verdict && evidence ? blame(verdict, evidence) : "Like the frames around it",
+          },
+        ],
+        go: (row) => go("frame", { index: row.index, pid }),
+      });
     });
-  });
 }
 
 /** @param {Comparison} comparison @param {Within} within */
 export function growths({ functions, calls, gpu_work: work }, within) {
   return [
-    table({ title: "Functions", rows: functions.filter((row) => row.count + row.median_count > 0), name: named("function"), columns: GROWTH, go: longest("function", within) }),
+    table({
+      title: "Functions",
+      rows: functions.filter((row) => row.count + row.median_count > 0),
+      name: named("function"),
+      columns: GROWTH,
+      go: longest("function", within),
+    }),
     table({ title: "Calls", rows: calls, name: named(), columns: GROWTH, go: longest("call", within) }),
     table({ title: "GPU work", rows: work, name: ofWork, columns: GROWTH }),
   ];
@@ -163,6 +214,19 @@ export function findingCard({ kind, cost_ns: cost, message, advice, site, worst 
     const when = one.start_ns == null ? one.what : `at ${instant(one.start_ns, Math.abs(one.start_ns) / 1000)}`;
     return button({ class: "chip", title: one.what }, () => goToCase(one), h("b", {}, time(one.cost_ns)), when);
   });
-  const heading = h("h3", {}, h("span", {}, kind.replaceAll("_", " ")), h("b", {}, `costs ${time(cost)}`), where && h("code", {}, where));
-  return h("article", { class: "finding" }, heading, h("p", {}, `${message}.`), h("p", { class: "advice" }, advice), h("div", { class: "chips" }, ...cases));
+  const heading = h(
+    "h3",
+    {},
+    h("span", {}, kind.replaceAll("_", " ")),
+    h("b", {}, `costs ${time(cost)}`),
+    where && h("code", {}, where),
+  );
+  return h(
+    "article",
+    { class: "finding" },
+    heading,
+    h("p", {}, `${message}.`),
+    h("p", { class: "advice" }, advice),
+    h("div", { class: "chips" }, ...cases),
+  );
 }

@@ -36,14 +36,22 @@ export function terrain({ rows, span, describe, choose }) {
 
   const repaint = painter(canvas, () => {
     const { pen, width, height } = surface(canvas);
-    const [sin, cos, up, away] = [Math.sin(angles.turn), Math.cos(angles.turn), Math.cos(angles.tilt), Math.sin(angles.tilt)];
+    const [sin, cos, up, away] = [
+      Math.sin(angles.turn),
+      Math.cos(angles.turn),
+      Math.cos(angles.tilt),
+      Math.sin(angles.tilt),
+    ];
     const across = LENGTH * Math.abs(cos) + depth * Math.abs(sin);
     const down = (LENGTH * Math.abs(sin) + depth * Math.abs(cos)) * away + HEIGHT * up;
     const scale = Math.max(1, Math.min((width - 260) / across, (height - 80) / down));
     /** @type {(column: number, row: number, share: number) => Point} */
     const project = (column, row, share) => {
       const [x, y] = [(column / columns - 0.5) * LENGTH, (row / rows.length - 0.5) * depth];
-      return [width / 2 + (x * cos + y * sin) * scale, height / 2 + ((y * cos - x * sin) * away - (share - 0.5) * HEIGHT * up) * scale];
+      return [
+        width / 2 + (x * cos + y * sin) * scale,
+        height / 2 + ((y * cos - x * sin) * away - (share - 0.5) * HEIGHT * up) * scale,
+      ];
     };
     const trace = (/** @type {Point[]} */ corners) => {
       pen.beginPath();
@@ -57,11 +65,16 @@ export function terrain({ rows, span, describe, choose }) {
     pen.fill();
     [pen.strokeStyle, pen.fillStyle] = [theme.line, theme.faint];
     for (const share of [0, 0.5, 1]) {
-      const ends = [project(farColumn, nearRow, share), project(farColumn, farRow, share), project(nearColumn, farRow, share)];
+      const ends = [
+        project(farColumn, nearRow, share),
+        project(farColumn, farRow, share),
+        project(nearColumn, farRow, share),
+      ];
       trace(ends);
       pen.stroke();
       pen.textAlign = ends[0][0] < width / 2 ? "right" : "left";
-      if (share > 0 && up > 0.3) pen.fillText(`${share * 100}%`, ends[0][0] + (ends[0][0] < width / 2 ? -6 : 6), ends[0][1]);
+      if (share > 0 && up > 0.3)
+        pen.fillText(`${share * 100}%`, ends[0][0] + (ends[0][0] < width / 2 ? -6 : 6), ends[0][1]);
     }
 
     faces = [];
@@ -72,7 +85,12 @@ export function terrain({ rows, span, describe, choose }) {
       const [share, excess] = [rows[row].shares[column], rows[row].excesses[column]];
       const [back, front] = farRow ? [row + 1 - gap, row + gap] : [row + gap, row + 1 - gap];
       const [far, near] = farColumn ? [column + 1, column] : [column, column + 1];
-      const top = [project(far, back, share), project(near, back, share), project(near, front, share), project(far, front, share)];
+      const top = [
+        project(far, back, share),
+        project(near, back, share),
+        project(near, front, share),
+        project(far, front, share),
+      ];
       const next = Math.min(share, rows[row].shares[column + near - far] ?? 0);
       /** @type {[number, Point[] | false][]} */
       const sides = [
@@ -115,10 +133,14 @@ export function terrain({ rows, span, describe, choose }) {
     Object.assign(angles, { turn, tilt: clamp(tilt, 0.05, Math.PI / 2) });
     repaint();
   };
-  const under = (/** @type {MouseEvent} */ event) => faces.findLast((face) => encloses(face.corners, event.offsetX, event.offsetY));
+  const under = (/** @type {MouseEvent} */ event) =>
+    faces.findLast((face) => encloses(face.corners, event.offsetX, event.offsetY));
   draggable(canvas, (down) => {
     const [{ turn, tilt }, face] = [angles, under(down)];
-    return { move: (x, y) => turnTo(turn + x / 200, tilt + y / 200), click: () => face && choose(face.row, face.column) };
+    return {
+      move: (x, y) => turnTo(turn + x / 200, tilt + y / 200),
+      click: () => face && choose(face.row, face.column),
+    };
   });
   hoverable(canvas, (event) => {
     const face = under(event);

@@ -20,7 +20,8 @@ export const tiles = new Map();
 let isAsking = false;
 
 /** A bucket is about a pixel. @param {import("./types.js").Span} span @param {number} pixels */
-export const shiftFor = ({ from, to }, pixels) => Math.max(0, Math.round(Math.log2((to - from) / Math.min(pixels, 7000))));
+export const shiftFor = ({ from, to }, pixels) =>
+  Math.max(0, Math.round(Math.log2((to - from) / Math.min(pixels, 7000))));
 
 /**
  * Asks for what is missing, one question at a time. Says whether all is there.
@@ -28,11 +29,15 @@ export const shiftFor = ({ from, to }, pixels) => Math.max(0, Math.round(Math.lo
  */
 export function want(keys, span, pixels, arrived) {
   const shift = shiftFor(span, pixels);
-  const fits = (/** @type {Tile | undefined} */ tile) => tile?.shift === shift && tile.from <= span.from && tile.to >= span.to;
+  const fits = (/** @type {Tile | undefined} */ tile) =>
+    tile?.shift === shift && tile.from <= span.from && tile.to >= span.to;
   const missing = keys.filter((key) => !fits(tiles.get(key))).slice(0, MOST_ROWS);
   if (missing.length > 0 && !isAsking) {
     const [margin, bucket] = [(span.to - span.from) * MARGIN, 2 ** shift];
-    const [from, to] = [Math.floor((span.from - margin) / bucket) * bucket, Math.ceil((span.to + margin) / bucket) * bucket];
+    const [from, to] = [
+      Math.floor((span.from - margin) / bucket) * bucket,
+      Math.ceil((span.to + margin) / bucket) * bucket,
+    ];
     if (tiles.size > 2 * MOST_ROWS) [...tiles.keys()].forEach((key) => keys.includes(key) || tiles.delete(key));
     isAsking = true;
     fetchTiles(missing, from, to, shift)

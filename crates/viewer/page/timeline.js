@@ -19,7 +19,13 @@ import { clamp, count, instant, reading, ticks, time } from "./units.js";
 const SLACK = 3;
 
 const label = "Tracks. W and S zoom, A and D pan, and the arrow keys move between events. Press ? for all keys.";
-const canvas = h("canvas", { id: "tracks", tabindex: "0", role: "application", "aria-label": label, "aria-busy": "true" });
+const canvas = h("canvas", {
+  id: "tracks",
+  tabindex: "0",
+  role: "application",
+  "aria-label": label,
+  "aria-busy": "true",
+});
 const ruler = h("canvas", { id: "ruler", "aria-hidden": "true", title: "Drag to select a span" });
 const names = h("div", { id: "names" });
 const scroller = h("div", { id: "scroller" }, names, canvas);
@@ -85,7 +91,10 @@ function showNames() {
     const attributes = { class: `name ${track?.kind ?? "group"}`, title, "data-key": key };
     const parts = [h("span", {}, name), detail && h("small", {}, detail)];
     const fold = () => adjust({ toggled: toggle(state.toggled, key) });
-    const row = isOpen == null ? h("div", attributes, ...parts) : button({ ...attributes, "aria-expanded": String(isOpen) }, fold, ...parts);
+    const row =
+      isOpen == null
+        ? h("div", attributes, ...parts)
+        : button({ ...attributes, "aria-expanded": String(isOpen) }, fold, ...parts);
     row.style.height = `${height}px`;
     return row;
   });
@@ -180,7 +189,10 @@ export function timeline() {
   canvas.addEventListener("pointermove", (event) => (pointer = event.offsetX / canvas.clientWidth));
   canvas.addEventListener("pointerleave", () => (pointer = null));
   canvas.addEventListener("dblclick", () => details && adjust(around(details.start, details.duration)));
-  scroller.addEventListener("scroll", () => Math.abs(scroller.scrollTop - state.y) >= 1 && adjust({ y: Math.round(scroller.scrollTop) }));
+  scroller.addEventListener(
+    "scroll",
+    () => Math.abs(scroller.scrollTop - state.y) >= 1 && adjust({ y: Math.round(scroller.scrollTop) }),
+  );
   listenToKeys(() => pointer);
   const renameRows = whenNew(() => state.toggled, showNames);
   onChange(renameRows);

@@ -33,7 +33,8 @@ export const rate = (figure) => (figure == null ? UNKNOWN : `${bytes(figure)}/s`
 /** @param {Figure} figure */
 export const count = (figure) => figure?.toLocaleString("en-US", { maximumFractionDigits: 1 }) ?? UNKNOWN;
 /** @param {number} figure @param {string} noun */
-export const plural = (figure, noun) => `${count(figure)} ${noun}${figure === 1 ? "" : /(s|ch)$/.test(noun) ? "es" : "s"}`;
+export const plural = (figure, noun) =>
+  `${count(figure)} ${noun}${figure === 1 ? "" : /(s|ch)$/.test(noun) ? "es" : "s"}`;
 
 /** Never rounds to all or nothing. @param {Figure} part @param {Figure} whole */
 export function percent(part, whole) {

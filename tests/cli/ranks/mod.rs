@@ -1,7 +1,7 @@
 //! Several files read as one job.
 
 mod folders;
-mod stragglers;
+pub mod stragglers;
 
 use serde_json::{Value, json};
 

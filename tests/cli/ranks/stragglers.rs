@@ -12,7 +12,7 @@ const MS: u64 = 1_000_000;
 const STEPS: u64 = 10;
 
 /// `work` gives a rank's work in a step. With `has_hosts`, each rank has a host and a clock of its own.
-fn write_job(ranks: u32, has_hosts: bool, work: impl Fn(u32, u64) -> Vec<(WorkKind, u64, u64)>) -> Sandbox {
+pub fn write_job(ranks: u32, has_hosts: bool, work: impl Fn(u32, u64) -> Vec<(WorkKind, u64, u64)>) -> Sandbox {
     let sandbox = Sandbox::new();
     for rank in 0..ranks {
         let mut writer = Writer::new(File::create(sandbox.path(&format!("{rank}.scope"))).unwrap()).unwrap();

@@ -1,5 +1,6 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
+mod crowded;
 mod export;
 mod findings;
 mod gl;
@@ -10,6 +11,7 @@ mod offload;
 mod rig;
 mod sampling;
 mod turns;
+mod view;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -52,6 +54,7 @@ enum Part {
     Findings,
     Import,
     Export,
+    View,
 }
 
 enum Target {
@@ -99,6 +102,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Export) {
         export::measure(&rig, options.rounds, &mut row)?;
+    }
+    if wants(Part::View) {
+        view::measure(root, &rig, options.rounds, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

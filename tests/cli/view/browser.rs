@@ -1,0 +1,82 @@
+//! Makes the recordings that the scripts in `tests/browser` look at.
+
+use gpuscope_trace::{Counter, Metric, Note, Timing, WorkKind};
+
+use super::Viewer;
+use crate::findings::script::{self, LARGE, at};
+use crate::gl;
+use crate::ranks::stragglers::write_job;
+use crate::support::*;
+
+fn browse(sandbox: &Sandbox, input: &str, script: &str) {
+    let modules =
+        std::env::var("GPUSCOPE_TEST_NODE").expect("GPUSCOPE_TEST_NODE should be set; scripts/test does that");
+    let (viewer, script) = (Viewer::spawn(sandbox, &["--no-open", input]), source(&format!("browser/{script}.js")));
+    let mut node = sandbox.command(&["node", script.to_str().unwrap(), &viewer.url, GPUSCOPE, input]);
+    let ran =
+        node.env("NODE_PATH", modules).env("HOME", sandbox.path("")).env_remove("XDG_CACHE_HOME").output().unwrap();
+    assert!(ran.status.success() && ran.stdout.ends_with(b"passed\n"), "{}", String::from_utf8_lossy(&ran.stderr));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn an_opencl_recording_is_zoomed_searched_and_followed() {
+    let (sandbox, program) = (Sandbox::new(), compile("wasteful", "wasteful", &["-g", "-lOpenCL"]));
+    sandbox.record(&[program, "duplicate_transfer", "faulty"]).succeeded();
+    browse(&sandbox, FILE, "opencl");
+}
+
+#[test]
+#[ignore = "needs Chromium, Mesa, and the right to sample"]
+fn the_slow_frame_of_an_opengl_recording_shows_its_function() {
+    let (sandbox, program) = (gl::sandbox("softpipe"), gl::program("hitches"));
+    sandbox.gpuscope(&["record", "-o", FILE, "--sample-cpu", "--", program, "60", "cpu=41", "ms=400"]).succeeded();
+    browse(&sandbox, FILE, "frames");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn two_ranks_of_pytorch_show_the_reports_figures() {
+    let Some(folder) = corpus("traces/kineto/two-ranks") else { return };
+    browse(&Sandbox::new(), folder.to_str().unwrap(), "ranks");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_straggler_among_64_ranks_stands_out_in_three_dimensions() {
+    let job = write_job(64, true, |rank, step| {
+        let computed = step * 100 + if rank == 37 { 90 } else { 55 + (u64::from(rank) * 7 + step) % 4 };
+        vec![(WorkKind::KERNEL, step * 100, computed), (WorkKind::COMMUNICATION, computed, step * 100 + 99)]
+    });
+    browse(&job, ".", "straggler");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_lone_kernel_shows_and_names_stay_text() {
+    const HTML: &str = "<img src=x onerror=alert(1)></script><b id=planted>&amp;";
+    const HALF_HOUR: u64 = 1_800_000_000;
+    let sandbox = script::record(|script| {
+        script.writer.define(&Note {
+            kind: "lost".into(),
+            message: HTML.into(),
+            lost_events: Some(3),
+            ..Note::default()
+        });
+        script.writer.define(&Metric { name: HTML.into(), unit: Some("watts".into()), ..Metric::default() });
+        for (us, real) in [(0, Some(75.5)), (HALF_HOUR, Some(20.0))] {
+            script.writer.push(&Counter { time: at(us), real, ..Counter::default() });
+        }
+        script.on_queue(2).repeat(20, |script, _| script.upload(LARGE).wait().think(5000).kernel(10).wait());
+        script.think(HALF_HOUR).on_queue(0).launch(HTML, 1).think(HALF_HOUR);
+        script.template.timing = Some(Timing::ESTIMATED);
+        script.on_queue(2).kernel(10).wait();
+    });
+    browse(&sandbox, FILE, "lone");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn loading_emptiness_and_a_lost_server_are_told() {
+    browse(&script::record(|_| {}), FILE, "states");
+}
