@@ -93,5 +93,5 @@ test(async ({ page, open, position, says, fact, shown, point, drag }) => {
   await open("Data movement");
   await says(".tile", `16.8 MBat ${printed("TRANSFER")[0][4]}`);
   await open("Flame graph");
-  await page.getByRole("button", { name: `churn, ${printed("KERNEL")[0][2]}` }).click();
+  assert.equal((await shown("Heaviest")).find(([name]) => name === "churn")[1], printed("KERNEL")[0][2]);
 });

@@ -78,7 +78,7 @@ export function goToCase({ start_ns: start, cost_ns: cost, pid, rank }) {
   const rows = layout().rows;
   const group = rows.find((row) => row.track?.pid === pid)?.group;
   const y = rows.find((row) => row.group === group)?.top ?? 0;
-  jump({ view: "timeline", event: "", span: null, at: start, y, ...around(start, Math.max(cost, 1000), 1.5) });
+  jump({ view: "timeline", event: "", span: null, at: start, y, ...around(start, Math.max(cost ?? 1e6, 1000), 1.5) });
 }
 
 /** @param {Span} span @param {number} lane */

@@ -5,7 +5,8 @@ import { ask, load, wholeReport } from "./api.js";
 import { button, draggable, fill, h } from "./dom.js";
 import { around, follow, spanOf } from "./navigate.js";
 import { kindName, look, swatch, theme } from "./palette.js";
-import { details, jump, onChange, state, whenNew } from "./state.js";
+import { heatMap } from "./source.js";
+import { details, jump, onChange, outline, state, whenNew } from "./state.js";
 import { blame, findingCard, growths, slowFrames, totals } from "./tables.js";
 import { clamp, count, growth, instant, time } from "./units.js";
 
@@ -54,6 +55,13 @@ function ofEvent(event) {
     ...others.map((it) => fieldList(it.title, it.fields)),
     whole,
   ];
+}
+
+/** @param {Details} event @param {AbortSignal} signal */
+async function ofAny(event, signal) {
+  if (event.kind === "frame") return ofFrame(event, signal);
+  const source = event.kind === "kernel" && outline.has_profiles && (await heatMap(event, signal));
+  return source ? [h("div", { class: "facts" }, ...ofEvent(event)), source] : ofEvent(event);
 }
 
 /** @param {Details} frame @param {AbortSignal} signal */
@@ -143,9 +151,7 @@ export function panel(legend) {
         caveat,
         ...actions(spanOf(event), event.kind === "frame"),
       );
-      load(body, "Comparing with the median frame…", async (signal) =>
-        event.kind === "frame" ? ofFrame(event, signal) : ofEvent(event),
-      );
+      load(body, "Reading the recording…", (signal) => ofAny(event, signal));
     } else {
       fill(
         heading,

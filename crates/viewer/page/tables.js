@@ -81,6 +81,22 @@ export function totals(report, within) {
       go: longest("kernel", within),
     }),
     table({
+      title: "Inside kernels",
+      rows: report.kernel_profiles,
+      name: (row) => ({ text: row.label + (row.estimated ? " (estimated)" : ""), whole: row.name }),
+      columns: [
+        { title: "Launches", value: (row) => row.launches, text: count },
+        { title: "Operations", value: (row) => row.operations, text: count, hasBars: true },
+        {
+          title: "Lanes busy",
+          value: (row) => row.simd_efficiency_percent,
+          text: (share, row) => (row.simd_efficiency_is_upper_bound ? "≤ " : "") + percent(share, 100),
+        },
+        { title: "Memory", value: (row) => row.memory_bytes, text: bytes },
+      ],
+      go: longest("instrumented", within),
+    }),
+    table({
       title: "GPU work",
       rows: report.gpu_work,
       name: ofWork,
@@ -212,13 +228,18 @@ export function findingCard({ kind, cost_ns: cost, message, advice, site, worst 
   const where = [site?.function?.split("(")[0], line].filter(Boolean).join(", ");
   const cases = worst.slice(0, 4).map((one) => {
     const when = one.start_ns == null ? one.what : `at ${instant(one.start_ns, Math.abs(one.start_ns) / 1000)}`;
-    return button({ class: "chip", title: one.what }, () => goToCase(one), h("b", {}, time(one.cost_ns)), when);
+    return button(
+      { class: "chip", title: one.what },
+      () => goToCase(one),
+      one.cost_ns != null && h("b", {}, time(one.cost_ns)),
+      when,
+    );
   });
   const heading = h(
     "h3",
     {},
     h("span", {}, kind.replaceAll("_", " ")),
-    h("b", {}, `costs ${time(cost)}`),
+    cost != null && h("b", {}, `costs ${time(cost)}`),
     where && h("code", {}, where),
   );
   return h(

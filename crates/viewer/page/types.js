@@ -24,6 +24,7 @@
  * @property {number} from
  * @property {number} to
  * @property {Span} filled From the first event to the last.
+ * @property {boolean} has_profiles
  * @property {Group[]} groups
  * @property {Presenter[]} presenters
  * @property {[number, number][]} windows When recording was on.
@@ -36,7 +37,6 @@
  * @property {?Located} cause
  * @property {Located[]} effects
  * @property {number} effect_count
- * @property {?number} work
  * @typedef {Located & More} Details
  *
  * @typedef {Span & {index: number, frames: number, slowest: Located}} FrameBar
@@ -60,8 +60,8 @@
  * @typedef {{count: number, total_ns: ?number, p50_ns: ?number, p99_ns: ?number, max_ns: ?number}} Times
  * @typedef {{count: number, bytes: ?number, total_ns: ?number, bytes_per_second: ?number}} Moved
  * @typedef {{function: ?string, module: ?string, file: ?string, line: ?number}} Site
- * @typedef {{start_ns: ?number, cost_ns: number, what: string, pid: ?number, rank: ?number}} Case
- * @typedef {{kind: string, cost_ns: number, message: string, advice: string, site: ?Site, worst: Case[]}} Finding
+ * @typedef {{start_ns: ?number, cost_ns: ?number, what: string, pid: ?number, rank: ?number}} Case
+ * @typedef {{kind: string, cost_ns: ?number, message: string, advice: string, site: ?Site, worst: Case[]}} Finding
  * @typedef {{cause: ?string, call: ?string, call_ns: ?number, gpu_ns: ?number, outside_calls_ns: ?number}} Causes
  * @typedef {Causes & {function: ?string, function_ns: ?number, caller: ?string}} Evidence
  * @typedef {{index: number, start_ns: number, duration_ns: number, gpu_ns: ?number}} OneFrame
@@ -89,6 +89,29 @@
  * @property {(Named & Growth)[]} calls
  * @property {(Partial<Named> & Growth & {kind: string})[]} gpu_work
  *
+ * @typedef {object} Counted
+ * @property {?number} operations
+ * @property {?number} active_lanes
+ * @property {?number} issued_lanes
+ * @property {?number} simd_efficiency_percent
+ * @property {?number} divergent_branches
+ * @property {?number} memory_bytes
+ * @property {?{fixed: number, irregular: number, fixed_bytes: ?number}} strides
+ * @typedef {{loops: {entries: number, trips: number}[], regions: {cycles: number}[]}} Sites
+ * @typedef {Counted & Sites & {file_index: number, line: number, text: ?string, count: ?number}} ProfileLine
+ *
+ * @typedef {object} Instrumented
+ * @property {number} launches
+ * @property {boolean} estimated
+ * @property {?("source" | "ir" | "mixed")} level
+ * @property {{name: string, estimated: boolean}[]} tools
+ * @property {?number} simd_width
+ * @property {boolean} simd_width_assumed
+ * @property {boolean} simd_efficiency_is_upper_bound
+ * @property {?number} cycles
+ * @property {?Counted} unplaced
+ * @typedef {Counted & Instrumented & {files: {name: string, text: ?string}[], lines: ProfileLine[]}} Profile
+ *
  * @typedef {object} Report
  * @property {?string[]} command
  * @property {?number} elapsed_ns
@@ -105,6 +128,7 @@
  * @property {Frames[]} frames
  * @property {?Comparison} comparison
  * @property {{samples: ?number, functions: (Named & {self_samples: number, total_samples: number})[]}} cpu
+ * @property {(Named & Counted & Instrumented)[]} kernel_profiles
  * @property {Finding[]} findings
  * @property {Record<string, number>} [lengths] Of the tables that were cut short.
  */

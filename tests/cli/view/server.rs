@@ -100,7 +100,7 @@ fn no_question_makes_it_fail() {
     };
     for sandbox in [small(), extremes, script::record(|_| {})] {
         let viewer = Viewer::start(&sandbox, FILE);
-        for route in "outline draw frames frame pick step event matches next longest report flame busy movement"
+        for route in "outline draw frames frame pick step event matches next longest report flame busy movement source"
             .split(' ')
         {
             for _ in 0..25 {
@@ -109,7 +109,7 @@ fn no_question_makes_it_fail() {
                 let found: serde_json::Value = serde_json::from_slice(&found.body).unwrap_or_default();
                 let id = found["id"].as_str().unwrap_or("0.0.0");
                 let mut query = format!("text=&kind=work&id={id}&{}={id}", choose(&["frame", "unused"]));
-                for key in ["back", "samples", "difference", "by_rank"] {
+                for key in ["all", "back", "samples", "difference", "by_rank"] {
                     query += &format!("&{key}={}", choose(&["true", "false"]));
                 }
                 for (keys, options) in

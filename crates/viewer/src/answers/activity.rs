@@ -31,7 +31,7 @@ struct Question {
 #[derive(Default, Serialize)]
 struct Columns {
     busy: Vec<u64>,
-    /// These are absent where only groups of commands were timed.
+    /// These are absent where only groups of commands were timed, or where instrumentation slowed any.
     compute: Vec<Option<u64>>,
     copy: Vec<Option<u64>>,
     /// Copies outside compute and communication.
@@ -88,10 +88,12 @@ impl Axis {
                 if count % UNSETTLED == 0 {
                     sweep.settle(start);
                 }
-                sweep.add([(
-                    start..slice.end(),
-                    if layer == Some(Layer::COMMAND) { Activity::of(kind) } else { Activity::Unknown },
-                )]);
+                let activity = match layer {
+                    _ if slice.name.is_instrumented() => Activity::Instrumented,
+                    Some(Layer::COMMAND) => Activity::of(kind),
+                    _ => Activity::Unknown,
+                };
+                sweep.add([(start..slice.end(), activity)]);
                 see(&slice);
             }
             sweep.settle(edge);
@@ -105,6 +107,11 @@ impl Axis {
             columns.compute.push(compute);
             columns.copy.push(copy);
             columns.exposed_copy.push(exposed);
+        }
+        if columns.compute.contains(&None) {
+            [&mut columns.compute, &mut columns.copy, &mut columns.exposed_copy]
+                .into_iter()
+                .for_each(|it| it.fill(None));
         }
         columns
     }

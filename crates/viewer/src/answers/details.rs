@@ -25,8 +25,6 @@ struct Details {
     /// The work that it caused.
     effects: Vec<Located>,
     effect_count: usize,
-    /// The id of its row of `work`.
-    work: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -86,7 +84,6 @@ pub fn answer(recording: &Recording, query: &str) -> Answer {
         cause: None,
         effects: Vec::new(),
         effect_count: 0,
-        work: None,
     };
     details.fact("Process", outline::process(names, place).map(|process| labels::process(names, process.id)));
     match place {
@@ -118,7 +115,7 @@ pub fn answer(recording: &Recording, query: &str) -> Answer {
     json(&details)
 }
 
-fn row<T: Event>(Recording { reader, .. }: &Recording, slice: &Slice) -> Option<T> {
+pub fn row<T: Event>(Recording { reader, .. }: &Recording, slice: &Slice) -> Option<T> {
     let (block, row) = slice.block_and_row();
     reader.rows(&reader.blocks()[block]).into_iter().nth(row)
 }
@@ -161,7 +158,6 @@ fn of_work(recording: &Recording, work: &Work, details: &mut Details) {
     let call = work.call.and_then(|id| naming(recording, id, |call: &Call| Some(call.id)).next());
     details.cause =
         call.and_then(|(source, call)| locate(recording, (call.start?, Place::Thread(call.thread), source)));
-    details.work = Some(work.id);
 }
 
 /// The rows that name a call, each with its source.

@@ -88,7 +88,8 @@ impl Tree<'_> {
     fn named(&mut self, parent: usize, name: Name) -> usize {
         self.by_name.get(&(parent, name)).copied().unwrap_or_else(|| {
             let label = self.recording.label(name);
-            let node = self.child(parent, label.text, &label.kind);
+            let text = if name.is_instrumented() { labels::instrumented(&label.text) } else { label.text };
+            let node = self.child(parent, text, &label.kind);
             *self.by_name.entry((parent, name)).or_insert(node)
         })
     }

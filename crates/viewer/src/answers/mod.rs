@@ -9,6 +9,7 @@ mod locate;
 mod outline;
 mod report;
 mod search;
+mod source;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -37,8 +38,13 @@ const QUICK: &[(&str, Route)] = &[
     ("next", search::next),
     ("longest", search::longest),
 ];
-const SLOW: &[(&str, Route)] =
-    &[("report", report::answer), ("flame", flame::answer), ("busy", activity::busy), ("movement", activity::movement)];
+const SLOW: &[(&str, Route)] = &[
+    ("report", report::answer),
+    ("flame", flame::answer),
+    ("source", source::answer),
+    ("busy", activity::busy),
+    ("movement", activity::movement),
+];
 
 /// With whether it is slow.
 pub fn find(route: &str) -> Option<(Route, bool)> {

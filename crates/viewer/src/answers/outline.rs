@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use gpuscope_analysis::split::Activity;
 use gpuscope_analysis::units::plural;
 use gpuscope_analysis::{Names, Note, labels, notes};
-use gpuscope_trace::{Layer, Process};
+use gpuscope_trace::{KernelLine, Layer, Process};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -47,6 +47,7 @@ pub fn answer(recording: &Recording, _: &str) -> Answer {
         "filled": {"from": selection.relative(filled.start), "to": selection.relative(filled.end)},
         "from": selection.relative(*index.extent.start()),
         "to": selection.relative(*index.extent.end()),
+        "has_profiles": recording.reader.blocks_of::<KernelLine>().next().is_some(),
         "groups": Vec::from_iter(groups),
         "presenters": presenters(recording),
         "windows": Vec::from_iter(windows),

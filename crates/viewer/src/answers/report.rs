@@ -34,6 +34,9 @@ pub fn answer(recording: &Recording, query: &str) -> Answer {
         false => serde_json::to_value(filtered(recording, &filter)?),
     }
     .expect("a report is JSON");
+    for profile in report["kernel_profiles"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        profile.retain(|key, _| key != "files" && key != "lines");
+    }
     abridge(&mut report);
     json(&report)
 }

@@ -94,7 +94,7 @@ pub fn next(recording: &Recording, query: &str) -> Answer {
 
 #[derive(Deserialize)]
 struct Longest {
-    /// `call`, `work`, `host_range` or `device_range`, or a kind as in a label.
+    /// `call`, `work`, `instrumented`, `host_range` or `device_range`, or a kind as in a label.
     kind: String,
     /// Whole, or as in a label.
     name: Option<String>,
@@ -111,6 +111,7 @@ pub fn longest(recording: &Recording, query: &str) -> Answer {
     let (wanted, Recording { names, index, .. }) = (parse::<Longest>(query)?, recording);
     let is_of_kind = |name: Name| match (&*wanted.kind, name.what()) {
         ("call", What::Call) | ("work", What::Work(..)) | ("host_range" | "device_range", What::Range) => true,
+        ("instrumented", _) => name.is_instrumented(),
         ("kernel", What::Work(kind, _)) => kind.is_kernel(),
         _ => name.kind(names) == wanted.kind,
     };

@@ -92,6 +92,10 @@ impl Name {
         CAVEATS[(self.0 >> 5) as usize % CAVEATS.len()]
     }
 
+    pub fn is_instrumented(self) -> bool {
+        self.caveat() == CAVEATS[Caveat::Instrumented as usize]
+    }
+
     pub fn text<'a>(self, names: &Names<'a>) -> Cow<'a, str> {
         let (id, optional) = (self.id() as u32, self.id().checked_sub(1).map(|id| id as u32));
         match self.what() {
@@ -101,7 +105,7 @@ impl Name {
             What::Frame => format!("Frame {}", self.id()).into(),
             What::Function => optional.map_or("[unknown]".into(), |id| names.stacks.name(FunctionId(id))),
             What::Work(kind, direction) => {
-                labels::work(names, &Work { kind, direction, name: optional, ..Work::default() }).into()
+                labels::work(names, &Work { kind, direction, name: optional, ..Work::default() })
             }
         }
     }
