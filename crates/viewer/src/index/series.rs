@@ -177,8 +177,8 @@ mod tests {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             (state >> 24) % limit
         };
-        let slice = |source| {
-            let scale = if below(500) == 0 { 1 << 30 } else { 1 << (source / 1000 % 5 * 3) };
+        let slice = |source: u64| {
+            let scale = if below(500) == 0 { 1 << 30 } else { 1u64 << (source / 1000 % 5 * 3) };
             let slice = Slice { start: now + below(scale), duration: below(scale), source, ..Slice::default() };
             now = slice.end();
             slice
