@@ -1,98 +1,16 @@
 // Draws the tracks, and what lies over them.
 
 /** @import {Located, Track} from "./types.js" */
-/** @import {KeptLabel, Tile} from "./tiles.js" */
+/** @import {Surface} from "./lane.js" */
+/** @import {Tile} from "./tiles.js" */
+import { paintLane, xOf } from "./lane.js";
 import { layout } from "./layout.js";
-import { look, theme } from "./palette.js";
+import { theme } from "./palette.js";
 import { details, outline, state } from "./state.js";
-import { BUSY, COUNT, END, LABEL, START, STRIDE, entryAt, tiles } from "./tiles.js";
+import { START, STRIDE, tiles } from "./tiles.js";
 import { clamp, reading, ticks } from "./units.js";
 
-/** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Surface */
-
 export const TICK_PIXELS = 130;
-/** However little of its pixel a slice fills, it is this strong. */
-const FAINTEST = 0.64;
-
-/** @param {number} time @param {number} width */
-export const xOf = (time, width) => ((time - state.from) / (state.to - state.from)) * width;
-
-/** @param {KeptLabel} label */
-export function lookOf(label) {
-  if (!label.look || label.isDark !== theme.isDark) [label.look, label.isDark] = [look(label), theme.isDark];
-  return label.look;
-}
-
-/** @type {?CanvasPattern} */
-let stripes = null;
-
-/** @param {CanvasRenderingContext2D} pen */
-function hatching(pen) {
-  if (stripes) return stripes;
-  const tile = new OffscreenCanvas(6, 6);
-  const its = /** @type {OffscreenCanvasRenderingContext2D} */ (tile.getContext("2d"));
-  its.fillStyle = "rgb(255 255 255 / 0.35)";
-  for (let at = 0; at < 6; at++) its.fillRect(5 - at, at, 1.5, 1);
-  return (stripes = /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat")));
-}
-
-/** @param {Surface} surface @param {Tile} tile @param {number} top @param {number} height @param {Set<string>} kinds */
-function paintLane({ pen, width }, tile, top, height, kinds) {
-  const { entries, labels } = tile;
-  const [origin, scale] = [xOf(tile.from, width), (2 ** tile.shift * width) / (state.to - state.from)];
-  const [search, dot] = [state.search.toLowerCase(), 1 / devicePixelRatio];
-  const tall = height > 4 ? height - 1 : height;
-  // Neighbours that look alike are filled as one.
-  let [left, right, fill, alpha] = [0, 0, "", 0];
-  const flush = () => {
-    [pen.fillStyle, pen.globalAlpha] = [fill, alpha];
-    pen.fillRect(left, top, right - left, tall);
-    left = right;
-  };
-  for (let at = Math.max(0, entryAt(tile, state.from)); at < entries.length; at += STRIDE) {
-    const [start, end] = [origin + entries[at + START] * scale, origin + entries[at + END] * scale];
-    if (start > width) break;
-    if (end < 0) continue;
-    const label = labels[entries[at + LABEL]];
-    const its = lookOf(label);
-    const isWide = end - start >= 4;
-    const from = Math.max(-1, Math.floor(start / dot) * dot);
-    const to = Math.min(width + 1, Math.max(from + 1, Math.round(end / dot) * dot - (isWide ? 1 : 0)));
-    const share = entries[at + COUNT] > 1 && !isWide ? entries[at + BUSY] / 2 ** tile.shift : 1;
-    const isDimmed = search !== "" && !label.text.toLowerCase().includes(search);
-    const strength = isDimmed ? 0.18 : FAINTEST + ((1 - FAINTEST) * Math.round(Math.min(1, share) * 3)) / 3;
-    kinds.add(its.kind);
-    const colour = isWide ? its.fill : its.thin;
-    if (colour !== fill || strength !== alpha || from > right + 0.5) {
-      if (right > left) flush();
-      [left, fill, alpha] = [from, colour, strength];
-    }
-    right = to;
-    if (label.kind === "mark") {
-      flush();
-      pen.fill(new Path2D(`M${from - 4} ${top}h9l-4.5 7z`));
-    }
-    if (!isWide) continue;
-    flush();
-    if (its.isHatched) {
-      pen.fillStyle = hatching(pen);
-      pen.fillRect(from, top, to - from, tall);
-    }
-    if (to - from < 28 || height < 12) continue;
-    label.width ??= pen.measureText(its.text).width;
-    const fitting = Math.floor((its.text.length * (to - from - 8)) / label.width);
-    [pen.fillStyle, pen.globalAlpha] = isDimmed ? [theme.faint, 1] : [its.ink, 1];
-    const text =
-      fitting >= its.text.length
-        ? its.text
-        : fitting < 8
-          ? its.text.slice(0, fitting)
-          : `${its.text.slice(0, fitting - 2)}…`;
-    pen.fillText(text, Math.max(from, 0) + 4, top + tall / 2 + 0.5, to - from - 6);
-  }
-  if (right > left) flush();
-  pen.globalAlpha = 1;
-}
 
 /** @param {Surface} surface @param {Tile} tile @param {NonNullable<Track["counter"]>} counter @param {number} top @param {number} height */
 function paintCounter({ pen, width }, { entries, from, shift }, counter, top, height) {

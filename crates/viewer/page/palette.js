@@ -56,7 +56,7 @@ export function look({ kind: given, text = "", caveat }) {
   const lightness = base + first - (theme.isDark ? (base > 65 ? 9 : base < 45 ? -3 : 0) : 0);
   const sign = /^[▼▲◆◇✕]/.test(name) ? name.slice(0, 2) : "";
   const colour = (/** @type {number} */ light) =>
-    `hsl(${hue + second * 1.2} ${saturation - (theme.isDark && base > 65 ? 10 : 0)}% ${light}%)`;
+    `hsl(${hue + second * 1.2 + (base < 65 ? spread * 0.7 : 0)} ${saturation - (theme.isDark && base > 65 ? 10 : 0)}% ${light}%)`;
   return {
     fill: colour(lightness),
     // A pale hair would be lost on white.

@@ -4,10 +4,11 @@
 import { ask } from "./api.js";
 import { button, draggable, empty, fill, h, hoverable, painter, surface, tooltip } from "./dom.js";
 import { listenToKeys } from "./keys.js";
+import { lookOf, xOf } from "./lane.js";
 import { layout, toggle } from "./layout.js";
 import { minimap } from "./minimap.js";
 import { announce, around, pan, port, zoom } from "./navigate.js";
-import { TICK_PIXELS, lookOf, paintTracks, xOf } from "./paint.js";
+import { TICK_PIXELS, paintTracks } from "./paint.js";
 import { inLegendOrder, kindName, swatch, theme } from "./palette.js";
 import { panel } from "./panel.js";
 import { adjust, details, onChange, outline, state, whenNew } from "./state.js";

@@ -27,6 +27,18 @@ fn an_opencl_recording_is_zoomed_searched_and_followed() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
+fn an_instrumented_kernel_shows_its_source_as_a_heat_map() {
+    let sandbox = Sandbox::new();
+    let source = "kernel void sum(global int *a) {\n    int n = get_global_id(0), all = 0; // <b id=planted>\n    \
+                  for (int i = 0; i < n; i++)\n        all += a[i] * a[i] + 3;\n    a[n] = all;\n}\n";
+    sandbox.write("sum.cl", source);
+    let options = ["--instrument", "counts,memory", "--launches", "0-1", "--", program("launch_file"), "sum.cl", "sum"];
+    sandbox.gpuscope(&[&["record", "-o", FILE], &options[..], &["64", "64", "64"]].concat()).succeeded();
+    browse(&sandbox, FILE, "source");
+}
+
+#[test]
 #[ignore = "needs Chromium, Mesa, and the right to sample"]
 fn the_slow_frame_of_an_opengl_recording_shows_its_function() {
     let (sandbox, program) = (gl::sandbox("softpipe"), gl::program("hitches"));

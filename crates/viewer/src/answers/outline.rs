@@ -27,7 +27,7 @@ pub fn answer(recording: &Recording, _: &str) -> Answer {
     });
     let groups = groups.into_iter().map(|(owner, mut tracks)| {
         let calling = Vec::from_iter(tracks.iter().map(|(_, track)| track.place));
-        tracks.sort_by_key(|(_, track)| order(track.place, &calling));
+        tracks.sort_by_key(|(_, track)| order(names, track.place, &calling));
         let (name, detail) = match owner {
             Owner::Process(_, id) => {
                 let pid = names.definitions.processes.get(&id).and_then(|process| process.pid);
@@ -113,11 +113,12 @@ fn owner(names: &Names, place: Place) -> Owner {
 }
 
 /// From the CPU's stack down to the device. Threads that were only sampled, as a driver's are, come after those.
-fn order(place: Place, all: &[Place]) -> (u8, u32, u8) {
+fn order(names: &Names, place: Place, all: &[Place]) -> (u8, u32, u8) {
+    let tid = |id| names.thread(id).and_then(|thread| thread.tid).map_or(id, |tid| tid as u32);
     match place {
         Place::Frames(id) => (0, id, 0),
-        Place::Samples(id) => (if all.contains(&Place::Thread(id)) { 1 } else { 5 }, id, 0),
-        Place::Thread(id) => (1, id, 1),
+        Place::Samples(id) => (if all.contains(&Place::Thread(id)) { 1 } else { 5 }, tid(id), 0),
+        Place::Thread(id) => (1, tid(id), 1),
         Place::Loose => (1, 0, 0),
         Place::QueueRanges(id) => (2, id, 0),
         Place::Queue(id, Layer::RUNTIME | Layer::GROUP) => (2, id, 1),
