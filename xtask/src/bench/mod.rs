@@ -1,6 +1,7 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
 mod crowded;
+mod apitrace;
 mod export;
 mod findings;
 mod gl;
@@ -53,6 +54,7 @@ enum Part {
     Hashing,
     Findings,
     Import,
+    Apitrace,
     Export,
     View,
 }
@@ -99,6 +101,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Import) {
         import::measure(&rig, options, &mut row)?;
+    }
+    if wants(Part::Apitrace) {
+        apitrace::measure(&rig, options, &mut row)?;
     }
     if wants(Part::Export) {
         export::measure(&rig, options.rounds, &mut row)?;
