@@ -11,7 +11,7 @@ use super::units::{self, UNKNOWN, or_unknown, time};
 pub fn who(name: Option<&str>, pid: Option<u32>) -> String {
     match pid {
         Some(pid) => format!("{} ({pid})", name.unwrap_or("pid")),
-        None => "(unknown process)".into(),
+        None => name.unwrap_or("(unknown process)").into(),
     }
 }
 

@@ -14,6 +14,15 @@
 static void *(*mesa)(const char *name);
 #define MESA(name) ((__typeof__(&name))mesa(#name))
 
+// A game never ends by itself, and a signal would end it within a frame. So SDL is asked after $QUIT_AFTER frames.
+static void count_frame(void) {
+    static int frames;
+    const char *limit = getenv("QUIT_AFTER");
+    if (!limit || ++frames != atoi(limit)) return;
+    int (*push_event)(void *) = dlsym(RTLD_DEFAULT, "SDL_PushEvent");
+    push_event((uint32_t[16]){0x100 /* SDL_QUIT */});
+}
+
 static void save(int width, int height) {
     static const GLenum stores[] = {GL_PACK_ROW_LENGTH, GL_PACK_SKIP_ROWS, GL_PACK_SKIP_PIXELS, GL_PACK_ALIGNMENT};
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,6 +52,7 @@ static void save(int width, int height) {
     for (int y = height - 1; y >= 0; y--)
         for (int x = 0; x < width; x++) fwrite_unlocked(pixels + 4 * (y * width + x), 1, 3, file);
     fclose(file);
+    count_frame();
     pthread_mutex_unlock(&lock);
     free(pixels);
 }
