@@ -80,7 +80,7 @@ def rank_times(commands: DataFrame) -> DataFrame:
             F.struct(F.col("end_ns").alias("time"), F.lit(-1).alias("step")),
         )
     )
-    edges = commands.where(F.col("end_ns").isNotNull()).select("rank", "kind", ends)
+    edges = commands.where(F.col("end_ns").isNotNull()).select("rank", "kind", "timing", ends)
     in_order = Window.partitionBy("rank").orderBy("time")
 
     def runs(is_meant: Column) -> Column:
@@ -90,6 +90,7 @@ def rank_times(commands: DataFrame) -> DataFrame:
         "rank",
         F.coalesce(F.lead("time").over(in_order) - F.col("time"), F.lit(0)).alias("length"),
         runs(F.lit(True)).alias("busy"),
+        runs(is_instrumented()).alias("instrumented"),
         *(runs(F.col("kind").isin(kinds)).alias(activity) for activity, kinds in ACTIVITIES.items()),
     )
 
@@ -105,12 +106,14 @@ def rank_times(commands: DataFrame) -> DataFrame:
         "exposed_copy_ns": copy & ~compute & ~communication,
         "overlap_ns": (compute & communication) | (copy & (compute | communication)),
     }
-    # Work of another kind may hold any of the three.
-    is_known = time_of(compute | communication | copy) == time_of(busy)
+    instrumented_ns = time_of(F.col("instrumented"))
+    # Work of another kind may hold any of the three, and an instrumented kernel's time is not the program's.
+    is_known = (time_of(compute | communication | copy) == time_of(busy)) & (instrumented_ns == 0)
     return pieces.groupBy("rank").agg(
         F.sum("length").alias("span_ns"),
         time_of(busy).alias("busy_ns"),
         time_of(~busy).alias("idle_ns"),
+        instrumented_ns.alias("instrumented_ns"),
         *(F.when(is_known, time_of(condition)).alias(name) for name, condition in split.items()),
     )
 

@@ -4,5 +4,6 @@ mod clean_times;
 mod faults;
 mod figures;
 mod made;
+mod real;
 mod representative;
 mod routes;

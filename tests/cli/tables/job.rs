@@ -52,7 +52,7 @@ fn play(writer: &mut Writer<File>, rank: u32, step: u64, first: u64) {
     let mut grid = ValueWriter::default();
     grid.key(5).value(&Value::Uint(64));
     let timing = Some(match step {
-        7 => Timing::INSTRUMENTED,
+        7 if rank == 0 => Timing::INSTRUMENTED,
         9 => Timing::HOST,
         _ => Timing::DEVICE,
     });
