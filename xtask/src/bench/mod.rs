@@ -9,6 +9,7 @@ mod hashing;
 mod import;
 mod lttng;
 mod offload;
+mod profiles;
 mod rig;
 mod sampling;
 mod turns;
@@ -53,6 +54,7 @@ enum Part {
     Offload,
     Hashing,
     Findings,
+    Profiles,
     Import,
     Apitrace,
     Export,
@@ -98,6 +100,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Findings) {
         findings::measure(&rig, options.rounds, &mut row)?;
+    }
+    if wants(Part::Profiles) {
+        profiles::measure(&rig, options.rounds, &mut row)?;
     }
     if wants(Part::Import) {
         import::measure(&rig, options, &mut row)?;
