@@ -12,8 +12,15 @@ pub struct Source<'a> {
     pub selection: &'a Selection,
     pub names: Names<'a>,
     owners: FxHashMap<Of, Owner<'a>>,
-    launches: OnceLock<FxHashMap<u64, Work>>,
+    launches: OnceLock<FxHashMap<u64, Launch>>,
     sites: OnceLock<FxHashMap<u32, Site>>,
+}
+
+/// What rows of `kernel_lines` take from their row of `work`. One is held for each instrumented launch.
+pub struct Launch {
+    pub queue: u32,
+    pub name: Option<u32>,
+    pub is_selected: bool,
 }
 
 /// The definition through which a row belongs to a process, a device or a host.
@@ -92,13 +99,18 @@ impl<'a> Source<'a> {
     }
 
     /// The launch that rows of `kernel_lines` name. They have no time and no process of their own.
-    pub fn launch(&self, id: u64) -> Option<&Work> {
+    pub fn launch(&self, id: u64) -> Option<&Launch> {
         let reader = self.reader;
         let find = || {
             let lines = reader.blocks_of::<KernelLine>().flat_map(|block| reader.rows::<KernelLine>(block));
             let ids: FxHashSet<_> = lines.map(|line| line.work).collect();
             let work = reader.blocks_of::<Work>().flat_map(|block| reader.rows::<Work>(block));
-            work.filter(|work| ids.contains(&work.id)).map(|work| (work.id, work)).collect()
+            let launch = |work: &Work| Launch {
+                queue: work.queue,
+                name: work.name,
+                is_selected: self.selection.includes_work(work),
+            };
+            work.filter(|work| ids.contains(&work.id)).map(|work| (work.id, launch(&work))).collect()
         };
         self.launches.get_or_init(find).get(&id)
     }

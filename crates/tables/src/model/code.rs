@@ -99,7 +99,7 @@ pub fn kernel_lines() -> Table {
     Definition {
         columns: owned(columns),
         owner: |line, all| all.launch(line.work).map(|launch| Of::Queue(launch.queue)),
-        is_selected: |line, all| all.launch(line.work).is_none_or(|launch| all.selection.includes_work(launch)),
+        is_selected: |line, all| all.launch(line.work).is_none_or(|launch| launch.is_selected),
     }
     .of_events()
 }
