@@ -31,4 +31,5 @@ mod tables;
 mod trace_cmd;
 mod transparency;
 mod view;
+mod twins;
 mod vulkan;

@@ -7,6 +7,7 @@ mod findings;
 mod gl;
 mod hashing;
 mod import;
+mod instrument;
 mod lttng;
 mod offload;
 mod profiles;
@@ -53,6 +54,7 @@ enum Part {
     Gl,
     Offload,
     Hashing,
+    Instrument,
     Findings,
     Profiles,
     Import,
@@ -97,6 +99,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Hashing) {
         hashing::measure(&rig, options.rounds, &mut row)?;
+    }
+    if wants(Part::Instrument) {
+        instrument::measure(&rig, options, &mut row)?;
     }
     if wants(Part::Findings) {
         findings::measure(&rig, options.rounds, &mut row)?;
