@@ -17,6 +17,7 @@ mod kernel;
 mod lifecycle;
 mod monitor;
 mod nvtx;
+mod opencl_c;
 mod openmp;
 mod outputs;
 mod profiles;

@@ -34,6 +34,13 @@ __kernel void long_loop(__global uint *out, __global uint *in) {
     out[get_global_id(0)] = sum >> 8;
 }
 
+/* For llvmpipe, which stops a loop at 65,535 trips. Nothing uses what is loaded, so nothing is read. */
+typedef struct { char bytes[0x7000001]; } large;
+__kernel void large_loads(__global uint *out, __global uint *in) {
+    for (uint i = 0; i < in[get_global_id(0)] * 4; i++)
+        (void)*(__global large *)in;
+}
+
 uint churn(uint value, uint turns) {
     for (uint i = 0; i < turns; i++) { /* in the helper */
         value = value * value + i;

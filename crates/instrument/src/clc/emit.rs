@@ -148,8 +148,8 @@ pub fn emit(
             writer.function(program, function, index, flush);
         } else if !is_called {
             // An extension that is enabled in there stays enabled.
-            let inside =
-                source.pragmas.iter().skip_while(|(at, _)| *at <= function.span.start).take_while(|(at, _)| *at < done);
+            let from = source.pragmas.partition_point(|(at, _)| *at <= function.span.start);
+            let inside = source.pragmas[from..].iter().take_while(|(at, _)| *at < done);
             writer.pragmas(function.span.start..function.span.start + 1, false);
             for (_, pragma) in inside.filter(|(_, pragma)| pragma.starts_with("OPENCL EXTENSION")) {
                 let _ = writeln!(writer.text, "\n#pragma {pragma}");

@@ -212,8 +212,9 @@ pub fn lay_out(program: &Program, reach: &Reach, tools: Tools, device: Device) -
     // The compiler drops the counters that no figure needs.
     let (mut added, mut recorded) = (BTreeSet::new(), BTreeSet::new());
     figures.all.iter().for_each(|figure| figure.formula.needs(&mut added, &mut recorded));
-    let end = |words: &BTreeSet<u32>| words.last().map_or(0, |last| last + 1);
-    let shape = Shape { slots: end(&added).max(WORK_ITEMS + 1), record_words: end(&recorded), has_loops };
+    let record_words = recorded.last().map_or(0, |last| last + 1);
+    // Every word has a slot, used or not, so that the shape tells how much a work-item holds.
+    let shape = Shape { slots: reach.words, record_words, has_loops };
     let layout = Layout { shape, work_items: Sum::of(WORK_ITEMS), simd_width, figures: figures.all };
-    (layout, Flush { words: reach.words, shape, added, recorded, timed: tools.has(Tool::Latency) })
+    (layout, Flush { shape, added, recorded, timed: tools.has(Tool::Latency) })
 }

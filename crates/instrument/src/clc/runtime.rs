@@ -56,6 +56,14 @@ uint __gs_size(void) { return get_local_size(0) * get_local_size(1) * get_local_
 uint __gs_header(__global ulong *buffer, int at) { return ((__global uint *)buffer)[at]; }
 ";
 
+/// A CPU runs a work-group as a loop. Only if it knows that the limit stays the same does it make one copy of that loop
+/// for groups that count, and a vectorised one for the rest. Inlining would lose that knowledge.
+const LIMIT: &str = "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+__attribute__((__const__, __noinline__))
+#endif
+uint __gs_limit(__global ulong *buffer, int at) { return ((__global uint *)buffer)[at]; }
+";
+
 /// A history is a 1, and then up to 63 outcomes.
 const LANES: &str = "int __gs_way(__private ulong *history, int way) {
     if (!(*history >> 63)) *history = (*history ? *history : 1) << 1 | way;
@@ -73,7 +81,8 @@ size_t __gs_share(__private ulong *elements, __private ulong *bytes, ulong size,
 }
 ";
 
-const FUNCTIONS: [&str; 10] = ["add", "group", "index", "size", "header", "way", "address", "share", "record", "clock"];
+const FUNCTIONS: [&str; 11] =
+    ["add", "group", "index", "size", "header", "limit", "way", "address", "share", "record", "clock"];
 
 /// The body of a function that reads the device's clock.
 pub fn clock(driver: &mut Driver) -> Result<&'static str, Refusal> {
@@ -107,6 +116,7 @@ pub fn prelude(unit: usize, tools: Tools, device: Device, clock: Option<&str>) -
     }
     text += if device.atomics64 { ADD_64 } else { ADD_32 };
     text += PLACES;
+    text += LIMIT;
     text += if tools.has(Tool::Lanes) { LANES } else { "" };
     text += if tools.has(Tool::Memory) { MEMORY } else { "" };
     if let Some(body) = clock {
@@ -134,7 +144,6 @@ pub fn prelude(unit: usize, tools: Tools, device: Device, clock: Option<&str>) -
 
 /// Which of a kernel's words leave it, and how.
 pub struct Flush {
-    pub words: u32,
     pub shape: Shape,
     pub added: BTreeSet<u32>,
     pub recorded: BTreeSet<u32>,
@@ -144,7 +153,7 @@ pub struct Flush {
 impl Flush {
     pub fn prologue(&self) -> String {
         let start = if self.timed { format!("{WORDS}[{KERNEL_CYCLES}] -= {CLOCK};") } else { String::new() };
-        format!("ulong {WORDS}[{}] = {{1}}; {start}", self.words)
+        format!("ulong {WORDS}[{}] = {{1}}; {start}", self.shape.slots)
     }
 
     pub fn epilogue(&self) -> String {
@@ -155,7 +164,7 @@ impl Flush {
         let (limit, mask, stripe) = (header::GROUP_LIMIT, header::STRIPE_MASK, self.shape.stripe_words());
         let _ = writeln!(
             text,
-            "if (__gs_group() * {SPREAD}u <= __gs_header({BUFFER}, {limit})) {{\n\
+            "if (__gs_group() * {SPREAD}u <= __gs_limit({BUFFER}, {limit})) {{\n\
              __global ulong *__gs_to = {BUFFER} + {} + (__gs_group() & __gs_header({BUFFER}, {mask})) * {stripe};\n\
              if (__gs_index() == 0) __gs_add(__gs_to + {WORK_ITEMS}, __gs_size());",
             HEADER_BYTES / 8

@@ -89,12 +89,26 @@ impl Counter<'_> {
         let choice = self.remember(test);
         self.value(test);
         self.operation(at, Op::Control);
-        let taken = self.count_entries(yes, false);
+        let taken = if no.is_none() && self.is_guard(test, yes) {
+            let (word, name) = self.word(at);
+            self.wrap(&self.subject.body.statements[yes].span, "{", format!("}}else {name}++;"));
+            plus(&self.now, &Sum::of(word), -1)
+        } else {
+            self.count_entries(yes, false)
+        };
         let other = plus(&self.now, &taken, -1);
         self.site(at, Site::Branch { ways: vec![taken.clone(), other.clone()], choice });
         let end = self.block_arm(taken, yes);
         let other_end = if let Some(no) = no { self.block_arm(other, no) } else { other };
         self.now = plus(&end, &other_end, 1);
+    }
+
+    /// Like `if (i < n) { ... }` around a kernel's work. A counter that stays 0 costs no atomic, so the rare way is counted.
+    fn is_guard(&self, test: ExpressionId, yes: StatementId) -> bool {
+        let (test, yes) = (self.node(test), &self.subject.body.statements[yes]);
+        let is_bound = matches!(self.subject.parser.text(test.at), "<" | "<=" | "&&");
+        let leaves = matches!(yes.action, Action::Return(_));
+        self.subject.is_kernel && matches!(self.pace, Pace::Caller) && is_bound && !leaves
     }
 
     fn within(&mut self, continues: Option<Sum>, visit: impl FnOnce(&mut Self)) -> Enclosing {

@@ -7,6 +7,8 @@ use crate::instrument::Reason;
 use crate::opencl::driver::{self, Object, SUCCESS, forward};
 use crate::opencl::routes::Route;
 
+const DEVICE_TYPE: u32 = 0x1000;
+const DEVICE_TYPE_CPU: u64 = 1 << 1;
 const DRIVER_VERSION: u32 = 0x102d;
 const DEVICE_PROFILE: u32 = 0x102e;
 const DEVICE_VERSION: u32 = 0x102f;
@@ -111,6 +113,27 @@ pub unsafe fn simd_width(route: &Route, kernel: usize, device: usize) -> u32 {
     } else {
         0
     }
+}
+
+/// How many counters a work-group may have in all. PoCL keeps them on a thread's stack, and does not check that they fit.
+///
+/// # Safety
+///
+/// `handle` is a live device.
+pub unsafe fn counters_in_group(route: &Route, handle: usize) -> u64 {
+    /// What glibc gives a thread when there is no limit.
+    const UNLIMITED_STACK: u64 = 2 << 20;
+    // SAFETY: the caller's promise.
+    let kind = unsafe { Object::new(route, id::clGetDeviceInfo, handle) }.fixed(DEVICE_TYPE);
+    if kind.is_some_and(|kind| u64::from_ne_bytes(kind) & DEVICE_TYPE_CPU == 0) {
+        return u64::MAX;
+    }
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the output is ours.
+    unsafe { libc::getrlimit(libc::RLIMIT_STACK, &raw mut limit) };
+    let stack = if limit.rlim_cur == libc::RLIM_INFINITY { UNLIMITED_STACK } else { limit.rlim_cur };
+    // Half is left to the kernel's own variables.
+    stack / 2 / size_of::<u64>() as u64
 }
 
 /// Whether it takes SPIR-V through the core function, and not only through the extension's.

@@ -59,6 +59,7 @@ pub struct StandIn {
     device: usize,
     /// The largest work-groups that it and the program's own kernel take.
     pub group_limits: [Option<usize>; 2],
+    pub counters_in_group: u64,
 }
 
 #[allow(non_upper_case_globals)]
@@ -132,7 +133,8 @@ impl Kernel {
             let lacking = |error| format!("the rewritten program did not give the kernel ({})", status(error));
             let kernel = twin.program.kernel(route, &self.name).map_err(lacking)?;
             let group_limits = [kernel.handle, handle].map(|kernel| group_limit(route, kernel, device));
-            Ok(StandIn { kernel, twin, device, group_limits })
+            let counters_in_group = abilities::counters_in_group(route, device);
+            Ok(StandIn { kernel, twin, device, group_limits, counters_in_group })
         }
     }
 

@@ -103,7 +103,16 @@ unsafe fn prepare(call: Call, launch: Launch, kernel: &Kernel) -> Result<Option<
                     "with counters it takes work-groups of at most {limit}, and the launch has {size}"
                 ));
             }
-            let plan = stand_in.rewritten(&kernel.name)?.plan(work_items, group_size)?;
+            let rewritten = stand_in.rewritten(&kernel.name)?;
+            let counters = u64::from(rewritten.shape.slots.max(rewritten.shape.record_words));
+            let largest = group_size.unwrap_or(work_items.min(limit.unwrap_or(u64::MAX)));
+            if counters.saturating_mul(largest) > stand_in.counters_in_group {
+                return Err(format!(
+                    "its {counters} counters for each of up to {largest} work-items in a group might not fit a thread's \
+                     stack; raise `ulimit -s`, or use smaller work-groups"
+                ));
+            }
+            let plan = rewritten.plan(work_items, group_size)?;
             let (_share, bytes) = (Share::take(plan.bytes, || driver::flush(route, queue))?, plan.contents());
             let buffer = Owned::buffer(route, context, &bytes);
             let buffer =
