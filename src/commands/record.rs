@@ -9,6 +9,8 @@ use crate::print::{self, units};
 use crate::time;
 
 pub const OWN_FAILURE: u8 = 125;
+/// It is prime, so that it does not keep step with a program's timers.
+pub const SAMPLE_RATE: u32 = 997;
 pub static PROBE: &[u8] = include_bytes!(env!("GPUSCOPE_PROBE_PATH"));
 
 #[derive(clap::Args)]
@@ -57,8 +59,7 @@ pub struct Arguments {
     #[arg(long, requires = "process")]
     sample_cpu: bool,
     /// Samples in a second of a thread's CPU time
-    // The default is prime, so that it does not keep step with a program's timers.
-    #[arg(long, value_name = "HZ", default_value_t = 997, value_parser = clap::value_parser!(u32).range(1..=20_000))]
+    #[arg(long, value_name = "HZ", default_value_t = SAMPLE_RATE, value_parser = clap::value_parser!(u32).range(1..=20_000))]
     #[arg(requires = "sample_cpu")]
     sample_rate: u32,
     /// What spaces the samples [default: cycles where the machine counts them, else cpu-clock]
@@ -177,7 +178,7 @@ fn stem(pid: Option<u32>) -> OsString {
     name.map_or("system".into(), |name| name.trim_end().replace(|c| !is_plain(c), "_")).into()
 }
 
-fn tell(progress: Progress) {
+pub fn tell(progress: Progress) {
     match progress {
         Progress::Finished(path, totals) => {
             // Those were told at the start.

@@ -7,6 +7,7 @@ mod cpu;
 pub mod csv;
 mod devices;
 pub mod diff;
+mod draws;
 mod escape;
 pub mod event;
 mod findings;

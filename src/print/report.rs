@@ -10,7 +10,7 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Tr
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
 use super::{
-    Escaped, bold, columns, comparison, cpu, devices, findings, frames, named, profiles, ranks, signature, system, wrap,
+    Escaped, bold, columns, comparison, cpu, devices, draws, findings, frames, named, profiles, ranks, signature, system, wrap,
 };
 
 const SCREEN_LINES: usize = 40;
@@ -75,6 +75,8 @@ fn head(out: &mut impl Write, report: &Report, filter: &Filter, limit: Option<us
 fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Option<usize>; 3]) -> io::Result<()> {
     let [leading, limit, functions] = limits;
     findings::write(out, &report.findings, leading)?;
+    draws::draws(report).write(out, limit.map(|limit| limit.max(5)))?;
+    draws::programs(report).write(out, limit.map(|limit| limit.max(3)))?;
     report.comparison.iter().try_for_each(|one| comparison::write(out, one, filter, leading))?;
     frames::write(out, report, filter, leading)?;
     // A comparison of all that is selected has given three of the tables already, in a better order.
@@ -86,7 +88,7 @@ fn tables(out: &mut impl Write, report: &Report, filter: &Filter, limits: [Optio
         devices::split(report).write(out, limit)?;
         devices::memory(report).write(out, limit)?;
     }
-    if !is_told {
+    if !is_told && (report.draws.is_empty() || limit.is_none()) {
         frames::gpu_work(report).write(out, limit)?;
     }
     named::ranges(report).write(out, limit)?;

@@ -10,7 +10,7 @@ use crate::thread::with_producer;
 
 /// Stands for one call's work until [`settle`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(u64);
+pub struct Ticket(pub u64);
 
 /// What should be timed now: nothing, while calls are not being recorded.
 #[inline]

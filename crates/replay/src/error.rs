@@ -22,6 +22,8 @@ pub enum Error {
          libegl-mesa0 libgl1-mesa-dri"
     )]
     NoDisplay,
+    #[error("the recorder's probe is not loaded; to profile a replay, use --profile")]
+    NoProbe,
     #[error("call {call}, {function}: {fault}")]
     Call { call: u64, function: String, fault: Fault },
     #[error("it has no frame {wanted}: {}", frames(*.count))]

@@ -23,7 +23,7 @@ use std::time::Duration;
 
 use gpuscope_trace::Reader;
 
-use crate::driver::Display;
+use crate::driver::{Display, Probe};
 pub use crate::error::Error;
 use crate::player::Player;
 pub use crate::snapshots::Difference;
@@ -71,8 +71,9 @@ pub struct Outcome {
 pub struct Driver(Result<&'static Display, Error>);
 
 impl Driver {
-    pub fn load() -> Self {
-        Self(Display::open())
+    /// For a profile, this process is the command of a recorder.
+    pub fn load(is_profiled: bool) -> Self {
+        Self(is_profiled.then(|| Probe::find().ok_or(Error::NoProbe)).transpose().and_then(Display::open))
     }
 }
 
@@ -88,9 +89,7 @@ pub fn replay(
     mut tell: impl FnMut(Event),
 ) -> Result<Outcome, Error> {
     let subject = Subject::choose(reader, options.pid)?;
-    // apitrace's replayer does not heed the recorded number, and its users' snapshots are to match ours.
-    let samples = options.samples.or(subject.is_imported().then_some(1));
-    let windows = Windows::new(driver.0?, samples.map(|samples| if samples > 1 { samples.into() } else { 0 }));
+    let windows = Windows::new(driver.0?, options.samples.map(|samples| if samples > 1 { samples.into() } else { 0 }));
     let outcome = Player::new(options, &subject, &player::plans(&subject), windows, &mut tell).run();
     watch::position().clear();
     outcome

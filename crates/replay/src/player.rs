@@ -95,22 +95,35 @@ impl<'a> Player<'a> {
             self.last_frame = self.last_frame.min(self.count_frames().saturating_sub(1));
         }
         let mut kept = Vec::new();
+        self.begin_frame(0);
         self.play_from(0, 0, &mut kept)?;
         let Some((block, row, bindings)) = self.start.take().filter(|_| self.outcome.frames > 0) else { return Ok(()) };
         self.is_first_pass = false;
         for _ in 1..self.options.passes {
-            self.frame = *self.options.frames.start();
+            self.begin_frame(*self.options.frames.start());
             self.caller.windows.restore(&bindings);
             self.play_from(block, row, &mut kept)?;
         }
         Ok(())
     }
 
+    fn begin_frame(&mut self, frame: u64) {
+        self.frame = frame;
+        self.caller.frame = Some(frame).filter(|frame| self.options.frames.contains(frame));
+        self.caller.watches_windows = self.caller.frame.is_some() && self.is_first_pass && self.snapshots.are_wanted();
+    }
+
+    /// A swap that never returned ends a frame for apitrace, but not for our recorder.
+    fn has_no_effect(&self, call: &Call, plan: &Plan) -> bool {
+        let counts = || matches!(plan, Plan::Present(..)) && self.subject.is_imported();
+        call.flags.contains(CallFlags::FAILED) || call.flags.contains(CallFlags::UNFINISHED) && !counts()
+    }
+
     fn count_frames(&self) -> u64 {
         let reader = self.subject.reader;
         let ends_frame = |call: &Call| {
-            let is_present = matches!(self.plans.get(&call.function), Some(Plan::Present(..)));
-            is_present && self.subject.threads.contains(&call.thread) && !call.flags.contains(FAILED_OR_UNFINISHED)
+            let plan = self.plans.get(&call.function).filter(|plan| matches!(plan, Plan::Present(..)));
+            plan.is_some_and(|plan| self.subject.threads.contains(&call.thread) && !self.has_no_effect(call, plan))
         };
         reader.blocks_of::<Call>().flat_map(|block| reader.rows::<Call>(block)).filter(ends_frame).count() as u64
     }
@@ -155,7 +168,7 @@ impl<'a> Player<'a> {
                     position.set(call.id, Position::COPY);
                     Recorded::new(&block.arguments, row, 3).and_then(|recorded| self.caller.copy(&recorded))
                 }
-                Some(_) if call.flags.contains(FAILED_OR_UNFINISHED) => continue,
+                Some(plan) if self.has_no_effect(call, plan) => continue,
                 Some(&Plan::Window(function, operation)) => {
                     position.set(call.id, function);
                     match self.emulate(function, operation, call, block, row) {
@@ -225,8 +238,8 @@ impl<'a> Player<'a> {
     /// `next` is the block and row of the call after.
     fn end_frame(&mut self, call: &Call, surface: Option<u64>, next: (usize, usize)) -> Result<ControlFlow<()>, Error> {
         let (frame, first) = (self.frame, *self.options.frames.start());
-        self.frame += 1;
         let takes_snapshot = frame >= first && self.is_first_pass && self.snapshots.are_wanted();
+        self.begin_frame(frame + 1);
         self.caller.windows.present(call.thread);
         // Time is taken only when the device is idle. Otherwise frames are left to overlap, as they do in a program.
         if takes_snapshot || frame + 1 == first || frame == self.last_frame {
@@ -246,14 +259,7 @@ impl<'a> Player<'a> {
     }
 
     fn take_snapshot(&mut self, frame: u64, call: &Call, surface: Option<u64>) -> Result<(), Error> {
-        let windows = &mut self.caller.windows;
-        let surface = match surface {
-            Some(handle) => windows.surface(handle),
-            None => windows.enter(call.thread).map(|binding| binding.surfaces[0].clone()),
-        };
-        let surface = surface.and_then(|surface| surface.ok_or_else(|| fault!("it has no window")));
-        let image = surface.and_then(|surface| Ok((windows.read(&surface)?, surface.sizing())));
-        let (image, sizing) = match image {
+        let (image, sizing) = match self.caller.windows.read(call.thread, surface) {
             Ok(read) => read,
             Err(fault) => {
                 self.caller.remarks.push(fault!("there is no snapshot of its frame: {fault}"));
@@ -282,6 +288,3 @@ impl<'a> Player<'a> {
         Ok(())
     }
 }
-
-/// Either of them.
-const FAILED_OR_UNFINISHED: CallFlags = CallFlags(CallFlags::FAILED.0 | CallFlags::UNFINISHED.0);

@@ -97,6 +97,8 @@ pub enum Fact {
     NotInstrumented,
     /// Word: the ticks since which `--instrument` has held the thread up.
     Instrumenting,
+    /// Attributes for the next [`Fact::Timed`] of a ticket. Words: that, and numbers. Text: their keys, apart by blanks.
+    Figures = 96,
 }
 
 impl Fact {
@@ -104,7 +106,7 @@ impl Fact {
         use Fact::*;
         let general = [Thread, Command, Exit, Queue, Kernel, Region, RegionFreed, Problem, Cuda];
         let memory = [Code, Place, Site, Owner, Allocated, Retained, Released, Hashing, ContentDue, Content];
-        let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark];
+        let graphics = [Frame, Calibration, Submitted, Timed, Settled, RangeBegin, RangeEnd, Mark, Figures];
         let counts = [Instrumented, Counted, NotInstrumented, Instrumenting];
         let replay = [Argument, ArgumentPart, MadeUp, Unfaithful, Copying];
         general.into_iter().chain(memory).chain(graphics).chain(replay).chain(counts).find(|&f| f as u32 == detail)

@@ -3,6 +3,7 @@
 mod calls;
 mod counters;
 mod cpu;
+mod draws;
 mod frames;
 mod jobs;
 mod memory;
@@ -19,6 +20,7 @@ use serde::Serialize;
 pub use self::calls::{CallTotals, Failure, UnfinishedCall};
 pub use self::counters::CounterTotals;
 pub use self::cpu::{Cpu, FunctionTotals};
+pub use self::draws::{Cost, DrawTotals, ProgramTotals};
 pub use self::frames::{Against, Cause, Comparison, Evidence, FrameTotals, Growth, Hitch, OneFrame, Subject, Verdict};
 pub use self::jobs::JobTotals;
 pub use self::memory::{DeviceMemory, Slice};
@@ -62,6 +64,8 @@ pub struct Report {
     pub counters: Vec<CounterTotals>,
     pub frames: Vec<FrameTotals>,
     pub gpu_work: Vec<PassTotals>,
+    pub draws: Vec<DrawTotals>,
+    pub programs: Vec<ProgramTotals>,
     pub ranges: Vec<RangeTotals>,
     pub marks: Vec<MarkTotals>,
     pub comparison: Option<Comparison>,
@@ -109,6 +113,7 @@ impl Report {
         let device_memory = memory::summarise(reader, selection, &names);
         let counters = counters::summarise(reader, selection, &names);
         let cpu = cpu::summarise(reader, selection, &names);
+        let (draws, programs) = draws::summarise(reader, selection, &names);
         let ranges = ranges::summarise(reader, selection, &names, &slowed);
         let marks = ranges::marks(reader, selection, &names);
         let (frames, comparison) = frames::summarise(reader, selection, &names, &slowed);
@@ -163,6 +168,8 @@ impl Report {
             counters,
             frames,
             gpu_work: work.passes,
+            draws,
+            programs,
             ranges,
             marks,
             comparison,

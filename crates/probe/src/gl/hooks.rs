@@ -131,6 +131,7 @@ impl Hook {
     pub fn begin_drawing(self, call: &Call) {
         let span = if let Self::Draw(span) = self { span } else { Span::Draw };
         with_timer(|timer| timer.will_draw(span, call.plan.function.name));
+        super::replayed::will_draw();
     }
 
     /// Once the return is recorded. Gives the result that the program gets.

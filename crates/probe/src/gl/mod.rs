@@ -14,6 +14,7 @@ mod pages;
 mod plan;
 mod queries;
 mod replayable;
+mod replayed;
 mod routes;
 mod stubs;
 mod timer;

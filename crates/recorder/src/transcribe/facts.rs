@@ -127,6 +127,9 @@ impl Transcriber {
                     Timed { ticket, span, depth, name, stamps, reported: now.time, slowed: stream.slowed.take() };
                 member.spans.report(timed, &mut member.client, &mut self.devices, journal);
             }
+            (Fact::Figures, &[ticket, ref figures @ ..]) => {
+                member.spans.describe(ticket, &data.text(0)?, figures, journal)
+            }
             (Fact::Settled, &[ticket]) => member.spans.settle(ticket),
             (Fact::RangeBegin, _) => stream.ranges.begin(name()?, now),
             (Fact::RangeEnd, _) => _ = self.end_range(stream, Some(now)),

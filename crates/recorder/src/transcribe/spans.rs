@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gpuscope_ring::Span;
-use gpuscope_trace::{Layer, Range, Timing, Work, WorkKind};
+use gpuscope_trace::{Attributes, Layer, Range, Timing, Value, ValueWriter, Work, WorkKind};
 
 use super::counts::Slowed;
 use super::devices::{Client, Devices, QueueId};
@@ -20,6 +20,8 @@ struct Submission {
     entered: u64,
     /// The depth and id of each piece of work that a later one may be part of.
     enclosing: Vec<(u64, u64)>,
+    /// For the next piece.
+    attributes: Option<Attributes>,
 }
 
 pub struct Timed {
@@ -39,13 +41,17 @@ pub struct Spans(BTreeMap<u64, Submission>);
 impl Spans {
     pub fn submit(&mut self, ticket: u64, queue: QueueId, call: u64, entered: u64, journal: &mut Journal) {
         match self.0.len() < MAX_OPEN {
-            true => _ = self.0.insert(ticket, Submission { queue, call, entered, enclosing: Vec::new() }),
+            true => {
+                _ = self.0.insert(ticket, Submission { queue, call, entered, enclosing: Vec::new(), attributes: None })
+            }
             false => journal.remark(Remark::Backlog { limit: MAX_OPEN }, 1),
         }
     }
 
     pub fn report(&mut self, timed: Timed, client: &mut Client, devices: &mut Devices, journal: &mut Journal) {
-        let Some(Submission { queue, call, entered, enclosing }) = self.0.get_mut(&timed.ticket) else { return };
+        let Some(Submission { queue, call, entered, enclosing, attributes }) = self.0.get_mut(&timed.ticket) else {
+            return;
+        };
         let bounds = Bounds { entered: *entered, returned: timed.reported, reported: timed.reported };
         let placed = timed.stamps.map(|stamps| client.clock(*queue).place_span(bounds, stamps)).transpose();
         let placed = placed.map_err(|distrust| devices.distrust(*queue, distrust, journal)).ok().flatten();
@@ -80,7 +86,26 @@ impl Spans {
         let row = devices.work_of(*queue, *call, *entered);
         timed.slowed.into_iter().for_each(|slowed| client.launches.join(slowed, row.id, journal));
         enclosing.push((timed.depth.min(64), row.id));
-        journal.writer.push(&Work { kind, layer, name: timed.name, start, duration, timing, parent, ..row });
+        let attributes = attributes.take();
+        journal.writer.push(&Work {
+            kind,
+            layer,
+            name: timed.name,
+            start,
+            duration,
+            timing,
+            parent,
+            attributes,
+            ..row
+        });
+    }
+
+    pub fn describe(&mut self, ticket: u64, keys: &str, figures: &[u64], journal: &mut Journal) {
+        let mut list = ValueWriter::default();
+        keys.split(' ')
+            .zip(figures)
+            .for_each(|(key, &figure)| list.key(journal.intern(key)).value(&Value::Uint(figure)));
+        self.0.entry(ticket).and_modify(|submission| submission.attributes = Some((&list).into()));
     }
 
     pub fn settle(&mut self, ticket: u64) {

@@ -6,6 +6,7 @@ mod data;
 mod maps;
 mod objects;
 mod plan;
+mod profile;
 mod size;
 mod vertices;
 
@@ -36,6 +37,10 @@ pub struct Caller<'a> {
     has_array_elements: bool,
     /// About the latest call, which was made all the same.
     pub remarks: Vec<Fault>,
+    /// The frame in progress, if it is a chosen one.
+    pub frame: Option<u64>,
+    /// Whether to find out which windows are drawn to.
+    pub watches_windows: bool,
 }
 
 /// A call on its way to the driver.
@@ -51,7 +56,8 @@ struct Live<'a> {
 impl<'a> Caller<'a> {
     pub fn new<'p>(windows: Windows, blobs: Blobs<'a>, mut plans: impl Iterator<Item = &'p Plan>) -> Self {
         let has_array_elements = plans.any(|plan| matches!(plan, Plan::Gl(plan) if plan.role == Role::ArrayElement));
-        Self { windows, blobs, maps: Maps::default(), has_array_elements, remarks: Vec::new() }
+        let (maps, remarks, frame, watches_windows) = Default::default();
+        Self { windows, blobs, maps, has_array_elements, remarks, frame, watches_windows }
     }
 
     #[allow(unsafe_code)]
@@ -124,8 +130,10 @@ impl<'a> Caller<'a> {
             self.remarks.push(fault!("{}; drawn without it", vertices::lacks_data(array)));
             array.slot.switch(gl, false);
         }
+        self.windows.probe().zip(self.frame).inspect(|&(probe, frame)| live.begin_timing(probe, frame));
         // SAFETY: the layout is the function's. Its pointers have been followed, and so have a draw's vertex arrays.
         let result = unsafe { plan.layout.call(address, &arguments.words) };
+        live.end_timing();
         lacking.iter().for_each(|array| array.slot.switch(gl, true));
         self.after(live, arguments, result)
     }
@@ -137,6 +145,13 @@ impl<'a> Caller<'a> {
         {
             // The call itself is valid.
             self.remarks.extend(self.windows.resize(surface, size, sizing).err());
+        }
+        if let (true, Role::Blit | Role::Begin | Role::Draw(_), Some(surface)) =
+            (self.watches_windows, plan.role, live.surface)
+            && !surface.is_drawn.get()
+            && !context.in_primitive.get()
+        {
+            surface.is_drawn.set(context.gl().draws_to_window());
         }
         match plan.role {
             // The driver would keep its old pointer, whose data we would let go.

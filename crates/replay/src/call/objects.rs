@@ -87,6 +87,7 @@ impl Live<'_> {
             add(kind, narrow(recorded), narrow(result));
             if kind == Object::Program {
                 context.group.locations.borrow_mut().forget(result as u32);
+                context.group.creations.borrow_mut().insert(result as u32, self.id);
             }
         }
         for (position, parameter) in self.plan.parameters.iter().enumerate() {

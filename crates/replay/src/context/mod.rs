@@ -3,13 +3,17 @@
 pub mod arrays;
 mod locations;
 mod names;
+pub mod timer;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use self::arrays::Arrays;
 pub use self::locations::{Interface, Locations};
 pub use self::names::Names;
+use self::timer::Timer;
 use crate::call::Data;
 use crate::driver::{Config, EglContext, Gl};
 
@@ -30,6 +34,8 @@ pub struct Context {
     pub in_list: Cell<bool>,
     /// The far corner of a viewport that is larger than the window.
     pub overhang: Cell<Option<[i32; 2]>>,
+    /// Only in a profile.
+    pub timer: RefCell<Option<Timer>>,
 }
 
 #[derive(Default)]
@@ -38,13 +44,15 @@ pub struct Group {
     pub locations: RefCell<Locations>,
     /// Whether any location or index differs from the recorded one. On the recording's own driver none does.
     pub has_moved: Cell<bool>,
+    /// The call that made each live program.
+    pub creations: RefCell<FxHashMap<u32, u64>>,
 }
 
 impl Context {
     pub fn new(id: u32, egl: EglContext, config: Config, share: Option<&Self>) -> Self {
         let group = share.map(|share| share.group.clone()).unwrap_or_default();
-        let (gl, arrays, kept, program, in_primitive, in_list, overhang) = Default::default();
-        Self { id, egl, config, gl, group, arrays, kept, program, in_primitive, in_list, overhang }
+        let (gl, arrays, kept, program, in_primitive, in_list, overhang, timer) = Default::default();
+        Self { id, egl, config, gl, group, arrays, kept, program, in_primitive, in_list, overhang, timer }
     }
 
     #[inline(always)]
@@ -70,7 +78,11 @@ impl Context {
     }
 
     /// It is about to stop being current, or to end a frame.
-    pub fn will_leave(&self) {}
+    pub fn will_leave(&self) {
+        if let Some(timer) = self.timer.borrow_mut().as_mut().filter(|_| self.may_call()) {
+            timer.collect(self.gl());
+        }
+    }
 }
 
 impl Drop for Context {

@@ -45,6 +45,11 @@ impl Names {
         }
     }
 
+    /// A live name of our own.
+    pub fn reserve(&mut self, kind: Object, context: u32, live: u64) {
+        self.recorded.insert(key(kind, context, live), 0);
+    }
+
     /// Old GL lets a program choose a name itself. It keeps that one, unless the driver has handed it out since.
     pub fn adopt(&mut self, kind: Object, context: u32, recorded: u64) -> u64 {
         const FIRST_SUBSTITUTE: u64 = 1 << 20;

@@ -1,9 +1,12 @@
 //! A display without a window system, and its contexts and off-screen surfaces.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, CString};
 
 use libloading::Library;
+use rustc_hash::FxHashMap;
 
+use super::Probe;
 use super::invoke::integers;
 use crate::error::{Checked, Error, fault};
 
@@ -48,7 +51,10 @@ pub struct Display {
     handle: usize,
     /// `eglGetProcAddress`.
     lookup: usize,
+    /// EGL's own, by name.
+    functions: RefCell<FxHashMap<&'static str, usize>>,
     extensions: String,
+    pub probe: Option<Probe>,
 }
 
 pub struct EglContext(&'static Display, usize, Api);
@@ -61,13 +67,13 @@ pub struct EglSurface {
 }
 
 impl Display {
-    pub fn open() -> Result<&'static Self, Error> {
+    pub fn open(probe: Option<Probe>) -> Result<&'static Self, Error> {
         // SAFETY: it is the system's EGL, which is never unloaded, and only the function's address is taken.
         let lookup = unsafe {
             let library = Box::leak(Box::new(Library::new("libEGL.so.1")?));
             *library.get::<usize>(b"eglGetProcAddress")?
         };
-        let mut display = Self { handle: 0, lookup, extensions: String::new() };
+        let mut display = Self { handle: 0, lookup, functions: RefCell::default(), extensions: String::new(), probe };
         // SAFETY: it stores nothing through null pointers.
         let starts =
             |&handle: &usize| handle != 0 && unsafe { display.call("eglInitialize", [handle, 0, 0]) } as u32 != 0;
@@ -100,19 +106,21 @@ impl Display {
 
     /// For a call that is not the recording's, and that a profile should leave out.
     pub fn find_own(&self, name: &str) -> usize {
-        self.find(name)
+        // SAFETY: that is the function.
+        self.probe.map_or_else(|| self.find(name), |probe| unsafe { probe.unrecorded(self.lookup, name) })
     }
 
     /// # Safety
     ///
     /// As for [`integers`].
-    unsafe fn call<const N: usize>(&self, name: &str, arguments: [usize; N]) -> usize {
+    unsafe fn call<const N: usize>(&self, name: &'static str, arguments: [usize; N]) -> usize {
+        let address = *self.functions.borrow_mut().entry(name).or_insert_with(|| self.find(name));
         // SAFETY: the caller's promise.
-        unsafe { integers(self.find(name), arguments) }
+        unsafe { integers(address, arguments) }
     }
 
     /// The extensions of a display or a device.
-    fn text(&self, function: &str, of: usize) -> String {
+    fn text(&self, function: &'static str, of: usize) -> String {
         // SAFETY: it returns a C string or null.
         unsafe {
             let text = self.call(function, [of, EXTENSIONS]);
@@ -216,7 +224,6 @@ impl Display {
 }
 
 impl EglContext {
-    #[allow(dead_code)]
     /// What a recorder knows it by.
     pub fn handle(&self) -> u64 {
         self.1 as u64

@@ -56,13 +56,15 @@ impl Features {
         const NEVER: [u8; 2] = [u8::MAX; 2];
         /// Their names, and the versions of GL and GLES and the ends of the extensions' names that have them.
         type Settings = (&'static [u32], [u8; 2], [u8; 2], &'static str);
-        const ALL: [Settings; 9] = [
+        const ALL: [Settings; 11] = [
             (&[PIXEL_PACK_BUFFER_BINDING, PIXEL_UNPACK_BUFFER_BINDING], [2, 1], [3, 0], "_pixel_buffer_object"),
             (&[ARRAY_BUFFER_BINDING, ELEMENT_ARRAY_BUFFER_BINDING], [1, 5], [1, 1], "_vertex_buffer_object"),
             (&[DRAW_INDIRECT_BUFFER_BINDING], [4, 0], [3, 1], "_ARB_draw_indirect"),
             (&[QUERY_BUFFER_BINDING], [4, 4], NEVER, "_query_buffer_object"),
             (&[0x0cf2, 0x0cf3, 0x0cf4], [1, 0], [3, 0], "_unpack_subimage"),
             (&[0x0d02, 0x0d03, 0x0d04], [1, 0], [3, 0], "_pack_subimage"),
+            (&[0x0d00], [1, 0], NEVER, "_EXT_texture3D"),
+            (&[0x8758], NEVER, NEVER, "_MESA_pack_invert"),
             (&[0x806d, 0x806e], [1, 2], [3, 0], "_EXT_texture3D"),
             (&[0x806b, 0x806c], [1, 2], NEVER, "_EXT_texture3D"),
             (

@@ -6,8 +6,11 @@ mod egl;
 mod features;
 mod gl;
 pub mod invoke;
+mod offscreen;
+mod probe;
 
 pub use self::camera::Camera;
 pub use self::egl::{Api, Config, ContextWish, Display, EglContext, EglSurface};
 pub use self::features::Features;
 pub use self::gl::{DEBUG_OUTPUT, Gl};
+pub use self::probe::Probe;

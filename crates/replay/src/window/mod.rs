@@ -15,7 +15,7 @@ pub use self::emulate::Operation;
 use self::surface::FIRST_SIDE;
 pub use self::surface::{MAX_SIDE, Sizing, Surface};
 use crate::context::Context;
-use crate::driver::{Api, Camera, Config, Display, Gl};
+use crate::driver::{Api, Camera, Config, Display, Gl, Probe};
 use crate::error::{Checked, fault};
 use crate::image::Image;
 
@@ -164,12 +164,28 @@ impl Windows {
         }
     }
 
-    /// Call [`Self::finish`] first.
-    pub fn read(&mut self, surface: &Surface) -> Checked<Image> {
+    /// The window that a thread has just swapped, and how its size is known. If the frame drew only to a framebuffer
+    /// object that is still bound, it is that instead. Call [`Self::finish`] first.
+    pub fn read(&mut self, thread: u32, handle: Option<u64>) -> Checked<(Image, Sizing)> {
+        let named = handle.map(|handle| self.surface(handle)).transpose()?.flatten();
+        let binding = self.enter(thread).ok();
+        let surface = named.or_else(|| binding?.surfaces[0].clone());
+        let is_drawn = surface.as_ref().is_some_and(|surface| surface.is_drawn.take());
+        let context = binding.map(|binding| &binding.context).filter(|context| !is_drawn && context.may_call());
+        if let Some(image) =
+            context.map(|context| context.gl()).filter(|gl| !gl.draws_to_window()).and_then(Gl::read_framebuffer)
+        {
+            return Ok((image, Sizing::Told));
+        }
+        let surface = surface.ok_or_else(|| fault!("it has no window"))?;
         let egl = surface.egl(self.display)?;
         let camera = self.camera.take().map_or_else(|| Camera::new(self.display, &egl), Ok)?;
         (self.current, self.thread) = (None, None);
-        self.camera.insert(camera).read(&egl, surface.size())
+        Ok((self.camera.insert(camera).read(&egl, surface.size())?, surface.sizing()))
+    }
+
+    pub fn probe(&self) -> Option<Probe> {
+        self.display.probe
     }
 
     /// Lets a recorder collect what is in flight.

@@ -24,6 +24,8 @@ pub enum Sizing {
 pub struct Surface {
     /// That of the first context to use it, if it has none of its own.
     pub config: Cell<Option<Config>>,
+    /// In the frame in progress. It is known only if snapshots are taken.
+    pub is_drawn: Cell<bool>,
     size: Cell<[i32; 2]>,
     sizing: Cell<Sizing>,
     egl: RefCell<Option<EglSurface>>,
@@ -31,7 +33,13 @@ pub struct Surface {
 
 impl Surface {
     pub fn new(config: Option<Config>) -> Self {
-        Self { config: config.into(), size: [FIRST_SIDE; 2].into(), sizing: Sizing::Unknown.into(), egl: None.into() }
+        Self {
+            config: config.into(),
+            is_drawn: false.into(),
+            size: [FIRST_SIDE; 2].into(),
+            sizing: Sizing::Unknown.into(),
+            egl: None.into(),
+        }
     }
 
     pub fn size(&self) -> [i32; 2] {

@@ -54,6 +54,20 @@ table! {
     }
 }
 
+/// The attributes of a draw that a replay timed. Its call, frame and program are those of the replayed trace.
+pub struct DrawKeys;
+
+impl DrawKeys {
+    pub const CALL: &str = "trace_call";
+    pub const FRAME: &str = "trace_frame";
+    /// 0 stands for the fixed functions.
+    pub const PROGRAM: &str = "program";
+    /// The call that made the program.
+    pub const PROGRAM_CALL: &str = "program_call";
+    pub const CPU_NS: &str = "cpu_ns";
+    pub const PIXELS: &str = "pixels";
+}
+
 impl Work {
     /// Where it stands on the timeline: at its start, or at its call if the device gave no times.
     pub fn time(&self) -> Option<u64> {

@@ -1,3 +1,5 @@
+mod profile;
+
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,7 +29,19 @@ pub struct Arguments {
     /// Name the frames that differ from the snapshots in this folder, write difference images, and exit with 3
     #[arg(long, value_name = "DIR")]
     compare: Option<PathBuf>,
-    /// Samples for each pixel of a window [default: as recorded, or 1 for an apitrace file]
+    /// Record the replay in this file, with each draw's CPU time, GPU time and pixels, for `report`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["snapshots", "compare"])]
+    profile: Option<PathBuf>,
+    /// Sample the CPU stacks of the driver too
+    #[arg(long, requires = "profile")]
+    sample_cpu: bool,
+    /// Replace the file given with --profile if it exists
+    #[arg(long, requires = "profile")]
+    force: bool,
+    /// What --profile runs: this is the input as a recording.
+    #[arg(long, hide = true)]
+    profiled: Option<PathBuf>,
+    /// Samples for each pixel of a window [default: as recorded]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
     samples: Option<u8>,
     /// The process to replay, if several drew
@@ -42,6 +56,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message).into());
     }
     let path = arguments.input.clone().map_or_else(input::newest_recording, Ok)?;
+    if let Some(output) = &arguments.profile {
+        return profile::run(&arguments, &path, output);
+    }
     if let Some(ending) = watch::fork().context("cannot start a process for the replay")? {
         if let Some(failure) = ending.failure() {
             bail!(failure);
@@ -49,8 +66,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         return Ok(ExitCode::from(ending.status.code().unwrap_or(1) as u8));
     }
     let (reader, driver) = std::thread::scope(|scope| {
-        let reader = scope.spawn(|| input::read(&path));
-        let driver = Driver::load();
+        let reader = scope.spawn(|| input::read(arguments.profiled.as_ref().unwrap_or(&path)));
+        let driver = Driver::load(arguments.profiled.is_some());
         (reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), driver)
     });
     let (reader, Arguments { frames, passes, snapshots, compare, samples, pid, .. }) = (reader?, arguments);
