@@ -10,7 +10,8 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Tr
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
 use super::{
-    Escaped, bold, columns, comparison, cpu, devices, draws, findings, frames, named, profiles, ranks, signature, system, wrap,
+    Escaped, bold, columns, comparison, cpu, devices, draws, findings, frames, named, profiles, ranks, signature,
+    system, wrap,
 };
 
 const SCREEN_LINES: usize = 40;

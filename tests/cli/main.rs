@@ -24,6 +24,7 @@ mod profiles;
 mod ranks;
 mod reading;
 mod real_programs;
+mod replay;
 mod sampling;
 mod stat;
 mod support;
