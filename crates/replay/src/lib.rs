@@ -26,7 +26,7 @@ use gpuscope_trace::Reader;
 use crate::driver::{Display, Probe};
 pub use crate::error::Error;
 use crate::player::Player;
-pub use crate::snapshots::Difference;
+pub use crate::snapshots::{Comparison, Difference};
 use crate::source::Subject;
 use crate::window::Windows;
 
@@ -58,13 +58,7 @@ pub struct Outcome {
     pub skipped: u64,
     /// Warnings that were left out.
     pub untold: u64,
-    /// Frames of which no snapshot could be taken.
-    pub unread: u64,
-    pub compared: u64,
-    pub differing: Vec<u64>,
-    /// Chosen frames that have an earlier snapshot and no new one, and the other way round.
-    pub not_compared: Vec<u64>,
-    pub not_saved: Vec<u64>,
+    pub comparison: Comparison,
 }
 
 /// The driver takes a while to load, and can do so while the recording is being opened.
@@ -90,7 +84,7 @@ pub fn replay(
 ) -> Result<Outcome, Error> {
     let subject = Subject::choose(reader, options.pid)?;
     let windows = Windows::new(driver.0?, options.samples.map(|samples| if samples > 1 { samples.into() } else { 0 }));
-    let outcome = Player::new(options, &subject, &player::plans(&subject), windows, &mut tell).run();
+    let outcome = Player::new(options, &subject, &player::plans(&subject), windows, &mut tell)?.run();
     watch::position().clear();
     outcome
 }

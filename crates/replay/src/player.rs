@@ -52,10 +52,10 @@ impl<'a> Player<'a> {
         plans: &'a FxHashMap<u32, Plan>,
         windows: Windows,
         tell: &'a mut dyn FnMut(Event),
-    ) -> Self {
-        Self {
+    ) -> Result<Self, Error> {
+        Ok(Self {
             caller: Caller::new(windows, Blobs::new(subject.reader), plans.values()),
-            snapshots: Snapshots { save: options.snapshots.as_deref(), compare: options.compare.as_deref() },
+            snapshots: Snapshots::new(options)?,
             log: Log::new(tell),
             outcome: Outcome::default(),
             frame: 0,
@@ -66,27 +66,30 @@ impl<'a> Player<'a> {
             options,
             subject,
             plans,
-        }
+        })
     }
 
     pub fn run(mut self) -> Result<Outcome, Error> {
-        self.snapshots.prepare()?;
-        self.outcome.not_compared = self.snapshots.earlier(&self.options.frames)?;
-        // They are taken from the end as they are met.
-        self.outcome.not_compared.reverse();
         let played = self.play_all();
         self.caller.windows.finish();
         self.hear_driver();
         self.caller.windows.release();
         played?;
         let (wanted, count) = (*self.options.frames.start(), self.frame);
-        let needs_frames = wanted > 0 || self.last_frame < u64::MAX || self.snapshots.compare.is_some();
+        let needs_frames = wanted > 0 || self.last_frame < u64::MAX || self.options.compare.is_some();
         if self.outcome.frames == 0 && needs_frames {
             return Err(Error::NoSuchFrame { wanted, count });
         }
-        self.outcome.not_compared.reverse();
         let renderer = self.caller.windows.renderer.take();
-        Ok(Outcome { renderer, skipped: self.log.skipped, untold: self.log.untold, ..self.outcome })
+        // Destroying what the program left would only take time.
+        std::mem::forget(self.caller.windows);
+        Ok(Outcome {
+            renderer,
+            comparison: self.snapshots.finish(),
+            skipped: self.log.skipped,
+            untold: self.log.untold,
+            ..self.outcome
+        })
     }
 
     fn play_all(&mut self) -> Result<(), Error> {
@@ -259,32 +262,14 @@ impl<'a> Player<'a> {
     }
 
     fn take_snapshot(&mut self, frame: u64, call: &Call, surface: Option<u64>) -> Result<(), Error> {
-        let (image, sizing) = match self.caller.windows.read(call.thread, surface) {
-            Ok(read) => read,
-            Err(fault) => {
-                self.caller.remarks.push(fault!("there is no snapshot of its frame: {fault}"));
-                self.outcome.unread += 1;
-                return Ok(());
-            }
-        };
-        if sizing == Sizing::Unknown {
-            self.caller.remarks.push(fault!("the recording does not tell the window's size"));
-        }
-        self.snapshots.save(frame, &image)?;
-        if self.snapshots.compare.is_none() {
-            return Ok(());
-        }
-        match self.outcome.not_compared.iter().rposition(|&earlier| earlier == frame) {
-            None => self.outcome.not_saved.push(frame),
-            Some(place) => {
-                self.outcome.not_compared.remove(place);
-                self.outcome.compared += 1;
-                if let Some(difference) = self.snapshots.compare(frame, &image)? {
-                    self.outcome.differing.push(frame);
-                    self.log.tell(Event::Differs(&difference));
-                }
-            }
-        }
+        let read = self.caller.windows.read(call.thread, surface);
+        self.caller.remarks.extend(match &read {
+            Ok((_, Sizing::Unknown)) => Some(fault!("the recording does not tell the window's size")),
+            Ok(_) => None,
+            Err(fault) => Some(fault!("there is no snapshot of its frame: {fault}")),
+        });
+        let difference = self.snapshots.take(frame, read.as_ref().ok().map(|(image, _)| image))?;
+        difference.inspect(|difference| self.log.tell(Event::Differs(difference)));
         Ok(())
     }
 }

@@ -1,12 +1,13 @@
 mod profile;
 
 use std::ops::RangeInclusive;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::error::ErrorKind;
-use gpuscope_replay::{Driver, Event, Options, Outcome, watch};
+use gpuscope_replay::{Comparison, Driver, Event, Options, watch};
 
 use crate::print::{self, replay::spans, units::plural};
 use crate::{input, time};
@@ -50,12 +51,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let [saved, compared] = [&arguments.snapshots, &arguments.compare].map(|dir| dir.as_ref()?.canonicalize().ok());
-    if saved.is_some() && saved == compared {
-        let message = "--snapshots would replace what --compare reads; give it another folder";
-        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message).into());
-    }
     let path = arguments.input.clone().map_or_else(input::newest_recording, Ok)?;
+    keep_apart(
+        [&arguments.snapshots, &arguments.compare],
+        "--snapshots would replace what --compare reads; give it another folder",
+    )?;
+    keep_apart([&arguments.profile, &Some(path.clone())], "--profile would replace the input; give it another file")?;
     if let Some(output) = &arguments.profile {
         return profile::run(&arguments, &path, output);
     }
@@ -85,11 +86,18 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let outcome = outcome.with_context(|| format!("cannot replay {}", path.display()))?;
     print::replay::omissions(&outcome);
     _ = print::to_stdout(|out| print::replay::rate(out, &outcome));
-    options.compare.map_or(Ok(ExitCode::SUCCESS), |folder| gate(&outcome, &folder.display().to_string(), is_whole))
+    options
+        .compare
+        .map_or(Ok(ExitCode::SUCCESS), |folder| gate(&outcome.comparison, &folder.display().to_string(), is_whole))
 }
 
-fn gate(outcome: &Outcome, folder: &str, is_whole: bool) -> Result<ExitCode> {
-    let Outcome { compared, differing, not_compared, not_saved, .. } = outcome;
+fn keep_apart(paths: [&Option<PathBuf>; 2], message: &str) -> Result<(), clap::Error> {
+    let [one, other] = paths.map(|path| path.as_ref()?.metadata().ok().map(|file| (file.dev(), file.ino())));
+    if one.is_some() && one == other { Err(clap::Error::raw(ErrorKind::ArgumentConflict, message)) } else { Ok(()) }
+}
+
+fn gate(comparison: &Comparison, folder: &str, is_whole: bool) -> Result<ExitCode> {
+    let Comparison { compared, differing, not_compared, not_saved } = comparison;
     if !is_whole {
         bail!("cannot tell whether the frames are as in {folder}: the recording could be read only in part");
     }
@@ -103,9 +111,11 @@ fn gate(outcome: &Outcome, folder: &str, is_whole: bool) -> Result<ExitCode> {
     if !differing.is_empty() || !not_compared.is_empty() {
         return Ok(TRIPPED.into());
     }
-    if !not_saved.is_empty() || outcome.unread > 0 {
-        let which = if not_saved.is_empty() { "some frames".into() } else { format!("frames {}", spans(not_saved)) };
-        bail!("{folder} has no snapshot of {which}; save them with --snapshots, or choose others with --frames");
+    if !not_saved.is_empty() {
+        let frames = spans(not_saved);
+        bail!(
+            "{folder} has no snapshot of frames {frames}; save them with --snapshots, or choose others with --frames"
+        );
     }
     print::status(format_args!("{} compared, and none differs from {folder}", plural(*compared, "frame")));
     Ok(ExitCode::SUCCESS)

@@ -20,7 +20,8 @@ fn scene(window: &str, version: &str) -> String {
 }
 
 fn profile(sandbox: &Sandbox, script: &str, options: &[&str]) -> Value {
-    replay(sandbox, script, &[&["--profile", PROFILE], options].concat()).succeeded();
+    let ran = replay(sandbox, script, &[&["--profile", PROFILE], options].concat());
+    assert!(ran.code == Some(0) && !ran.stderr.contains("warning: call"), "{ran:#?}");
     serde_json::from_str(&sandbox.gpuscope(&["report", "--json", PROFILE]).succeeded()).unwrap()
 }
 
@@ -52,6 +53,7 @@ fn draws_and_programs_are_ranked_under_their_numbers_in_the_trace() {
     let first = text.lines().skip_while(|line| !line.starts_with("DRAW")).nth(1).unwrap();
     assert!(first.starts_with(&format!("glDrawElements  20, from call {made}")) && first.ends_with("8,192"), "{text}");
     sandbox.gpuscope(&["replay", FILE, "--profile", PROFILE]).failed(1, "--force");
+    sandbox.gpuscope(&["replay", FILE, "--profile", FILE, "--force"]).failed(2, "would replace the input");
 }
 
 #[test]
@@ -71,11 +73,7 @@ fn primitives_lists_and_the_programs_own_queries_are_kept_apart() {
         glBeginQuery GL_SAMPLES_PASSED 1\nglCallList 1\nglEndQuery GL_SAMPLES_PASSED
         glCallList 1\n{SWAP}"
     );
-    let sandbox = sandbox();
-    assert!(
-        !replay(&sandbox, &script, &["--profile", FILE, "--force", "--samples=1"]).stderr.contains("warning: call")
-    );
-    let mut draws = rows(&sandbox.report(), "draws").to_vec();
+    let mut draws = rows(&profile(&sandbox(), &script, &[]), "draws").to_vec();
     draws.sort_by_key(|draw| number(&draw["call"]));
     let found = Vec::from_iter(draws.iter().map(|draw| figures(draw, "name program pixels")));
     assert_eq!(found, [json!(["glBegin", 0, 32]), json!(["glCallList", 0, null]), json!(["glCallList", 0, 16])]);

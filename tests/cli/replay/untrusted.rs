@@ -91,7 +91,7 @@ fn a_draw_stays_within_its_client_arrays() {
         glVertexAttribDivisor 3 2
         glEnableVertexAttribArray 3
         glDrawArraysInstanced GL_POINTS 0 3 4
-        glDrawArraysInstanced GL_POINTS 0 3 5 ! vertex attribute 3, from call 33, has 32 bytes, but the draw needs 48
+        glDrawArraysInstanced GL_POINTS 0 3 5 ! vertex attribute 3, from call 30, has 32 bytes, but the draw needs 48
         glBindBuffer GL_ARRAY_BUFFER 2
         glColorPointer 3 GL_FLOAT 0 0x1000
         glEnableClientState GL_COLOR_ARRAY

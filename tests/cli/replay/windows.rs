@@ -79,7 +79,7 @@ fn a_window_has_the_buffers_of_its_recorded_config() {
             .remove(0)
     };
     // Without a depth buffer nothing fails the depth test.
-    assert_eq!(with("GLX_DEPTH_SIZE &[0]")[7], GREEN);
+    assert_eq!(with("GLX_DEPTH_SIZE &[0] = 0\nglXGetConfig 0xd 0xa GLX_STENCIL_SIZE &[0]")[7], GREEN);
     // The second rectangle covers half of the first column.
     let row = with("100001 &[4]");
     assert!(row[7] == RED && row[0][0].abs_diff(128) <= 1 && row[0][2].abs_diff(128) <= 1, "{row:?}");

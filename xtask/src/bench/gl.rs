@@ -115,13 +115,13 @@ fn frame_rates_kept(rounds: u32, seconds: impl Fn(u32) -> Result<Vec<f64>>) -> R
     Ok(kept.into_iter().map(median).collect())
 }
 
-struct Xvfb {
+pub struct Xvfb {
     server: Child,
-    display: String,
+    pub display: String,
 }
 
 impl Xvfb {
-    fn start() -> Result<Self> {
+    pub fn start() -> Result<Self> {
         let mut command = Command::new("Xvfb");
         command.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1280x1024x24"]);
         let server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot run Xvfb")?;

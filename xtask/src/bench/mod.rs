@@ -11,6 +11,7 @@ mod instrument;
 mod lttng;
 mod offload;
 mod profiles;
+mod replay;
 mod rig;
 mod sampling;
 mod turns;
@@ -61,6 +62,7 @@ enum Part {
     Apitrace,
     Export,
     View,
+    Replay,
 }
 
 enum Target {
@@ -120,6 +122,8 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::View) {
         view::measure(root, &rig, options.rounds, &mut row)?;
+    if wants(Part::Replay) {
+        replay::measure(&rig, options, &mut row)?;
     }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())

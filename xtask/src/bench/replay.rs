@@ -20,7 +20,10 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     if xvfb.is_some() {
         // Both then read what apitrace itself wrote.
         std::fs::remove_file(rig.folder.path().join(FILES[1]))?;
-        output(rig.command("apitrace".as_ref()).args(["trace", "-a", "egl", "-o", FILES[1], "./replay", "calls", "1000000"]))?;
+        output(
+            rig.command("apitrace".as_ref())
+                .args(["trace", "-a", "egl", "-o", FILES[1], "./replay", "calls", "1000000"]),
+        )?;
     }
     let (mut ours, mut theirs) = ([Vec::new(), Vec::new()], Vec::new());
     for _ in 0..options.rounds {
@@ -38,7 +41,9 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     let theirs = (!theirs.is_empty()).then(|| median(theirs));
     for (file, seconds) in FILES.into_iter().zip(ours.map(median)) {
         row(&format!("`replay {file}`, 1 M calls, ms"), seconds * 1e3, Target::None, theirs.map(|theirs| theirs * 1e3));
-        theirs.inspect(|theirs| row(&format!("`replay {file}`, times as fast"), theirs / seconds, Target::AtLeast(3.0), None));
+        theirs.inspect(|theirs| {
+            row(&format!("`replay {file}`, times as fast"), theirs / seconds, Target::AtLeast(3.0), None)
+        });
     }
 
     for (mode, noun, each_frame, counts) in SIZES {
@@ -62,7 +67,8 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
 fn record(rig: &Rig, mode: &str, count: u64) -> Result<()> {
     let record = ["record", "--replayable", "--force", "-o", FILES[0], "./replay", mode, &count.to_string()];
     output(rig.command(&rig.gpuscope).args(record))?;
-    output(rig.command(&rig.gpuscope).args(["export", FILES[0], "--format", "apitrace", "--force", "-o", FILES[1]])).map(drop)
+    output(rig.command(&rig.gpuscope).args(["export", FILES[0], "--format", "apitrace", "--force", "-o", FILES[1]]))
+        .map(drop)
 }
 
 fn check(printed: &str, frames: u64) -> Result<()> {

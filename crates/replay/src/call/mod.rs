@@ -28,6 +28,8 @@ use crate::window::{Surface, Windows};
 
 /// For what the program saw finish. One that takes longer has hung.
 const LONGEST_WAIT_NS: u64 = 60_000_000_000;
+/// How much these write is not always known, and nothing depends on it.
+const OF_UNKNOWN_SIZE: &str = "glGet*Table glGet*Filter glGet*PixelMap* glGetHistogram glGetMinmax glGet*Tex*Image";
 
 pub struct Caller<'a> {
     pub windows: Windows,
@@ -106,8 +108,7 @@ impl<'a> Caller<'a> {
             _ => {
                 let mut arguments = Arguments::new(plan, recorded);
                 match arguments.follow_pointers(plan, recorded, context, &mut self.blobs) {
-                    // Nothing depends on what it reads.
-                    Err(_) if plan.role == Role::Read && plan.is_named("glGet*Table glGet*Filter glGet*PixelMap*") => {
+                    Err(_) if plan.role == Role::Read && plan.is_named(OF_UNKNOWN_SIZE) => {
                         return Ok(());
                     }
                     followed => followed?,
@@ -171,9 +172,7 @@ impl<'a> Caller<'a> {
                 }
             }
             Role::Delete if plan.parameters.last().is_some_and(|last| last.object == Some(Object::Buffer)) => {
-                let position = plan.parameters.len() - 1;
-                let names = arguments.integers(position).into_iter().chain([arguments.words[position] as i32]);
-                names.take(arguments.words[0] as usize).for_each(|name| self.maps.end(context, name as u32));
+                arguments.integers(1).into_iter().for_each(|name| self.maps.end(context, name as u32));
                 context.arrays.borrow_mut().doubt_all();
             }
             // The program went on once it had the result, so that is waited for.

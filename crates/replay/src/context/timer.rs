@@ -27,10 +27,17 @@ pub struct Draw {
     pub program: Option<(u64, Option<u64>)>,
 }
 
+#[derive(Clone, Copy)]
+enum Start {
+    Asked(u32),
+    Known(u64),
+}
+
 struct Measured {
     draw: Draw,
     ticket: Option<u64>,
-    stamps: Option<[u32; 2]>,
+    /// With the query for its end.
+    stamps: Option<(Start, u32)>,
     /// The query, and the samples in a pixel.
     samples: Option<(u32, u64)>,
     cpu_ns: u64,
@@ -39,8 +46,9 @@ struct Measured {
 pub struct Timer {
     probe: Probe,
     has_stamps: bool,
-    /// Each of llvmpipe's tiles takes a stamp anew, unless the commands before it have been sent off.
-    must_flush: bool,
+    /// Its stamps are wrong unless each is sent off at once, and it shades vertices within the call. So there a draw
+    /// begins on an idle device, at a reading of its clock.
+    is_llvmpipe: bool,
     open: Option<(Measured, Instant)>,
     waiting: Vec<Measured>,
     /// Queries for stamps, and for samples.
@@ -53,8 +61,8 @@ impl Timer {
         if !gl.features.is_gl([1, 5]) {
             probe.note(&format!("{} cannot count the pixels of a draw", gl.features));
         }
-        let must_flush = gl.renderer.contains("llvmpipe");
-        Self { probe, has_stamps, must_flush, open: None, waiting: Vec::new(), idle: Default::default() }
+        let is_llvmpipe = gl.renderer.contains("llvmpipe");
+        Self { probe, has_stamps, is_llvmpipe, open: None, waiting: Vec::new(), idle: Default::default() }
     }
 
     fn query(&mut self, context: &Context, kind: usize) -> u32 {
@@ -65,27 +73,24 @@ impl Timer {
         })
     }
 
-    /// `flush` is the function that sends it off.
-    fn stamp(&self, gl: &Gl, query: u32, flush: &'static str) {
-        gl.set("glQueryCounter", [query, TIMESTAMP]);
-        if self.must_flush {
-            gl.set(flush, []);
-        }
-    }
-
     /// Just before the call.
     pub fn begin(&mut self, context: &Context, draw: Draw) {
         let gl = context.gl();
         if self.waiting.len() >= MAX_WAITING {
             self.collect(gl);
         }
-        let stamps = self.has_stamps.then(|| [(); 2].map(|()| self.query(context, 0)));
+        if self.is_llvmpipe {
+            gl.set("glFinish", []);
+        }
         let has_pixels = draw.program.is_some() && !draw.is_dispatch && gl.features.is_gl([1, 5]);
         let samples =
             (has_pixels && self.may_count(gl)).then(|| (self.query(context, 1), gl.get(0x80a9).max(1) as u64));
-        // Waiting puts all of the draw after it, with the vertices that llvmpipe shades within the call.
-        stamps.inspect(|&[start, _]| self.stamp(gl, start, "glFinish"));
         samples.inspect(|&(query, _)| _ = gl.set("glBeginQuery", [SAMPLES_PASSED, query]));
+        let stamps = self.has_stamps.then(|| {
+            let (end, start) = (self.query(context, 0), (!self.is_llvmpipe).then(|| self.query(context, 0)));
+            start.inspect(|&start| _ = gl.set("glQueryCounter", [start, TIMESTAMP]));
+            (start.map_or_else(|| Start::Known(gl.ask("glGetInteger64v", [TIMESTAMP])[0]), Start::Asked), end)
+        });
         self.probe.announce(context.egl.handle());
         self.open = Some((Measured { draw, ticket: None, stamps, samples, cpu_ns: 0 }, Instant::now()));
     }
@@ -105,7 +110,10 @@ impl Timer {
         let Some((measured, began)) = self.open.take() else { return };
         let (cpu_ns, ticket) = (began.elapsed().as_nanos() as u64, measured.ticket.or_else(|| self.probe.ticket()));
         measured.samples.inspect(|_| _ = gl.set("glEndQuery", [SAMPLES_PASSED]));
-        measured.stamps.inspect(|&[_, end]| self.stamp(gl, end, "glFlush"));
+        measured.stamps.inspect(|&(_, end)| _ = gl.set("glQueryCounter", [end, TIMESTAMP]));
+        if self.is_llvmpipe {
+            gl.set("glFlush", []);
+        }
         self.waiting.push(Measured { cpu_ns, ticket, ..measured });
     }
 
@@ -129,7 +137,10 @@ impl Timer {
             }
         };
         let read = |Measured { stamps, samples, .. }: &Measured| {
-            let times = stamps.map(|stamps| stamps.map(|query| result(0, query)));
+            let times = stamps.map(|(start, end)| match start {
+                Start::Asked(start) => [start, end].map(|query| result(0, query)),
+                Start::Known(start) => [start, result(0, end)],
+            });
             (times, samples.map(|(query, each)| result(1, query).div_ceil(each)))
         };
         let results = Vec::from_iter(self.waiting.iter().map(read));

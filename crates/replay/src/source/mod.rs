@@ -73,9 +73,9 @@ fn presents_by_process(reader: &Reader) -> Vec<(&Process, u64)> {
 }
 
 fn describe(process: &Process) -> String {
-    let program = process.command.iter().flatten().next().map_or("", |path| path.rsplit('/').next().unwrap_or(path));
+    let program = process.command.iter().flatten().next().and_then(|path| path.rsplit('/').next());
     match process.pid {
-        Some(pid) => format!("pid {pid} ({program})"),
+        Some(pid) => program.map_or(format!("pid {pid}"), |program| format!("pid {pid} ({program})")),
         None => "a process without a pid".into(),
     }
 }

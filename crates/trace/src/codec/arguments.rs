@@ -24,7 +24,7 @@ const GROUP: usize = 8;
 /// Functions with larger ids, which only a damaged or foreign file has, are looked up by hash.
 const INDEXED_FUNCTIONS: u32 = 1 << 16;
 
-/// The words of each function's latest call in the block being written.
+/// The words of each function's latest call in a block.
 #[derive(Default)]
 pub struct WordHistory(Vec<Vec<u64>>, HashMap<u32, Vec<u64>>);
 
@@ -54,14 +54,20 @@ impl WordHistory {
     #[cold]
     fn resize(&mut self, function: u32, words: usize) -> &mut Vec<u64> {
         assert!(words <= MAX_WORDS, "a call has at most {MAX_WORDS} words");
-        let previous = if function < INDEXED_FUNCTIONS {
-            self.0.resize_with(self.0.len().max(function as usize + 1), Vec::new);
-            &mut self.0[function as usize]
-        } else {
-            self.1.entry(function).or_default()
-        };
+        let previous = self.of(function);
         previous.resize(words, 0);
         previous
+    }
+
+    #[inline]
+    fn of(&mut self, function: u32) -> &mut Vec<u64> {
+        if function >= INDEXED_FUNCTIONS {
+            return self.1.entry(function).or_default();
+        }
+        if self.0.len() <= function as usize {
+            self.0.resize_with(function as usize + 1, Vec::new);
+        }
+        &mut self.0[function as usize]
     }
 
     pub fn reset(&mut self) {
@@ -93,14 +99,15 @@ impl ArgumentBlock {
         let columns = Columns::unpack(payload, &COLUMNS)?;
         let [words, values] = &mut columns.readers()?[..] else { return Err(Malformed) };
         let mut block = Self::default();
-        let mut history = HashMap::<u32, Vec<u64>>::new();
+        let mut history = WordHistory::default();
+        block.rows.reserve(calls.len());
         for call in calls {
             let (first_word, first_byte) = (block.words.len(), block.values.len());
             if words.advance()? {
                 if words.encoding != Encoding::Words {
                     return Err(Malformed);
                 }
-                let previous = history.entry(call.function).or_default();
+                let previous = history.of(call.function);
                 update_words(previous, &mut words.values)?;
                 block.words.extend(&*previous);
             }
