@@ -1,4 +1,4 @@
-/* gl calls|matrices|threads|children COUNT: prints the nanoseconds that each took. */
+/* gl calls|matrices|uploads|draws|threads|children COUNT: prints the nanoseconds that each took. */
 #define GL_GLEXT_PROTOTYPES
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
@@ -41,13 +41,19 @@ static void *call(void *result) {
     GLint program;
     glGetIntegerv(GL_CURRENT_PROGRAM, &program);
     GLint vector = glGetUniformLocation(program, "v"), matrix = glGetUniformLocation(program, "m");
-    GLfloat values[16] = {1, 2, 3};
+    GLfloat values[64] = {1, 2, 3};
+    if (!strcmp(mode, "uploads")) glBindBuffer(GL_ARRAY_BUFFER, 1), glBufferData(GL_ARRAY_BUFFER, sizeof values, NULL, GL_STREAM_DRAW);
+    if (!strcmp(mode, "draws")) glEnableVertexAttribArray(0), glVertexAttribPointer(0, 4, GL_FLOAT, GL_FALSE, 0, values), glDrawArrays(GL_TRIANGLES, 0, 15);
     /* Waits for the recorder count, unless two threads and the recorder would have to share two cores. */
     clockid_t clock = !strcmp(mode, "threads") && sysconf(_SC_NPROCESSORS_ONLN) < 3 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
     pthread_barrier_wait(&start);
     double began = now(clock);
     if (!strcmp(mode, "matrices"))
         for (long i = 0; i < count; i++) values[12] = i, glUniformMatrix4fv(matrix, 1, GL_FALSE, values);
+    else if (!strcmp(mode, "uploads"))
+        for (long i = 0; i < count; i++) values[12] = i, glBufferSubData(GL_ARRAY_BUFFER, 0, sizeof values, values);
+    else if (!strcmp(mode, "draws"))
+        for (long i = 0; i < count; i++) glDrawArrays(GL_TRIANGLES, 0, 15);
     else
         for (long i = 0; i < count; i++) glUniform4f(vector, i, 1, 2, 3);
     *(double *)result = now(clock) - began;

@@ -7,15 +7,16 @@ use gpuscope_trace::{
     Allocation, Blob, Call, ClockSnapshot, Counter, Event, Frame, Mark, Range, Reader, Sample, Stall, Work, Writer,
 };
 
-use crate::selected::{Timed, all, allocations_at_the_edges, kernel_lines, selected, work_at_the_edges};
+use crate::selected::{all, allocations_at_the_edges, kernel_lines, selected, work_at_the_edges};
 
 pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
     let mut recording = Writer::new(out)?;
     let writer = &mut recording;
     crate::carried::definitions(reader, selection).write_to(writer);
-    for block in reader.blocks_of::<Call>().filter(|block| selection.may_include(block)) {
+    let replayed = selection.with_prelude(reader);
+    for block in reader.blocks_of::<Call>().filter(|block| replayed.may_include(block)) {
         let (calls, arguments) = reader.calls_with_arguments(block);
-        for (row, call) in calls.iter().enumerate().filter(|(_, call)| call.is_selected(selection)) {
+        for (row, call) in calls.iter().enumerate().filter(|(_, call)| replayed.includes_call(call)) {
             writer.copy_call(call, &arguments, row);
         }
         check(writer)?;

@@ -21,6 +21,8 @@ pub enum Shape {
     Blob(Hash),
     /// Its bytes do not follow.
     RecentBlob(Hash),
+    /// An address that a replay must not use. No bytes follow.
+    Unread(u64),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +42,7 @@ impl Argument {
             Shape::Elements(width) => (2, [width.into(), 0]),
             Shape::Blob(hash) => (3, hash),
             Shape::RecentBlob(hash) => (4, hash),
+            Shape::Unread(address) => (5, [address, 0]),
         };
         [u64::from(self.position) | u64::from(self.is_listed) << 8 | code << 16, self.bytes, low, high]
     }
@@ -47,8 +50,14 @@ impl Argument {
     pub fn from_words(words: &[u64]) -> Option<Self> {
         let &[first, bytes, low, high] = words else { return None };
         let hash = [low, high];
-        let shapes =
-            [Shape::Bytes, Shape::Text, Shape::Elements(low as u8), Shape::Blob(hash), Shape::RecentBlob(hash)];
+        let shapes = [
+            Shape::Bytes,
+            Shape::Text,
+            Shape::Elements(low as u8),
+            Shape::Blob(hash),
+            Shape::RecentBlob(hash),
+            Shape::Unread(low),
+        ];
         let shape = *shapes.get(usize::try_from(first >> 16).ok()?)?;
         Some(Self { position: first as u8, is_listed: first >> 8 & 1 == 1, shape, bytes })
     }

@@ -1,6 +1,7 @@
 //! OpenGL, on Mesa's software drivers. The programs are in `tests/programs/gl`.
 
 mod calls;
+mod capture;
 mod loading;
 mod real_programs;
 mod timing;

@@ -11,9 +11,9 @@ use super::rig::{Rig, ns_each, output};
 use super::{FLOOR, Options, Row, Target, median, turns};
 
 /// A mode of `gl.c`, its count, the function that it calls, and on how many threads.
-type Mode = (&'static str, u64, &'static str, u64);
+pub type Mode = (&'static str, u64, &'static str, u64);
 
-const CALLS: [(&str, Mode, bool); 3] = [
+pub const CALLS: [(&str, Mode, bool); 3] = [
     ("`glUniform4f`", ("calls", 4_000_000, "glUniform4f", 1), true),
     ("`glUniform4f`, two threads", ("threads", 2_000_000, "glUniform4f", 2), true),
     ("`glUniformMatrix4fv`", ("matrices", 1_000_000, "glUniformMatrix4fv", 1), false),
@@ -28,10 +28,11 @@ const RENDERERS: [(&str, Option<&str>, u32, &str); 2] = [
 const RECORD: [&str; 4] = ["record", "--force", "-o", "run.scope"];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Tool {
+pub enum Tool {
     None,
     Ours,
     Sampling,
+    Capturing,
     Apitrace(&'static str),
 }
 
@@ -41,12 +42,12 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     let floor = median(floors.collect::<Result<Vec<_>>>()?);
     row("Floor: two cycle-counter reads, ns", floor, Target::None, None);
     for (name, mode, has_target) in CALLS {
-        let (ours, theirs) = added_ns(rig, options, mode)?;
+        let (ours, theirs) = added_ns(rig, options, Tool::Ours, mode)?;
         row(&format!("Added per {name}, ns"), ours, Target::None, theirs);
         let target = if has_target { Target::AtMost(2.0) } else { Target::None };
         row(&format!("Added per {name}, in floors"), ours / floor, target, theirs.map(|ns| ns / floor));
     }
-    let (ours, theirs) = added_ns(rig, options, ("children", 400, "", 0))?;
+    let (ours, theirs) = added_ns(rig, options, Tool::Ours, ("children", 400, "", 0))?;
     row("Added to the start of a child, ms", ours / 1e6, Target::AtMost(2.0), theirs.map(|ns| ns / 1e6));
 
     let xvfb = Xvfb::start()?;
@@ -67,11 +68,12 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     Ok(())
 }
 
-fn run_with<'a>(rig: &Rig, tool: Tool, words: impl IntoIterator<Item = &'a str>) -> Command {
+pub fn run_with<'a>(rig: &Rig, tool: Tool, words: impl IntoIterator<Item = &'a str>) -> Command {
     let gpuscope = rig.gpuscope.to_string_lossy();
     let mut all = match tool {
         Tool::None => Vec::new(),
         Tool::Ours => [&[&*gpuscope][..], &RECORD, &["--"]].concat(),
+        Tool::Capturing => [&[&*gpuscope][..], &RECORD, &["--replayable", "--"]].concat(),
         Tool::Sampling => vec![&*gpuscope, "record", "--force", "-o", "sampled.scope", "--sample-cpu", "--"],
         Tool::Apitrace(api) => vec!["apitrace", "trace", "-a", api, "-o", "run.trace"],
     };
@@ -82,12 +84,13 @@ fn run_with<'a>(rig: &Rig, tool: Tool, words: impl IntoIterator<Item = &'a str>)
 }
 
 /// Ours and the peer's, each the median of rounds in which all run in turn.
-fn added_ns(rig: &Rig, options: &Options, (mode, count, function, threads): Mode) -> Result<(f64, Option<f64>)> {
+pub fn added_ns(rig: &Rig, options: &Options, tool: Tool, mode: Mode) -> Result<(f64, Option<f64>)> {
+    let (mode, count, function, threads) = mode;
     let run = |tool, count: u64| ns_each(&mut run_with(rig, tool, ["./gl", mode, &count.to_string()]));
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..options.rounds {
         let plain = run(Tool::None, count)?;
-        ours.push(run(Tool::Ours, count)? - plain);
+        ours.push(run(tool, count)? - plain);
         ensure!(recorded_calls(rig, function)? == count * threads, "the recording lacks calls of {function}");
         if !options.no_peer {
             theirs.push(run(Tool::Apitrace("egl"), count / PEER_SHARE)? - plain);
@@ -96,7 +99,7 @@ fn added_ns(rig: &Rig, options: &Options, (mode, count, function, threads): Mode
     Ok((median(ours), (!theirs.is_empty()).then(|| median(theirs))))
 }
 
-fn recorded_calls(rig: &Rig, function: &str) -> Result<u64> {
+pub fn recorded_calls(rig: &Rig, function: &str) -> Result<u64> {
     let report = output(rig.command(&rig.gpuscope).args(["report", "--json", "run.scope"]))?;
     let report: Value = serde_json::from_str(&report)?;
     let rows = report["calls"].as_array().into_iter().flatten();

@@ -2,6 +2,7 @@
 
 mod crowded;
 mod apitrace;
+mod capture;
 mod export;
 mod findings;
 mod gl;
@@ -53,6 +54,7 @@ enum Part {
     Record,
     Top,
     Gl,
+    Capture,
     Offload,
     Hashing,
     Instrument,
@@ -95,6 +97,9 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::Gl) {
         gl::measure(&rig, options, &mut row)?;
+    }
+    if wants(Part::Capture) {
+        capture::measure(&rig, options, &mut row)?;
     }
     if wants(Part::Offload) {
         offload::measure(root, &rig, options, &mut row)?;

@@ -85,16 +85,10 @@ impl Rig {
         Ok(Run { ns_each, file_bytes: fs::metadata(self.folder.path().join("run.scope"))?.len() })
     }
 
-    /// The recorder's own peak. What `wait` reports would be the larger of its and the workload's.
     pub fn recorder_megabytes(&self, workload: Workload) -> Result<f64> {
-        let mut recorder = self.record(workload).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let mut peak = None;
-        while recorder.try_wait()?.is_none() {
-            peak = peak_megabytes(recorder.id()).or(peak);
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        let peak = own_peak_megabytes(&mut self.record(workload))?;
         self.check_nothing_was_lost(workload)?;
-        peak.context("the recorder's memory could not be read")
+        Ok(peak)
     }
 
     pub fn report_megabytes(&self) -> Result<f64> {
@@ -136,6 +130,17 @@ fn build_gpuscope(root: &Path) -> Result<PathBuf> {
     let messages = output(cargo.current_dir(root).stderr(Stdio::inherit()))?;
     let executable = |line| serde_json::from_str::<Value>(line).ok()?["executable"].as_str().map(PathBuf::from);
     messages.lines().rev().find_map(executable).context("cargo built no executable")
+}
+
+/// What `wait` reports would be the larger of its own and its children's.
+pub fn own_peak_megabytes(recorder: &mut Command) -> Result<f64> {
+    let mut recorder = recorder.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut peak = None;
+    while recorder.try_wait()?.is_none() {
+        peak = peak_megabytes(recorder.id()).or(peak);
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    peak.context("the recorder's memory could not be read")
 }
 
 /// Of a process that is still running.

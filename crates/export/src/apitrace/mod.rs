@@ -36,6 +36,7 @@ pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io:
 
     let mut encoder = Encoder::new(&catalog, Blobs::new(reader), out);
     encoder.header(rules.unwrap_or(wire::VERSION).min(wire::VERSION), &properties(process))?;
+    let selection = selection.with_prelude(reader);
     let blocks = reader.blocks_of::<Call>().filter(|block| selection.may_include(block)).collect();
     let thread = |call: &Call| threads.get(&call.thread).copied().filter(|_| selection.includes_call(call));
     Events { reader, catalog: &catalog, blocks, thread }.write(&mut encoder)?;
@@ -71,7 +72,7 @@ fn choose_process<'a>(
     catalog: &Catalog,
     warnings: &mut Vec<String>,
 ) -> io::Result<(&'a Process, bool)> {
-    let definitions = reader.definitions();
+    let (definitions, selection) = (reader.definitions(), selection.with_prelude(reader));
     let (mut all, mut of_other_apis) = (BTreeMap::<u32, Counts>::new(), 0u64);
     for call in reader.blocks_of::<Call>().flat_map(|block| reader.rows::<Call>(block)) {
         let is_selected = selection.includes_call(&call);

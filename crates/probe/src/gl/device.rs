@@ -24,6 +24,8 @@ pub unsafe fn identify(system: &WindowSystem, display: usize, features: &Feature
         let name = system.find("glGetString")?.text([RENDERER as usize])?;
         let uuid = || {
             (features.has("GL_EXT_memory_object") || features.has("GL_EXT_semaphore")).then_some(())?;
+            // Mesa lists them for older GLES too, where asking is an error.
+            (features.is_gl([1, 0]) || features.is_es([3, 2])).then_some(())?;
             device_key::uuid(system.find("glGetUnsignedBytei_vEXT")?.output([DEVICE_UUID, 0]))
         };
         let address = if system.is_egl { through_egl(system, display) } else { through_glx(system, features) };

@@ -135,6 +135,10 @@ impl Item {
     fn encode(&self, parameter: &api::Parameter, out: &mut ValueWriter) {
         let (bytes, width) = match (&self.content, self.argument.shape) {
             (&Content::NewBlob(id) | &Content::KnownBlob(id), _) => return out.value(&Value::Blob(id)),
+            // apitrace would look for it among the mapped buffers, and abort.
+            (_, Shape::Unread(address)) => {
+                return out.value(&Value::Described(Box::new([Value::Pointer(address), Value::Null])));
+            }
             (Content::TooLong, _) => return out.truncated(|out| out.bytes(&[])),
             (Content::Held(bytes), Shape::Elements(width @ 1..=8)) => (bytes, width.into()),
             (Content::Held(bytes), Shape::Text) => return out.text(bytes),

@@ -3,30 +3,14 @@
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
+use gpuscope_api::gl::sizes::binding_of;
+
 use super::{Arguments, Live};
 use crate::context::Context;
 use crate::error::{Checked, fault};
 use crate::registry::Object;
 
 const BUFFER_SIZE: u32 = 0x8764;
-/// Each target, and the name of its binding.
-const BINDINGS: [(u32, u32); 15] = [
-    (0x8892, 0x8894),
-    (0x8893, 0x8895),
-    (0x88eb, 0x88ed),
-    (0x88ec, 0x88ef),
-    (0x8a11, 0x8a28),
-    (0x8c2a, 0x8c2a),
-    (0x8c8e, 0x8c8f),
-    (0x8f36, 0x8f36),
-    (0x8f37, 0x8f37),
-    (0x8f3f, 0x8f43),
-    (0x90d2, 0x90d3),
-    (0x90ee, 0x90ef),
-    (0x9192, 0x9193),
-    (0x92c0, 0x92c1),
-    (0x80ee, 0x80ef),
-];
 
 /// Those that can be written to. One leaves here before any call that could end it.
 #[derive(Default)]
@@ -76,9 +60,9 @@ impl Live<'_> {
     /// The live buffer that the first argument names, or that is bound there.
     pub(super) fn buffer(&self, arguments: &Arguments) -> Checked<u32> {
         let first = arguments.words[0] as u32;
-        match BINDINGS.iter().find(|(target, _)| *target == first) {
+        match binding_of(first) {
             _ if self.names_buffer() => Ok(first),
-            Some(&(_, binding)) => Ok(self.context.gl().get(binding) as u32),
+            Some(binding) => Ok(self.context.gl().get(binding) as u32),
             // Such as AMD's pinned memory, where the driver would keep our pointer.
             None => Err(fault!("buffers of the target {first:#x} cannot be replayed")),
         }

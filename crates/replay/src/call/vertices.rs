@@ -1,6 +1,6 @@
 //! Checks that a draw stays within the vertex arrays that lie in our memory.
 
-use gpuscope_api::gl::sizes::{ARRAY_BUFFER_BINDING, Draw, State, highest_index, index_bytes, interleaved};
+use gpuscope_api::gl::sizes::{ARRAY_BUFFER_BINDING, Draw, Part, State, highest_index, index_bytes, interleaved};
 
 use super::plan::Role;
 use super::{Arguments, Live};
@@ -8,6 +8,7 @@ use crate::context::arrays::{ClientArray, Slot};
 use crate::error::{Checked, Fault, fault};
 
 const ELEMENT_ARRAY_BUFFER: u32 = 0x8893;
+const DRAW_INDIRECT_BUFFER: u32 = 0x8f3f;
 
 impl Live<'_> {
     /// After the call, since the driver has the address of the data.
@@ -41,15 +42,40 @@ impl Live<'_> {
             return Ok(lacking);
         }
         let count = |at: Option<usize>| at.map(|at| (arguments.words[at] as i64).max(0) as u64);
-        let (instances, base_instance) = (count(draw.instances).unwrap_or(1), count(draw.base_instance).unwrap_or(0));
-        if instances > 0 {
-            let vertices = self.vertices(draw, arguments)?;
-            for array in arrays.iter().filter(|_| vertices > 0) {
-                let instanced = |divisor| base_instance + instances.div_ceil(divisor);
-                check(array, if array.divisor == 0 { vertices } else { instanced(array.divisor) })?;
+        let instances = [count(draw.base_instance).unwrap_or(0), count(draw.instances).unwrap_or(1)];
+        let reaches = match draw.commands {
+            Some(position) => self.indirect_reaches(draw, arguments, position).ok_or_else(unknown)?,
+            None if instances[1] > 0 => vec![(self.vertices(draw, arguments)?, instances)],
+            None => Vec::new(),
+        };
+        for (vertices, [first, count]) in reaches.into_iter().filter(|&(vertices, _)| vertices > 0) {
+            for array in &arrays {
+                check(array, if array.divisor == 0 { vertices } else { first + count.div_ceil(array.divisor) })?;
             }
         }
         Ok(lacking)
+    }
+
+    /// For each command: one more than the highest vertex that it reads, and its first instance and their count.
+    fn indirect_reaches(&self, draw: &Draw, arguments: &Arguments, position: usize) -> Option<Vec<(u64, [u64; 2])>> {
+        let gl = self.context.gl();
+        let width = draw.kind.map_or(Some(0), |at| index_bytes(arguments.words[at] as u32))?;
+        let read = |offset: u64, length: u64| match arguments.data(position) {
+            Some(data) => Some(data.bytes().get(offset as usize..)?.get(..length as usize)?.to_vec()),
+            None => gl.read_buffer(DRAW_INDIRECT_BUFFER, arguments.words[position].checked_add(offset)?, length),
+        };
+        let reach = |Part { start, count, base_vertex, instances }| {
+            if width == 0 {
+                return Some((start + count, instances));
+            }
+            let indices = gl.read_buffer(ELEMENT_ARRAY_BUFFER, start, count * width as u64)?;
+            let range = self.range_of(&indices, width, base_vertex < 0).map(|ends| ends.map(|end| end + base_vertex));
+            range.map_or(Some((0, instances)), |[lowest, highest]| {
+                (lowest >= 0).then(|| (highest as u64 + 1, instances))
+            })
+        };
+        let parts = draw.indirect_parts(self.plan.function, &arguments.words, width, read)?;
+        parts.into_iter().filter(|part| part.count > 0).map(reach).collect()
     }
 
     pub(super) fn check_element(&self, index: u64) -> Checked<()> {
@@ -61,7 +87,6 @@ impl Live<'_> {
 
     /// One more than the highest that the draw reads.
     fn vertices(&self, draw: &Draw, arguments: &mut Arguments) -> Checked<u64> {
-        let unknown = || fault!("it draws from arrays in memory, and how much of them cannot be told");
         let draws = draw.draws.map_or(1, |at| (arguments.words[at] as i32).max(0) as usize);
         let each = |at: Option<usize>| match at {
             Some(at) if draw.draws.is_some() => arguments.integers(at),
@@ -111,6 +136,11 @@ impl Live<'_> {
                 &from_buffer
             }
         };
+        Some(self.range_of(indices, width, needs_lowest))
+    }
+
+    fn range_of(&self, indices: &[u8], width: usize, needs_lowest: bool) -> Option<[i64; 2]> {
+        let gl = self.context.gl();
         let features = &gl.features;
         let has_fixed = features.is_gles([3, 0]) || features.is_gl([4, 3]) || features.has("GL_ARB_ES3_compatibility");
         let fixed = (has_fixed && gl.is_enabled(0x8d69)).then_some(u32::MAX >> (32 - 8 * width));
@@ -118,8 +148,12 @@ impl Live<'_> {
             fixed.or_else(|| (features.is_gl([3, 1]) && gl.is_enabled(0x8f9d)).then(|| gl.get(0x8f9e) as u32));
         let lowest = || indices.chunks(width).filter_map(|index| highest_index(index, width, restart)).min();
         let lowest = if needs_lowest { lowest().unwrap_or(0) } else { 0 };
-        Some(highest_index(indices, width, restart).map(|highest| [lowest.into(), highest.into()]))
+        highest_index(indices, width, restart).map(|highest| [lowest.into(), highest.into()])
     }
+}
+
+fn unknown() -> Fault {
+    fault!("it draws from arrays in memory, and how much of them cannot be told")
 }
 
 fn check(array: &ClientArray, vertices: u64) -> Checked<()> {

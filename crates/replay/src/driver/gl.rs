@@ -162,6 +162,9 @@ impl Gl {
         let [size, is_mapped] =
             [0x8764, 0x88bc].map(|name| self.ask::<i32, 2>("glGetBufferParameteriv", [target, name])[0]);
         (offset.checked_add(length)? <= size.try_into().ok()?).then_some(())?;
+        if !self.has("glGetBufferSubData") && self.is_immutable(target) {
+            return self.read_through_copy(target, offset, length);
+        }
         let mut bytes = vec![0; length as usize];
         // SAFETY: it stores so many bytes; or else it maps so many, which are read before the mapping ends.
         unsafe {
@@ -175,6 +178,28 @@ impl Gl {
             }
         }
         Some(bytes)
+    }
+
+    fn is_immutable(&self, target: u32) -> bool {
+        self.features.has("GL_EXT_buffer_storage")
+            && self.ask::<i32, 2>("glGetBufferParameteriv", [target, 0x821f])[0] != 0
+    }
+
+    /// Such a buffer may be mapped for good, or never for reading.
+    fn read_through_copy(&self, target: u32, offset: u64, length: u64) -> Option<Vec<u8>> {
+        const SPARE: u32 = 0x8f37;
+        const STREAM_READ: usize = 0x88e1;
+        let (bound, ours) = (self.get(SPARE) as u32, self.ask::<u32, 1>("glGenBuffers", [1])[0]);
+        self.set("glBindBuffer", [SPARE, ours]);
+        // SAFETY: the only pointer that is not null leads to one name.
+        unsafe {
+            self.call("glBufferData", [SPARE as _, length as _, 0, STREAM_READ]);
+            self.call("glCopyBufferSubData", [target as _, SPARE as _, offset as _, 0, length as _]);
+            let bytes = self.read_buffer(SPARE, 0, length);
+            self.set("glBindBuffer", [SPARE, bound]);
+            self.call("glDeleteBuffers", [1, &raw const ours as _]);
+            bytes
+        }
     }
 
     /// RGBA, from the bottom row up.

@@ -24,6 +24,18 @@ pub struct Draw {
     pub commands: Option<usize>,
 }
 
+/// One draw of a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Part {
+    /// The first vertex, or where the indices are.
+    pub start: u64,
+    /// 0 if it draws nothing.
+    pub count: u64,
+    pub base_vertex: i64,
+    /// The first, and how many.
+    pub instances: [u64; 2],
+}
+
 impl Draw {
     /// `None` unless the function draws from vertex arrays.
     pub fn of(function: &Function) -> Option<Self> {
@@ -43,6 +55,31 @@ impl Draw {
             draws: names.at("maxdrawcount drawcount primcount").filter(|_| is_multiple),
             commands: names.at("indirect"),
         })
+    }
+
+    /// The draws of an indirect call whose indices have `width` bytes, or 0. `read` gives so many bytes from that far
+    /// into its commands. `None` if only the device knows them.
+    pub fn indirect_parts<B: AsRef<[u8]>>(
+        &self,
+        function: &Function,
+        arguments: &[u64],
+        width: usize,
+        read: impl Fn(u64, u64) -> Option<B>,
+    ) -> Option<Vec<Part>> {
+        (!is_among("*Count* *Bindless*", function.name)).then_some(())?;
+        let size = if width == 0 { 16 } else { 20 };
+        let stride = function.argument("stride", arguments).filter(|&stride| stride as i64 > 0).unwrap_or(size);
+        let part = |index: u64| {
+            let bytes = read(index.checked_mul(stride)?, size)?;
+            let word = |at: usize| bytes.as_ref().as_chunks().0.get(at).copied().map(u32::from_ne_bytes);
+            let (start, base_vertex, base_instance) = match width {
+                0 => (word(2)?.into(), 0, word(3)?),
+                _ => (u64::from(word(2)?) * width as u64, (word(3)? as i32).into(), word(4)?),
+            };
+            let count = if word(1)? == 0 { 0 } else { word(0)?.into() };
+            Some(Part { start, count, base_vertex, instances: [base_instance.into(), word(1)?.into()] })
+        };
+        (0..self.draws.map_or(1, |at| (arguments[at] as i64).max(0) as u64)).map(part).collect()
     }
 }
 

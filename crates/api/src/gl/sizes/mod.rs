@@ -10,7 +10,7 @@ mod table;
 mod tests;
 mod vertices;
 
-pub use self::draws::{Draw, highest_index, index_bytes};
+pub use self::draws::{Draw, Part, highest_index, index_bytes};
 pub use self::vertices::{Interleaved, interleaved, vertex_bytes};
 use crate::{Count, Element, Function, Target, Width};
 
@@ -20,6 +20,24 @@ pub const PIXEL_PACK_BUFFER_BINDING: u32 = 0x88ed;
 pub const PIXEL_UNPACK_BUFFER_BINDING: u32 = 0x88ef;
 pub const DRAW_INDIRECT_BUFFER_BINDING: u32 = 0x8f43;
 pub const QUERY_BUFFER_BINDING: u32 = 0x9193;
+
+/// The name under which `glGetIntegerv` gives the buffer at a target.
+pub fn binding_of(target: u32) -> Option<u32> {
+    Some(match target {
+        0x8892 => ARRAY_BUFFER_BINDING,
+        0x8893 => ELEMENT_ARRAY_BUFFER_BINDING,
+        0x88eb => PIXEL_PACK_BUFFER_BINDING,
+        0x88ec => PIXEL_UNPACK_BUFFER_BINDING,
+        0x8f3f => DRAW_INDIRECT_BUFFER_BINDING,
+        // Uniforms.
+        0x8a11 => 0x8a28,
+        // Textures, and the two ends of a copy.
+        0x8c2a | 0x8f36 | 0x8f37 => target,
+        // Transform feedback, storage, dispatches, queries, atomic counters and parameters.
+        0x8c8e | 0x90d2 | 0x90ee | 0x9192 | 0x92c0 | 0x80ee => target + 1,
+        _ => return None,
+    })
+}
 
 /// The current context.
 pub trait State {

@@ -12,7 +12,8 @@ use super::{Captured, send};
 
 const ARRAY_BUFFER: u64 = 0x8892;
 const CLIENT_ACTIVE_TEXTURE: u32 = 0x84e1;
-pub const TEXTURE_0: u32 = 0x84c0;
+const TEXTURE_0: u32 = 0x84c0;
+const ATTRIBUTE_ENABLED: u32 = 0x8622;
 const UNSIGNED_BYTE: i64 = 0x1401;
 
 /// One of the arrays from before shaders: its names for `glGet`, with 0 where the answer is fixed.
@@ -120,11 +121,11 @@ impl Array {
     }
 
     fn generic(driver: &Driver, index: u32) -> Option<Self> {
-        const NAMES: [u32; 10] = [0x8622, 0x889f, 0x8623, 0x8625, 0x886a, 0x8624, 0x88fe, 0x88fd, 0x874e, 0x8645];
-        let [enabled, binding, size, kind, normalized, stride, divisor, integer, long, pointer] = NAMES;
+        const NAMES: [u32; 9] = [0x889f, 0x8623, 0x8625, 0x886a, 0x8624, 0x88fe, 0x88fd, 0x874e, 0x8645];
+        let [binding, size, kind, normalized, stride, divisor, integer, long, pointer] = NAMES;
         let get = |name| driver.ask::<i32>(driver.entries.get_attribute, index, name);
         let get_if = |feature, name| if driver.has(feature) { get(name) } else { 0 };
-        (get(enabled) != 0 && get_if(Has::Buffers, binding) == 0).then_some(())?;
+        (get(ATTRIBUTE_ENABLED) != 0 && get_if(Has::Buffers, binding) == 0).then_some(())?;
         let letters = [("L", Has::LongAttributes, long), ("I", Has::IntegerAttributes, integer)];
         let letter = letters.into_iter().find(|&(_, feature, name)| get_if(feature, name) != 0);
         Some(Self {
@@ -211,17 +212,28 @@ impl Captured {
         found
     }
 
+    pub(super) fn uses_attribute_0(&self) -> bool {
+        self.driver.attributes > 0
+            && self.driver.ask::<i32>(self.driver.entries.get_attribute, 0, ATTRIBUTE_ENABLED) != 0
+    }
+
+    pub(super) fn vertices_in_buffer(&self) -> Option<Slot> {
+        let (driver, names) = (&self.driver, &FIXED[3]);
+        let is_on = driver.has(names.feature) && driver.is_enabled(names.switch);
+        (is_on && driver.get_if(Has::Buffers, names.binding) != 0).then_some(Slot::Fixed(names, None))
+    }
+
     /// Has each array's texture unit chosen, by made-up calls, while `each` makes up its own.
-    pub(super) fn visit(&self, arrays: &[Array], mut each: impl FnMut(&Array)) {
+    pub(super) fn visit(&self, slots: impl Iterator<Item = Slot>, mut each: impl FnMut(usize)) {
         let mut units = None;
-        for array in arrays {
-            if let Slot::Fixed(_, Some(unit)) = array.slot {
+        for (at, slot) in slots.enumerate() {
+            if let Slot::Fixed(_, Some(unit)) = slot {
                 let [_, last] = units.get_or_insert_with(|| [self.driver.get(CLIENT_ACTIVE_TEXTURE) as u32; 2]);
                 if std::mem::replace(last, unit) != unit {
                     send::made_up("glClientActiveTexture", &[unit.into()]);
                 }
             }
-            each(array);
+            each(at);
         }
         if let Some([chosen, _]) = units.filter(|[chosen, last]| chosen != last) {
             send::made_up("glClientActiveTexture", &[chosen.into()]);
@@ -232,7 +244,7 @@ impl Captured {
         let bound = Some(self.driver.integer(sizes::ARRAY_BUFFER_BINDING)).filter(|&bound| bound != 0);
         let bind = |buffer: i64| send::made_up("glBindBuffer", &[ARRAY_BUFFER, u64::from(buffer as u32)]);
         let bound = bound.filter(|_| !arrays.is_empty()).inspect(|_| bind(0));
-        self.visit(arrays, |array| _ = array.send(call, reach));
+        self.visit(arrays.iter().map(|array| array.slot), |at| _ = arrays[at].send(call, reach));
         bound.into_iter().for_each(bind);
     }
 }

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use gpuscope_api::gl::sizes::binding_of;
+
 use super::super::hooks::Call;
 use super::data::numbers;
-use super::state::Has;
+use super::state::{Entries, Has};
 use super::{Captured, send};
 
 pub const ELEMENT_ARRAY_BUFFER: u32 = 0x8893;
@@ -15,28 +17,10 @@ pub const BUFFER_SIZE: u32 = 0x8764;
 const BUFFER_MAPPED: u32 = 0x88bc;
 const BUFFER_ACCESS_FLAGS: u32 = 0x911f;
 const BUFFER_IMMUTABLE: u32 = 0x821f;
-const BUFFER_STORAGE_FLAGS: u32 = 0x8220;
-const READ: i32 = 1;
+const COPY_WRITE_BUFFER: u32 = 0x8f37;
+const STREAM_READ: usize = 0x88e1;
+const READ: usize = 1;
 const PERSISTENT: i32 = 0x40;
-
-/// Each target, and the name of its binding.
-const BINDINGS: [(u32, u32); 15] = [
-    (0x8892, 0x8894),
-    (ELEMENT_ARRAY_BUFFER, 0x8895),
-    (0x88eb, 0x88ed),
-    (0x88ec, 0x88ef),
-    (0x8a11, 0x8a28),
-    (0x8c2a, 0x8c2a),
-    (0x8c8e, 0x8c8f),
-    (0x8f36, 0x8f36),
-    (0x8f37, 0x8f37),
-    (DRAW_INDIRECT_BUFFER, 0x8f43),
-    (0x90d2, 0x90d3),
-    (0x90ee, 0x90ef),
-    (0x9192, 0x9193),
-    (0x92c0, 0x92c1),
-    (0x80ee, 0x80ef),
-];
 
 /// GLES 2 cannot read a buffer back, so there we keep what was given to buffers of indices.
 #[derive(Default)]
@@ -52,8 +36,7 @@ impl IndexCopies {
 impl Captured {
     /// A target that the context lacks gives the error that the program's call is about to give.
     fn bound_to(&self, target: u32) -> Option<u32> {
-        let &(_, binding) = BINDINGS.iter().find(|&&(known, _)| known == target)?;
-        Some(self.driver.get(binding) as u32).filter(|&buffer| buffer != 0)
+        Some(self.driver.get(binding_of(target)?) as u32).filter(|&buffer| buffer != 0)
     }
 
     pub(super) fn buffer_of(&self, call: &Call) -> Option<u32> {
@@ -71,26 +54,56 @@ impl Captured {
         }
         let ask = |name| driver.ask::<i32>(driver.entries.get_buffer, target, name);
         (end <= usize::try_from(ask(BUFFER_SIZE)).ok()?).then_some(())?;
-        let is_immutable = driver.has(Has::ImmutableBuffers) && ask(BUFFER_IMMUTABLE) != 0;
-        let is_mapped = ask(BUFFER_MAPPED) != 0;
-        (!is_mapped || is_immutable && ask(BUFFER_ACCESS_FLAGS) & PERSISTENT != 0).then_some(())?;
-        if is_mapped && !driver.is_desktop {
-            return self.group.maps.read(self.bound_to(target)?, start..end).map(Cow::Owned);
-        }
+        let is_persistent = || driver.has(Has::ImmutableBuffers) && ask(BUFFER_ACCESS_FLAGS) & PERSISTENT != 0;
+        (ask(BUFFER_MAPPED) == 0 || is_persistent()).then_some(())?;
         let mut bytes = vec![0; length];
         // SAFETY: the range lies in the buffer, and the copy has room for it.
         unsafe {
             if driver.is_desktop {
                 driver.entries.get_buffer_data?.call([target as usize, start, length, bytes.as_mut_ptr() as usize]);
+            } else if driver.has(Has::ImmutableBuffers) && ask(BUFFER_IMMUTABLE) != 0 {
+                self.read_through_copy(target, start, &mut bytes)?;
             } else {
-                (!is_immutable || ask(BUFFER_STORAGE_FLAGS) & READ != 0).then_some(())?;
-                let (map, unmap) = (driver.entries.map_range?, driver.entries.unmap?);
-                let address = Some(map.call([target as usize, start, length, READ as usize])).filter(|&at| at != 0)?;
-                bytes.copy_from_slice(std::slice::from_raw_parts(address as *const u8, length));
-                unmap.call([target as usize]);
+                self.read_through_map(target, start, &mut bytes)?;
             }
         }
         Some(bytes.into())
+    }
+
+    /// # Safety
+    ///
+    /// The range lies in the buffer, which can be mapped for reading.
+    unsafe fn read_through_map(&self, target: u32, start: usize, bytes: &mut [u8]) -> Option<()> {
+        let (map, unmap) = (self.driver.entries.map_range?, self.driver.entries.unmap?);
+        // SAFETY: the caller's promise.
+        unsafe {
+            let address = Some(map.call([target as usize, start, bytes.len(), READ])).filter(|&at| at != 0)?;
+            bytes.copy_from_slice(std::slice::from_raw_parts(address as *const u8, bytes.len()));
+            unmap.call([target as usize]);
+        }
+        Some(())
+    }
+
+    /// For a buffer that may be mapped already, or never for reading.
+    ///
+    /// # Safety
+    ///
+    /// The range lies in the buffer.
+    unsafe fn read_through_copy(&self, target: u32, start: usize, bytes: &mut [u8]) -> Option<()> {
+        let Entries { generate_buffers, bind_buffer, buffer_data, copy_buffer, delete_buffers, .. } =
+            self.driver.entries;
+        let (spare, bound) = (COPY_WRITE_BUFFER as usize, self.bound_to(COPY_WRITE_BUFFER).unwrap_or(0));
+        // SAFETY: the caller's promise, and the only pointers are to one name.
+        unsafe {
+            let ours: u32 = generate_buffers?.output([1]);
+            bind_buffer?.call([spare, ours as usize]);
+            buffer_data?.call([spare, bytes.len(), 0, STREAM_READ]);
+            copy_buffer?.call([target as usize, spare, start, 0, bytes.len()]);
+            let read = self.read_through_map(COPY_WRITE_BUFFER, 0, bytes);
+            bind_buffer?.call([spare, bound as usize]);
+            delete_buffers?.call([1, &raw const ours as usize]);
+            read
+        }
     }
 
     fn keeps_indices(&self) -> bool {

@@ -86,7 +86,9 @@ impl Pointer {
             send::note(call, "was called without a context of GLX or EGL, so its data is not recorded");
             return false;
         };
-        let shape = if rule.width == 1 { Shape::Bytes } else { Shape::Elements(rule.width) };
+        // As apitrace has them.
+        let is_typed = rule.width > 1 || call.plan.function.name == "glPolygonStipple";
+        let shape = if is_typed { Shape::Elements(rule.width) } else { Shape::Bytes };
         match rule.extent(call.arguments, driver) {
             Extent::Bytes(_) if rule.is_output => return false,
             Extent::Bytes(bytes) | Extent::Kept(bytes) => _ = whole(shape, bytes),
@@ -95,7 +97,8 @@ impl Pointer {
                 let name = call.plan.function.parameters[position].name;
                 send::note(call, &format!("has a `{name}` of unknown size, which is not recorded"));
             }
-            Extent::Number | Extent::Vertices | Extent::Ended => {}
+            Extent::Vertices => send::argument(position, false, Shape::Unread(address as u64), &[]),
+            Extent::Number | Extent::Ended => {}
         }
         true
     }

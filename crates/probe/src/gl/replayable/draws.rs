@@ -1,6 +1,6 @@
 //! How far into its arrays a draw reaches.
 
-use gpuscope_api::gl::sizes::{self, Draw, State, highest_index, index_bytes};
+use gpuscope_api::gl::sizes::{self, Draw, Part, State, highest_index, index_bytes};
 
 use super::super::hooks::Call;
 use super::buffers::{DRAW_INDIRECT_BUFFER, ELEMENT_ARRAY_BUFFER};
@@ -33,15 +33,6 @@ impl Reach {
         }
         (self.instances.iter().map(|[first, count]| first + count.div_ceil(divisor.into())).max().unwrap_or(0), 0)
     }
-}
-
-/// One draw of a call.
-struct Part {
-    /// The first vertex, or where the indices are.
-    start: u64,
-    count: u64,
-    base_vertex: i64,
-    instances: [u64; 2],
 }
 
 impl Captured {
@@ -91,22 +82,9 @@ impl Captured {
     }
 
     fn commands(&self, draw: Draw, call: &Call, position: usize, width: usize) -> Option<Vec<Part>> {
-        // Only the device knows how many of those it will take.
-        (!call.plan.function.name.contains("Count") && !call.plan.function.name.contains("Bindless")).then_some(())?;
         let target = (self.driver.integer(sizes::DRAW_INDIRECT_BUFFER_BINDING) != 0).then_some(DRAW_INDIRECT_BUFFER);
-        let size = if width == 0 { 16 } else { 20 };
-        let stride = call.named("stride").filter(|&stride| stride as i64 > 0).unwrap_or(size);
-        let part = |index: u64| {
-            let bytes = self.read_from(target, call.arguments[position].checked_add(index * stride)?, size)?;
-            let word = |at: usize| u32::from_ne_bytes(bytes.as_chunks().0[at]);
-            let (start, base_vertex, base_instance) = match width {
-                0 => (word(2).into(), 0, word(3)),
-                _ => (u64::from(word(2)) * width as u64, (word(3) as i32).into(), word(4)),
-            };
-            let count = if word(1) == 0 { 0 } else { word(0).into() };
-            Some(Part { start, count, base_vertex, instances: [base_instance.into(), word(1).into()] })
-        };
-        (0..draw.draws.map_or(1, |at| call.count(at).unwrap_or(0))).map(part).collect()
+        let read = |offset, length| self.read_from(target, call.arguments[position].checked_add(offset)?, length);
+        draw.indirect_parts(call.plan.function, call.arguments, width, read)
     }
 }
 

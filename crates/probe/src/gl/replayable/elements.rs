@@ -18,6 +18,8 @@ const DOUBLE: u32 = 0x140a;
 
 pub struct Primitive {
     arrays: Vec<Array>,
+    /// Those that are off in a replay: these, and one of vertices that attribute 0 overrides.
+    silenced: Vec<Slot>,
     restart: Option<u32>,
     /// One `glArrayElement` outside `glBegin`.
     is_lone: bool,
@@ -74,19 +76,24 @@ impl Array {
 impl Captured {
     pub(super) fn begin_primitive(&mut self) {
         if self.primitive.is_none() {
-            let arrays = self.client_arrays();
-            self.switch(&arrays, "glDisable");
+            let mut arrays = self.client_arrays();
+            let mut silenced = Vec::from_iter(arrays.iter().map(|array| array.slot));
+            if arrays.iter().any(Array::provokes) && self.uses_attribute_0() {
+                arrays.retain(|array| !array.provokes() || matches!(array.slot, Slot::Generic(..)));
+                silenced.extend(self.vertices_in_buffer());
+            }
+            self.switch(&silenced, "glDisable");
             let restart = (!arrays.is_empty()).then(|| self.restart_index(4)).flatten();
-            self.primitive = Some(Primitive { arrays, restart, is_lone: false });
+            self.primitive = Some(Primitive { arrays, silenced, restart, is_lone: false });
         }
     }
 
     pub(super) fn end_primitive(&mut self) {
-        self.primitive.take().into_iter().for_each(|primitive| self.switch(&primitive.arrays, "glEnable"));
+        self.primitive.take().into_iter().for_each(|primitive| self.switch(&primitive.silenced, "glEnable"));
     }
 
-    fn switch(&self, arrays: &[Array], verb: &str) {
-        self.visit(arrays, |array| match array.slot {
+    fn switch(&self, slots: &[Slot], verb: &str) {
+        self.visit(slots.iter().copied(), |at| match slots[at] {
             Slot::Fixed(names, _) => send::made_up(&[verb, "ClientState"].concat(), &[names.switch.into()]),
             Slot::Generic(index, _) => send::made_up(&[verb, "VertexAttribArray"].concat(), &[index.into()]),
         });
@@ -98,20 +105,23 @@ impl Captured {
             self.begin_primitive();
             self.primitive.iter_mut().for_each(|primitive| primitive.is_lone = true);
         }
-        self.send_elements(call, |arrays| arrays.iter().filter(|array| !array.provokes()).collect());
+        self.send_elements(call, false);
     }
 
     pub(super) fn has_taken_element(&mut self, call: &Call) {
-        // Attribute 0 comes last, and takes the place of the vertex.
-        self.send_elements(call, |arrays| arrays.iter().rfind(|array| array.provokes()).into_iter().collect());
+        self.send_elements(call, true);
         if self.primitive.as_ref().is_some_and(|primitive| primitive.is_lone) {
             self.end_primitive();
         }
     }
 
-    fn send_elements(&self, call: &Call, choose: impl FnOnce(&[Array]) -> Vec<&Array>) -> Option<()> {
+    fn send_elements(&self, call: &Call, provokes: bool) -> Option<()> {
         let (primitive, index) = (self.primitive.as_ref()?, call.count(0)?);
-        for array in choose(&primitive.arrays).into_iter().filter(|_| primitive.restart != Some(index as u32)) {
+        for array in primitive
+            .arrays
+            .iter()
+            .filter(|array| array.provokes() == provokes && primitive.restart != Some(index as u32))
+        {
             if array.send_element(call, index).is_none() {
                 send::note(call, "reads an array whose type no call within glBegin takes, so it is not recorded");
             }

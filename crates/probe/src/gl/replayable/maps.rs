@@ -99,13 +99,6 @@ impl Maps {
         }
     }
 
-    pub fn read(&self, buffer: u32, range: Range<usize>) -> Option<Vec<u8>> {
-        self.with(|all| {
-            let map = all.get(&buffer)?;
-            Some(map.memory().get(range.start.checked_sub(map.range.start)?..)?.get(..range.len())?.to_vec())
-        })
-    }
-
     pub fn remove(&self, buffer: u32) {
         self.with(|all| all.remove(&buffer));
     }

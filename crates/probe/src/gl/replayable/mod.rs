@@ -130,6 +130,9 @@ impl Steps {
             if self.traits.reads_buffers {
                 captured.group.maps.send_changes(false);
             }
+            if self.traits.draws {
+                captured.follow_window();
+            }
             self.role.into_iter().for_each(|role| role.before(call, captured));
             // Last, since arguments belong to the next call, made up or not.
             self.pointers.send_inputs(call, Some(&captured.driver))

@@ -41,6 +41,7 @@ pub struct Traits {
     /// After it the program may know that the device has written to one.
     pub waits: bool,
     pub sets_egl_error: bool,
+    pub draws: bool,
     pub turn: Option<Resource>,
     pub doubt: Option<&'static str>,
 }
@@ -60,6 +61,7 @@ impl Traits {
                     glPolygonStipple"),
             waits: is("glFinish* ?*ClientWaitSync glGetSync*v eglGetSyncAttrib glXWaitGL eglWaitGL eglWaitClient"),
             sets_egl_error: is("egl*"),
+            draws: function.class == Class::Launch || is("glBegin"),
             turn,
             doubt: DOUBTS.iter().find(|(names, _)| is(names)).map(|&(_, reason)| reason),
         }
@@ -74,6 +76,7 @@ pub enum Role {
     CreateSurface,
     MakeCurrent,
     Viewport,
+    Present,
     Pointer(Setter),
     Lock,
     Unlock,
@@ -92,13 +95,14 @@ pub enum Role {
 
 impl Role {
     pub fn of(function: &Function) -> Option<Self> {
-        const NAMED: [(&str, Role); 18] = [
+        const NAMED: [(&str, Role); 19] = [
             ("???GetProcAddress", Role::GetProcAddress),
             ("glXCreateContext* glXCreateNewContext eglCreateContext", Role::CreateContext),
             ("???DestroyContext", Role::DestroyContext),
             ("eglCreate*WindowSurface eglCreatePbufferSurface glXCreateWindow glXCreatePbuffer", Role::CreateSurface),
             ("???MakeCurrent* glXMakeContextCurrent", Role::MakeCurrent),
             ("glViewport", Role::Viewport),
+            ("???SwapBuffers*", Role::Present),
             ("glLockArrays", Role::Lock),
             ("glUnlockArrays", Role::Unlock),
             ("glBegin", Role::Begin),
@@ -118,7 +122,8 @@ impl Role {
 
     pub fn before(self, call: &Call, captured: &mut Captured) {
         match self {
-            Self::Viewport => _ = captured.will_set_viewport(call),
+            Self::Viewport => captured.will_set_viewport(call),
+            Self::Present => captured.surface.is_measured = false,
             Self::Pointer(setter) => captured.will_point(setter, call),
             Self::Lock => captured.will_lock(call),
             Self::Unlock => captured.arrays.locked = 0,

@@ -15,6 +15,7 @@ use super::{Captured, send};
 const VIEWPORT: u32 = 0x0ba2;
 const SCISSOR_BOX: u32 = 0x0c10;
 const EGL_SIDES: [usize; 2] = [0x3057, 0x3056];
+const GLX_SIDES: [usize; 2] = [0x801d, 0x801e];
 /// The bits of red, alpha, depth and stencil, and the samples.
 const EGL_ATTRIBUTES: [usize; 5] = [0x3024, 0x3021, 0x3025, 0x3026, 0x3031];
 const GLX_ATTRIBUTES: [usize; 5] = [8, 11, 12, 13, 100_001];
@@ -40,6 +41,8 @@ pub struct Surface {
     /// The display and the surface.
     handles: [usize; 2],
     measure: Option<Measure>,
+    /// Since the last swap.
+    pub is_measured: bool,
     /// As a replay has it.
     size: [u32; 2],
     /// The program's latest few. It is likely to answer a change of size with a new one.
@@ -62,15 +65,21 @@ pub fn describe_config(call: &Call) -> Option<()> {
         Some(visual) => ("glXGetConfig", GLX_ATTRIBUTES, visual, 0),
         None => ("glXGetFBConfigAttrib", GLX_ATTRIBUTES, call.named("config")?, 0),
     };
+    let handles = [call.arguments[0] as usize, config as usize];
     let get = system.find(name).filter(|_| config != 0);
     libraries::clear_error();
     for attribute in attributes {
         // SAFETY: the driver has just accepted the display and the configuration, and it stores one integer.
-        let value: i32 = unsafe { get?.output([call.arguments[0] as usize, config as usize, attribute]) };
-        send::argument(3, false, Shape::Elements(4), &value.to_ne_bytes());
-        send::made_up(name, &[call.arguments[0], config, attribute as u64, &raw const value as u64, success]);
+        let value = unsafe { get?.output([handles[0], handles[1], attribute]) };
+        send_answer(name, handles, attribute, value, &[success]);
     }
     Some(())
+}
+
+fn send_answer(function: &str, [display, object]: [usize; 2], attribute: usize, value: i32, result: &[u64]) {
+    let arguments = [display, object, attribute, &raw const value as usize].map(|word| word as u64);
+    send::argument(3, false, Shape::Elements(4), &value.to_ne_bytes());
+    send::made_up(function, &[&arguments, result].concat());
 }
 
 pub fn has_created(call: &Call, surface: u64) {
@@ -86,9 +95,10 @@ impl Measure {
             let system = WindowSystem::of(call.plan.function.name, call.next)?;
             return Some(Self::Egl([system.find("eglQuerySurface")?, system.find("eglGetError")?]));
         }
-        let library = Library::all().into_iter().find(|it| it.path.to_string_lossy().contains("/libX11-xcb.so"))?;
-        library.pin();
-        let find = |name| Entry::in_library(&library, name);
+        let mut libraries = Library::all();
+        libraries.retain(|library| library.path.to_string_lossy().contains("xcb.so"));
+        libraries.iter().for_each(Library::pin);
+        let find = |name| libraries.iter().find_map(|library| Entry::in_library(library, name));
         Some(Self::Xcb([find(c"XGetXCBConnection")?, find(c"xcb_get_geometry")?, find(c"xcb_get_geometry_reply")?]))
     }
 
@@ -126,7 +136,7 @@ impl Captured {
         if handles[1] == 0 || std::mem::replace(&mut self.surface.handles, handles) == handles {
             return;
         }
-        (self.surface.size, self.surface.viewports) = Default::default();
+        (self.surface.size, self.surface.is_measured) = Default::default();
         if self.surface.measure.is_none() {
             self.surface.measure = Measure::find(call);
             libraries::clear_error();
@@ -139,19 +149,30 @@ impl Captured {
         }
     }
 
-    /// If the window's size has changed, a made-up viewport says so. The program's own then replaces it.
-    pub(super) fn will_set_viewport(&mut self, call: &Call) -> Option<()> {
+    pub(super) fn will_set_viewport(&mut self, call: &Call) {
         const REMEMBERED: usize = 8;
-        let (surface, sides) = (&mut self.surface, [call.count(2)?, call.count(3)?]);
-        let is_on_window = || self.driver.get_if(Has::Framebuffers, DRAW_FRAMEBUFFER_BINDING) == 0;
-        (!surface.viewports.contains(&sides) && self.primitive.is_none() && is_on_window()).then_some(())?;
-        let size = surface.measure?.size(surface.handles)?;
-        if std::mem::replace(&mut surface.size, size) != size {
-            surface.viewports.clear();
-            send_box("glViewport", [0, 0, size[0] as i32, size[1] as i32]);
+        let (surface, sides) = (&mut self.surface, [call.arguments[2], call.arguments[3]]);
+        if !surface.viewports.contains(&sides) {
+            surface.is_measured = false;
+            surface.viewports.insert(0, sides);
+            surface.viewports.truncate(REMEMBERED);
         }
-        surface.viewports.insert(0, sides);
-        surface.viewports.truncate(REMEMBERED);
+    }
+
+    /// A driver notices a new size at the first draw after a swap or a viewport. Made-up questions then tell of it.
+    pub(super) fn follow_window(&mut self) -> Option<()> {
+        let (measure, surface) = (self.surface.measure?, &mut self.surface);
+        let is_on_window = || self.driver.get_if(Has::Framebuffers, DRAW_FRAMEBUFFER_BINDING) == 0;
+        (!surface.is_measured && self.primitive.is_none() && is_on_window()).then_some(())?;
+        surface.is_measured = true;
+        surface.size = measure.size(surface.handles).filter(|&size| size != surface.size)?;
+        let (name, sides, result) = match measure {
+            Measure::Egl(_) => ("eglQuerySurface", EGL_SIDES, &[1][..]),
+            Measure::Xcb(_) => ("glXQueryDrawable", GLX_SIDES, &[][..]),
+        };
+        for (side, length) in sides.into_iter().zip(surface.size) {
+            send_answer(name, surface.handles, side, length as i32, result);
+        }
         Some(())
     }
 }
