@@ -61,7 +61,8 @@ need_conda() {
     # Made aside, so that an interrupted download is not taken for a whole one.
     rm -rf "$1.new"
     micromamba create --quiet --yes --root-prefix "$(target_folder)/conda" --prefix "$1.new" --no-deps \
-        --override-channels --channel conda-forge "${@:2}" >&2 || die "micromamba could not install: ${*:2}"
+        --relocate-prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 ||
+        die "micromamba could not install: ${*:2}"
     mv "$1.new" "$1"
 }
 

@@ -26,6 +26,7 @@ mod reading;
 mod real_programs;
 mod replay;
 mod sampling;
+mod spirv;
 mod stat;
 mod support;
 mod survival;

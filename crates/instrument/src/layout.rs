@@ -42,6 +42,11 @@ impl Sum {
         self.0.retain(|term| term.1 != 0);
     }
 
+    /// Each counter becomes its index in `counters`, which are sorted and have all of them.
+    pub(crate) fn renumber(&mut self, counters: &[u32]) {
+        self.0.iter_mut().for_each(|term| term.0 = counters.partition_point(|&other| other < term.0) as u32);
+    }
+
     pub(crate) fn value(&self, counter: impl Fn(u32) -> u64) -> u64 {
         let sum =
             self.0.iter().fold(0, |sum: u64, &(at, times)| sum.wrapping_add(counter(at).wrapping_mul(times as u64)));

@@ -13,6 +13,7 @@ pub mod plan;
 mod records;
 mod request;
 mod rewritten;
+pub mod spirv;
 
 pub use divergence::{Branch, Order};
 pub use layout::{Figure, Formula, Layout, Place, Row, Sum, Unreadable};

@@ -32,6 +32,10 @@ pub mod header {
     pub const RECORD_ROOM: usize = 4;
     /// A work-item takes its record by adding 1 here, and writes none if what it finds is not below the room.
     pub const RECORDS_TAKEN: usize = 5;
+    /// Four words that a shader's first invocation writes: the groups along each axis, and the size of one.
+    pub const LAUNCHED: usize = 8;
+    /// Free for the probe.
+    pub const SPARE: usize = 12;
 }
 
 const MOST_STRIPES: u64 = 64;

@@ -277,8 +277,8 @@ impl Remark {
             }
             Self::NothingChosen => (
                 "nothing_instrumented",
-                "No launch was instrumented: --instrument serves OpenCL kernels, and none that --kernel and \
-                 --launches choose was launched. `gpuscope report` lists the kernels."
+                "No launch was instrumented: --instrument serves OpenCL kernels and Vulkan compute shaders, and none \
+                 that --kernel and --launches choose was launched. `gpuscope report` lists the kernels."
                     .into(),
             ),
             Self::Instrumenting => (

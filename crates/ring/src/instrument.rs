@@ -20,6 +20,8 @@ wire! {
         5 Remember { binary: u64, build: Build },
         /// The driver has just compiled it, and the files that it includes may not last.
         6 Compiled { unit: Unit },
+        /// As `Rewrite`, for one entry point of a Vulkan shader. `kernel` is what its work is called.
+        7 RewriteShader { unit: Unit, entry: String, kernel: String, device: Device, failure: Option<String> },
     }
 
     enum Reply {
@@ -32,6 +34,7 @@ wire! {
         5 Twin { build: Build, kernels: Vec<(String, Outcome)> },
         /// It reads after "because".
         6 Refused { reason: String },
+        7 Shader { shader: Shader, outcome: Outcome },
     }
 
     /// What the user asked for.
@@ -80,6 +83,15 @@ wire! {
         subgroup_clock: bool,
         subgroups: bool,
         simd_width: u32,
+    }
+
+    /// The twin of a Vulkan shader.
+    struct Shader {
+        module: Vec<u8>,
+        /// The indices of the words that take the lower and the upper half of its buffer's address.
+        address_at: (u64, u64),
+        /// How many invocations a group has.
+        group_size: Option<u64>,
     }
 
     enum Outcome {

@@ -5,10 +5,10 @@ use std::fs;
 use super::{LEVELS, WAYS, program, record, sandbox};
 use crate::support::{GPUSCOPE, Ran, Sandbox, Xvfb, calls_of, notes};
 
-const SYNCHRONIZATION: &str = "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:\
+pub const SYNCHRONIZATION: &str = "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:\
     VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT";
 
-fn validated(checks: &str) -> Sandbox {
+pub fn validated(checks: &str) -> Sandbox {
     sandbox().with("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation").with("VK_LAYER_ENABLES", checks)
 }
 

@@ -1,7 +1,7 @@
 //! The Vulkan layer, on lavapipe. The programs are in `tests/programs/vulkan`.
 
 mod calls;
-mod layers;
+pub mod layers;
 mod times;
 
 use std::process::Command;
@@ -12,7 +12,7 @@ use gpuscope_trace::{Event, Reader};
 use crate::support::{CACHE, FILE, GPUSCOPE, Ran, Sandbox, compile, source};
 
 /// The arguments of `dispatches`, each a way to run a command buffer again.
-const WAYS: [&str; 7] = ["reused", "recorded-again", "masked", "pending", "together", "secondary", "streamed"];
+pub const WAYS: [&str; 7] = ["reused", "recorded-again", "masked", "pending", "together", "secondary", "streamed"];
 const LEVELS: [&str; 4] = ["none", "frames", "passes", "draws"];
 
 pub fn sandbox() -> Sandbox {
@@ -24,6 +24,10 @@ pub fn sandbox() -> Sandbox {
 }
 
 pub fn program(name: &str) -> &'static str {
+    program_at(&format!("vulkan/{name}"))
+}
+
+pub fn program_at(path: &str) -> &'static str {
     static SHADERS: LazyLock<String> = LazyLock::new(|| {
         let folder = format!("{CACHE}/shaders");
         std::fs::create_dir_all(&folder).unwrap();
@@ -37,15 +41,15 @@ pub fn program(name: &str) -> &'static str {
         }
         folder
     });
-    compile(&format!("vulkan/{name}"), &format!("vulkan-{name}"), &["-I", &SHADERS, "-lvulkan", "-lX11", "-pthread"])
+    compile(path, &path.replace('/', "-"), &["-I", &SHADERS, "-lvulkan", "-lX11", "-pthread"])
 }
 
 /// Some programs wait for ever if the layer waits for the device.
-fn record(sandbox: &Sandbox, options: &[&str], command: &[&str]) -> Ran {
+pub fn record(sandbox: &Sandbox, options: &[&str], command: &[&str]) -> Ran {
     sandbox.run(&[&[GPUSCOPE, "record", "--force", "-o", FILE], options, &["--", "timeout", "300"], command].concat())
 }
 
-fn table<T: Event>(sandbox: &Sandbox) -> (Vec<T>, Reader) {
+pub fn table<T: Event>(sandbox: &Sandbox) -> (Vec<T>, Reader) {
     let reader = Reader::open(&sandbox.path(FILE)).unwrap();
     (reader.blocks_of::<T>().flat_map(|block| reader.rows(block)).collect(), reader)
 }

@@ -94,6 +94,26 @@ static inline void drop_buffer(struct buffer buffer) {
     vkFreeMemory(device, buffer.memory, NULL);
 }
 
+// With the buffer at binding 0.
+static inline VkDescriptorSet make_set(struct buffer buffer, VkDescriptorSetLayout *set_layout, VkDescriptorPool *sets) {
+    VkDescriptorType storage = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+    VkDescriptorSet set;
+    CHECK(vkCreateDescriptorSetLayout(device,
+        INFO(VkDescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1,
+             .pBindings = &(VkDescriptorSetLayoutBinding){0, storage, 1, VK_SHADER_STAGE_COMPUTE_BIT, (void *)8}),
+        NULL, set_layout));
+    CHECK(vkCreateDescriptorPool(device, INFO(VkDescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1,
+        .poolSizeCount = 1, .pPoolSizes = &(VkDescriptorPoolSize){storage, 1}), NULL, sets));
+    CHECK(vkAllocateDescriptorSets(device, INFO(VkDescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO,
+        .descriptorPool = *sets, .descriptorSetCount = 1, .pSetLayouts = set_layout), &set));
+    vkUpdateDescriptorSets(device, 1,
+        INFO(VkWriteDescriptorSet, WRITE_DESCRIPTOR_SET, .dstSet = set, .descriptorCount = 1, .descriptorType = storage,
+             .pBufferInfo = &(VkDescriptorBufferInfo){buffer.handle, 0, VK_WHOLE_SIZE},
+             .pImageInfo = (void *)8), // Ignored.
+        0, (void *)8);
+    return set;
+}
+
 static inline VkPipelineShaderStageCreateInfo stage(VkShaderStageFlagBits bit, const uint32_t *code, size_t size) {
     VkShaderModule module;
     CHECK(vkCreateShaderModule(device,

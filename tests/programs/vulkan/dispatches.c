@@ -11,6 +11,7 @@ static VkPipelineLayout layout;
 static VkDescriptorSet set;
 static VkSemaphore gate;
 static uint64_t opened;
+static uint32_t heavy = HEAVY;
 
 static VkCommandBuffer record(VkCommandBuffer commands, VkCommandBufferUsageFlags flags) {
     begin(commands, flags, INFO(VkCommandBufferInheritanceInfo, COMMAND_BUFFER_INHERITANCE_INFO));
@@ -91,6 +92,8 @@ static void run(const char *way) {
         for (int i = 0; i < 2; i++) submit(commands, opened, NULL, NULL), vkQueueWaitIdle(queue);
     } else if (!strcmp(way, "named")) {
         name(VK_OBJECT_TYPE_PIPELINE, pipeline, "spin");
+    } else if (!strcmp(way, "small")) {
+        heavy = 3;
     } else if (!strcmp(way, "exit")) {
         exit(0);
     }
@@ -100,21 +103,9 @@ static void run(const char *way) {
 int main(int argc, char **argv) {
     open_device(NULL);
     sizes = make_buffer(12 * RUNS), spare = make_buffer(12 * RUNS), sum = make_buffer(4);
-    VkDescriptorType storage = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
     VkDescriptorSetLayout set_layout;
     VkDescriptorPool sets;
-    CHECK(vkCreateDescriptorSetLayout(device,
-        INFO(VkDescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1,
-             .pBindings = &(VkDescriptorSetLayoutBinding){0, storage, 1, VK_SHADER_STAGE_COMPUTE_BIT, (void *)8}),
-        NULL, &set_layout));
-    CHECK(vkCreateDescriptorPool(device, INFO(VkDescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1,
-        .poolSizeCount = 1, .pPoolSizes = &(VkDescriptorPoolSize){storage, 1}), NULL, &sets));
-    CHECK(vkAllocateDescriptorSets(device, INFO(VkDescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO,
-        .descriptorPool = sets, .descriptorSetCount = 1, .pSetLayouts = &set_layout), &set));
-    vkUpdateDescriptorSets(device, 1,
-        INFO(VkWriteDescriptorSet, WRITE_DESCRIPTOR_SET, .dstSet = set, .descriptorCount = 1, .descriptorType = storage,
-             .pBufferInfo = &(VkDescriptorBufferInfo){sum.handle, 0, 4}, .pImageInfo = (void *)8), // Ignored.
-        0, (void *)8);
+    set = make_set(sum, &set_layout, &sets);
     CHECK(vkCreatePipelineLayout(device, INFO(VkPipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO,
         .setLayoutCount = 1, .pSetLayouts = &set_layout), NULL, &layout));
     VkPipelineShaderStageCreateInfo shader = stage(VK_SHADER_STAGE_COMPUTE_BIT, spin_comp, sizeof spin_comp);
@@ -126,7 +117,7 @@ int main(int argc, char **argv) {
                       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE)), NULL, &gate));
 
     for (int way = 1; way < argc; way++) {
-        for (int i = 0; i < 3 * RUNS; i++) sizes.words[i] = i % 3 ? 1 : i % 9 == 6 ? HEAVY : LIGHT;
+        for (int i = 0; i < 3 * RUNS; i++) sizes.words[i] = i % 3 ? 1 : i % 9 == 6 ? heavy : LIGHT;
         run(argv[way]);
         printf("%s %08x\n", argv[way], *sum.words);
     }

@@ -2027,7 +2027,7 @@ pub static PLANS: [Plan; 781] = [
     Plan { name: 11862, is_of_device: true, has_status: false, hook: Hook::DestroyPipeline, links: [0, 0], outputs: 0 },
     Plan { name: 11880, is_of_device: true, has_status: false, hook: Hook::None, links: [0, 0], outputs: 0 },
     Plan { name: 11907, is_of_device: true, has_status: false, hook: Hook::None, links: [0, 0], outputs: 0 },
-    Plan { name: 11930, is_of_device: true, has_status: false, hook: Hook::None, links: [0, 0], outputs: 0 },
+    Plan { name: 11930, is_of_device: true, has_status: false, hook: Hook::DestroyPipelineLayout, links: [0, 0], outputs: 0 },
     Plan { name: 11954, is_of_device: true, has_status: false, hook: Hook::None, links: [0, 0], outputs: 0 },
     Plan { name: 11979, is_of_device: true, has_status: false, hook: Hook::None, links: [0, 0], outputs: 0 },
     Plan { name: 12007, is_of_device: true, has_status: false, hook: Hook::None, links: [0, 0], outputs: 0 },

@@ -38,6 +38,18 @@ pub const SHADER_STAGE_FRAGMENT_BIT: u32 = 16;
 pub const SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS: i32 = 1;
 pub const OBJECT_TYPE_SHADER_MODULE: i32 = 15;
 pub const PHYSICAL_DEVICE_TYPE_CPU: i32 = 4;
+pub const ACCESS_SHADER_READ_BIT: u32 = 32;
+pub const ACCESS_SHADER_WRITE_BIT: u32 = 64;
+pub const BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT: u32 = 131072;
+pub const BUFFER_USAGE_STORAGE_BUFFER_BIT: u32 = 32;
+pub const MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT: u32 = 2;
+pub const MEMORY_PROPERTY_DEVICE_LOCAL_BIT: u32 = 1;
+pub const MEMORY_PROPERTY_HOST_CACHED_BIT: u32 = 8;
+pub const PIPELINE_CREATE_DERIVATIVE_BIT: u32 = 4;
+pub const PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT: u32 = 256;
+pub const PIPELINE_STAGE_COMPUTE_SHADER_BIT: u32 = 2048;
+pub const SUBGROUP_FEATURE_BASIC_BIT: u32 = 1;
+pub const SUBGROUP_FEATURE_VOTE_BIT: u32 = 2;
 
 super::chain::structs! {
     struct ApplicationInfo = 0 {
@@ -147,7 +159,7 @@ super::chain::structs! {
         ppEnabledLayerNames: *const *const u8,
         enabledExtensionCount: u32,
         ppEnabledExtensionNames: *const *const u8,
-        pEnabledFeatures: *const u8,
+        pEnabledFeatures: *const PhysicalDeviceFeatures,
     }
     struct DeviceGroupDeviceCreateInfo = 1000070001 {
         sType: i32,
@@ -391,7 +403,7 @@ super::chain::structs! {
         stage: u32,
         module: u64,
         pName: *const u8,
-        pSpecializationInfo: *const u8,
+        pSpecializationInfo: *const SpecializationInfo,
     }
     struct QueryPoolCreateInfo = 11 {
         sType: i32,
@@ -469,7 +481,7 @@ super::chain::structs! {
         pSetLayouts: *const u64,
         pushConstantRangeCount: u32,
         pPushConstantRanges: *const u8,
-        pSpecializationInfo: *const u8,
+        pSpecializationInfo: *const SpecializationInfo,
     }
     struct ShaderModuleCreateInfo = 16 {
         sType: i32,
@@ -519,5 +531,205 @@ super::chain::structs! {
         pDepthStencilAttachment: *const u8,
         preserveAttachmentCount: u32,
         pPreserveAttachments: *const u32,
+    }
+    struct BufferDeviceAddressInfo = 1000244001 {
+        sType: i32,
+        pNext: *const u8,
+        buffer: u64,
+    }
+    struct MemoryAllocateFlagsInfo = 1000060000 {
+        sType: i32,
+        pNext: *const u8,
+        flags: u32,
+        deviceMask: u32,
+    }
+    struct PhysicalDeviceBufferDeviceAddressFeatures = 1000257000 {
+        sType: i32,
+        pNext: *const u8,
+        bufferDeviceAddress: u32,
+        bufferDeviceAddressCaptureReplay: u32,
+        bufferDeviceAddressMultiDevice: u32,
+    }
+    struct PhysicalDeviceFeatures {
+        robustBufferAccess: u32,
+        fullDrawIndexUint32: u32,
+        imageCubeArray: u32,
+        independentBlend: u32,
+        geometryShader: u32,
+        tessellationShader: u32,
+        sampleRateShading: u32,
+        dualSrcBlend: u32,
+        logicOp: u32,
+        multiDrawIndirect: u32,
+        drawIndirectFirstInstance: u32,
+        depthClamp: u32,
+        depthBiasClamp: u32,
+        fillModeNonSolid: u32,
+        depthBounds: u32,
+        wideLines: u32,
+        largePoints: u32,
+        alphaToOne: u32,
+        multiViewport: u32,
+        samplerAnisotropy: u32,
+        textureCompressionETC2: u32,
+        textureCompressionASTC_LDR: u32,
+        textureCompressionBC: u32,
+        occlusionQueryPrecise: u32,
+        pipelineStatisticsQuery: u32,
+        vertexPipelineStoresAndAtomics: u32,
+        fragmentStoresAndAtomics: u32,
+        shaderTessellationAndGeometryPointSize: u32,
+        shaderImageGatherExtended: u32,
+        shaderStorageImageExtendedFormats: u32,
+        shaderStorageImageMultisample: u32,
+        shaderStorageImageReadWithoutFormat: u32,
+        shaderStorageImageWriteWithoutFormat: u32,
+        shaderUniformBufferArrayDynamicIndexing: u32,
+        shaderSampledImageArrayDynamicIndexing: u32,
+        shaderStorageBufferArrayDynamicIndexing: u32,
+        shaderStorageImageArrayDynamicIndexing: u32,
+        shaderClipDistance: u32,
+        shaderCullDistance: u32,
+        shaderFloat64: u32,
+        shaderInt64: u32,
+        shaderInt16: u32,
+        shaderResourceResidency: u32,
+        shaderResourceMinLod: u32,
+        sparseBinding: u32,
+        sparseResidencyBuffer: u32,
+        sparseResidencyImage2D: u32,
+        sparseResidencyImage3D: u32,
+        sparseResidency2Samples: u32,
+        sparseResidency4Samples: u32,
+        sparseResidency8Samples: u32,
+        sparseResidency16Samples: u32,
+        sparseResidencyAliased: u32,
+        variableMultisampleRate: u32,
+        inheritedQueries: u32,
+    }
+    struct PhysicalDeviceFeatures2 = 1000059000 {
+        sType: i32,
+        pNext: *const u8,
+        features: PhysicalDeviceFeatures,
+    }
+    struct PhysicalDeviceShaderAtomicInt64Features = 1000180000 {
+        sType: i32,
+        pNext: *const u8,
+        shaderBufferInt64Atomics: u32,
+        shaderSharedInt64Atomics: u32,
+    }
+    struct PhysicalDeviceShaderClockFeaturesKHR = 1000181000 {
+        sType: i32,
+        pNext: *const u8,
+        shaderSubgroupClock: u32,
+        shaderDeviceClock: u32,
+    }
+    struct PhysicalDeviceSubgroupProperties = 1000094000 {
+        sType: i32,
+        pNext: *const u8,
+        subgroupSize: u32,
+        supportedStages: u32,
+        supportedOperations: u32,
+        quadOperationsInAllStages: u32,
+    }
+    struct PhysicalDeviceVulkan12Features = 51 {
+        sType: i32,
+        pNext: *const u8,
+        samplerMirrorClampToEdge: u32,
+        drawIndirectCount: u32,
+        storageBuffer8BitAccess: u32,
+        uniformAndStorageBuffer8BitAccess: u32,
+        storagePushConstant8: u32,
+        shaderBufferInt64Atomics: u32,
+        shaderSharedInt64Atomics: u32,
+        shaderFloat16: u32,
+        shaderInt8: u32,
+        descriptorIndexing: u32,
+        shaderInputAttachmentArrayDynamicIndexing: u32,
+        shaderUniformTexelBufferArrayDynamicIndexing: u32,
+        shaderStorageTexelBufferArrayDynamicIndexing: u32,
+        shaderUniformBufferArrayNonUniformIndexing: u32,
+        shaderSampledImageArrayNonUniformIndexing: u32,
+        shaderStorageBufferArrayNonUniformIndexing: u32,
+        shaderStorageImageArrayNonUniformIndexing: u32,
+        shaderInputAttachmentArrayNonUniformIndexing: u32,
+        shaderUniformTexelBufferArrayNonUniformIndexing: u32,
+        shaderStorageTexelBufferArrayNonUniformIndexing: u32,
+        descriptorBindingUniformBufferUpdateAfterBind: u32,
+        descriptorBindingSampledImageUpdateAfterBind: u32,
+        descriptorBindingStorageImageUpdateAfterBind: u32,
+        descriptorBindingStorageBufferUpdateAfterBind: u32,
+        descriptorBindingUniformTexelBufferUpdateAfterBind: u32,
+        descriptorBindingStorageTexelBufferUpdateAfterBind: u32,
+        descriptorBindingUpdateUnusedWhilePending: u32,
+        descriptorBindingPartiallyBound: u32,
+        descriptorBindingVariableDescriptorCount: u32,
+        runtimeDescriptorArray: u32,
+        samplerFilterMinmax: u32,
+        scalarBlockLayout: u32,
+        imagelessFramebuffer: u32,
+        uniformBufferStandardLayout: u32,
+        shaderSubgroupExtendedTypes: u32,
+        separateDepthStencilLayouts: u32,
+        hostQueryReset: u32,
+        timelineSemaphore: u32,
+        bufferDeviceAddress: u32,
+        bufferDeviceAddressCaptureReplay: u32,
+        bufferDeviceAddressMultiDevice: u32,
+        vulkanMemoryModel: u32,
+        vulkanMemoryModelDeviceScope: u32,
+        vulkanMemoryModelAvailabilityVisibilityChains: u32,
+        shaderOutputViewportIndex: u32,
+        shaderOutputLayer: u32,
+        subgroupBroadcastDynamicId: u32,
+    }
+    struct PhysicalDeviceVulkanMemoryModelFeatures = 1000211000 {
+        sType: i32,
+        pNext: *const u8,
+        vulkanMemoryModel: u32,
+        vulkanMemoryModelDeviceScope: u32,
+        vulkanMemoryModelAvailabilityVisibilityChains: u32,
+    }
+    struct PipelineBinaryInfoKHR = 1000483002 {
+        sType: i32,
+        pNext: *const u8,
+        binaryCount: u32,
+        pPipelineBinaries: *const u64,
+    }
+    struct PipelineCreateFlags2CreateInfo = 1000470005 {
+        sType: i32,
+        pNext: *const u8,
+        flags: u64,
+    }
+    struct PipelineCreationFeedbackCreateInfo = 1000192000 {
+        sType: i32,
+        pNext: *const u8,
+        pPipelineCreationFeedback: *const u8,
+        pipelineStageCreationFeedbackCount: u32,
+        pPipelineStageCreationFeedbacks: *const u8,
+    }
+    struct PipelineRobustnessCreateInfo = 1000068000 {
+        sType: i32,
+        pNext: *const u8,
+        storageBuffers: i32,
+        uniformBuffers: i32,
+        vertexInputs: i32,
+        images: i32,
+    }
+    struct PipelineShaderStageRequiredSubgroupSizeCreateInfo = 1000225001 {
+        sType: i32,
+        pNext: *const u8,
+        requiredSubgroupSize: u32,
+    }
+    struct SpecializationInfo {
+        mapEntryCount: u32,
+        pMapEntries: *const SpecializationMapEntry,
+        dataSize: u64,
+        pData: *const u8,
+    }
+    struct SpecializationMapEntry {
+        constantID: u32,
+        offset: u32,
+        size: u64,
     }
 }

@@ -141,6 +141,12 @@ impl Launch {
         Ok(wishes()?.launches.iter().any(|&(first, last)| (first..=last).contains(&self.0)))
     }
 
+    /// Whether it chooses any launch that has yet to take its number.
+    pub fn is_any_ahead() -> Result<bool, Reason> {
+        let next = SHARED.get().launches.load(Relaxed);
+        Ok(wishes()?.launches.iter().any(|&(_, last)| last >= next))
+    }
+
     /// The next work that this thread submits or reports is this launch, and ran `kernel`. [`Self::counted`] follows.
     pub fn instrumented(self, kernel: &Rewritten, work_items: Option<u64>) {
         let words = [self.0, kernel.layout, work_items.unwrap_or_default()];

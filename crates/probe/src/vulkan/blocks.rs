@@ -11,7 +11,8 @@ pub const BLOCK_STAMPS: u32 = 32;
 const SLAB_STAMPS: u32 = 4096;
 /// Each takes one of the program's memory allocations, of which a driver may allow only 4,096.
 const MAX_SLABS: usize = 256;
-const NO_ALLOCATOR: *const u8 = null();
+pub const NO_ALLOCATOR: *const u8 = null();
+pub const READABLE: u32 = vk::MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk::MEMORY_PROPERTY_HOST_COHERENT_BIT;
 
 #[derive(Clone, Copy, Default)]
 pub struct Slab {
@@ -22,13 +23,13 @@ pub struct Slab {
     pub mapped: u64,
 }
 
-type Spares = Arc<Mutex<Vec<(Slab, u32)>>>;
+pub type Spares = Arc<Mutex<Vec<(Slab, u32)>>>;
 
 /// It is used again once no command buffer and no submission holds it.
 pub struct Block {
     pub slab: Slab,
     pub first: u32,
-    spares: Spares,
+    pub spares: Spares,
 }
 
 impl Drop for Block {
@@ -44,12 +45,15 @@ pub struct Blocks {
     spares: Spares,
 }
 
+/// A bit for each type of memory that has these properties.
+pub fn memory_types(memory: &vk::PhysicalDeviceMemoryProperties, wanted: u32) -> u32 {
+    let types = memory.memoryTypes.iter().take(memory.memoryTypeCount as usize).rev();
+    types.fold(0, |bits, kind| bits << 1 | u32::from(kind.propertyFlags & wanted == wanted))
+}
+
 impl Blocks {
     pub fn new(memory: &vk::PhysicalDeviceMemoryProperties) -> Self {
-        let wanted = vk::MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk::MEMORY_PROPERTY_HOST_COHERENT_BIT;
-        let types = memory.memoryTypes.iter().take(memory.memoryTypeCount as usize).rev();
-        let readable = types.fold(0, |bits, kind| bits << 1 | u32::from(kind.propertyFlags & wanted == wanted));
-        Self { readable, slabs: Mutex::default(), spares: Spares::default() }
+        Self { readable: memory_types(memory, READABLE), slabs: Mutex::default(), spares: Spares::default() }
     }
 
     pub fn take(&self, gpu: Gpu) -> Option<Arc<Block>> {
@@ -79,42 +83,51 @@ impl Blocks {
     }
 }
 
+/// A call that fails may leave anything in its output.
+fn kept(is_made: bool, handle: &mut u64) -> bool {
+    *handle *= u64::from(is_made);
+    is_made
+}
+
 impl Slab {
     fn create(&mut self, gpu: Gpu, readable: u32) -> bool {
-        let (device, size) = (gpu.handle, u64::from(SLAB_STAMPS) * 8);
-        let (kind, usage) =
-            (vk::QUERY_TYPE_TIMESTAMP, vk::BUFFER_USAGE_TRANSFER_SRC_BIT | vk::BUFFER_USAGE_TRANSFER_DST_BIT);
+        let kind = vk::QUERY_TYPE_TIMESTAMP;
         let queries = vk::QueryPoolCreateInfo { queryType: kind, queryCount: SLAB_STAMPS, ..Default::default() };
-        let buffer = vk::BufferCreateInfo { size, usage, ..Default::default() };
-        let mut needs = vk::MemoryRequirements::default();
-        // A call that fails may leave anything in its output.
-        let kept = |is_made: bool, handle: &mut u64| {
-            *handle *= u64::from(is_made);
-            is_made
+        // SAFETY: the device is live.
+        let is_made = unsafe {
+            ask!(gpu, vkCreateQueryPool(gpu.handle, &raw const queries, NO_ALLOCATOR, &raw mut self.queries))
         };
+        kept(is_made, &mut self.queries) && self.create_buffer(gpu, u64::from(SLAB_STAMPS) * 8, &[readable], false)
+    }
+
+    /// `types` are sets of memory types, the best first. A buffer for shaders has an address, and is not mapped.
+    pub fn create_buffer(&mut self, gpu: Gpu, size: u64, types: &[u32], is_for_shaders: bool) -> bool {
+        let (device, mut usage) = (gpu.handle, vk::BUFFER_USAGE_TRANSFER_SRC_BIT | vk::BUFFER_USAGE_TRANSFER_DST_BIT);
+        let flags = vk::MemoryAllocateFlagsInfo { flags: vk::MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT, ..Default::default() };
+        let (mut needs, mut memory) = (vk::MemoryRequirements::default(), vk::MemoryAllocateInfo::default());
+        if is_for_shaders {
+            usage |= vk::BUFFER_USAGE_STORAGE_BUFFER_BIT | vk::BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+            memory.pNext = (&raw const flags).cast();
+        }
+        let buffer = vk::BufferCreateInfo { size, usage, ..Default::default() };
         // SAFETY: the device is live, and each object is made before it is used.
         unsafe {
-            let is_made = ask!(gpu, vkCreateQueryPool(device, &raw const queries, NO_ALLOCATOR, &raw mut self.queries));
-            if !kept(is_made, &mut self.queries) {
-                return false;
-            }
             let is_made = ask!(gpu, vkCreateBuffer(device, &raw const buffer, NO_ALLOCATOR, &raw mut self.buffer));
             if !kept(is_made, &mut self.buffer) {
                 return false;
             }
             _ = ask!(gpu, vkGetBufferMemoryRequirements(device, self.buffer, &raw mut needs));
-            let index = (needs.memoryTypeBits & readable).trailing_zeros();
-            let memory =
-                vk::MemoryAllocateInfo { allocationSize: needs.size, memoryTypeIndex: index, ..Default::default() };
-            let is_made = index < 32
+            let fitting = types.iter().map(|types| types & needs.memoryTypeBits).find(|&types| types != 0);
+            (memory.allocationSize, memory.memoryTypeIndex) = (needs.size, fitting.unwrap_or(0).trailing_zeros());
+            let is_made = fitting.is_some()
                 && ask!(gpu, vkAllocateMemory(device, &raw const memory, NO_ALLOCATOR, &raw mut self.memory));
             kept(is_made, &mut self.memory)
                 && ask!(gpu, vkBindBufferMemory(device, self.buffer, self.memory, 0))
-                && ask!(gpu, vkMapMemory(device, self.memory, 0, size, 0, &raw mut self.mapped))
+                && (is_for_shaders || ask!(gpu, vkMapMemory(device, self.memory, 0, size, 0, &raw mut self.mapped)))
         }
     }
 
-    fn destroy(self, gpu: Gpu) {
+    pub fn destroy(self, gpu: Gpu) {
         // SAFETY: each is null or ours, and not in use.
         unsafe {
             _ = ask!(gpu, vkDestroyQueryPool(gpu.handle, self.queries, NO_ALLOCATOR));

@@ -49,6 +49,9 @@ pub struct Recording {
     pass: Option<Pass>,
     /// The names of what is bound for draws, dispatches and rays.
     pub bound: [Option<Name>; 3],
+    /// The pipeline that is bound for dispatches. 0 for a shader object.
+    pub pipeline: u64,
+    pub is_one_time: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -122,7 +125,8 @@ impl Buffer {
         let has_queues = gpu.device.families[self.pool.family as usize].queues > 1;
         let sharing = is_in_pass.then_some(SHARED_IN_PASS).or(has_queues.then_some(SHARED_BY_QUEUES));
         let obstacle = self.pool.obstacle.or(sharing.filter(|_| is_simultaneous));
-        self.recording = Recording { is_simultaneous, obstacle, pass, ..Recording::default() };
+        let is_one_time = info.flags & vk::COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT != 0;
+        self.recording = Recording { is_simultaneous, is_one_time, obstacle, pass, ..Recording::default() };
     }
 }
 
@@ -140,6 +144,16 @@ impl Recording {
             return None;
         }
         self.script.stamp(commands, false)
+    }
+
+    /// Why a dispatch here cannot have counters. They are saved between runs as timestamps are.
+    pub fn counting_obstacle(&self) -> Option<&'static str> {
+        match self.obstacle {
+            _ if self.pass.is_some() => Some("it lies in a render pass"),
+            Some(SHARED_BY_QUEUES) => Some("its command buffer may run on several queues at once"),
+            Some(_) => Some("its command buffer is protected, for several devices, or on a queue without timestamps"),
+            None => None,
+        }
     }
 
     pub fn begin_span(&mut self, commands: Commands, span: Span, name: Option<Name>) {

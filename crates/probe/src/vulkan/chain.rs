@@ -42,12 +42,18 @@ pub(super) use structs;
 /// # Safety
 ///
 /// `next` is null or starts a valid chain, which outlives the results.
-pub unsafe fn all<'a, T: Tagged + 'a>(next: *const u8) -> impl Iterator<Item = &'a T> {
+pub unsafe fn nodes(next: *const u8) -> impl Iterator<Item = (*const u8, i32)> {
     // SAFETY: the caller's promise.
     let header = |next: *const u8| unsafe { next.cast::<Header>().as_ref() }.map(|header| (next, header));
-    let nodes = std::iter::successors(header(next), move |(_, node)| header(node.next));
-    // SAFETY: the tag says what the node is.
-    nodes.filter(|(_, node)| node.tag == T::TAG).map(|(node, _)| unsafe { &*node.cast() })
+    std::iter::successors(header(next), move |(_, node)| header(node.next)).map(|(node, header)| (node, header.tag))
+}
+
+/// # Safety
+///
+/// As for [`nodes`].
+pub unsafe fn all<'a, T: Tagged + 'a>(next: *const u8) -> impl Iterator<Item = &'a T> {
+    // SAFETY: the same contract, and the tag says what the node is.
+    unsafe { nodes(next).filter(|&(_, tag)| tag == T::TAG).map(|(node, _)| &*node.cast()) }
 }
 
 /// # Safety

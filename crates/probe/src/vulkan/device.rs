@@ -13,6 +13,7 @@ use super::clock::Clock;
 use super::dispatch::{Dispatch, ask};
 use super::objects::Objects;
 use super::timer::Timer;
+use super::twins::Twins;
 use super::{chain, lock, vk};
 use crate::device_key;
 use crate::process;
@@ -32,6 +33,8 @@ pub struct Device {
     pub buffers: Buffers,
     pub blocks: Blocks,
     pub timer: Mutex<Timer>,
+    /// Only with `--instrument`.
+    pub twins: Option<Box<Twins>>,
     noted: Mutex<Vec<&'static str>>,
 }
 
@@ -47,8 +50,8 @@ pub struct Family {
 
 pub struct Physical {
     key: String,
-    properties: vk::PhysicalDeviceProperties,
-    memory: vk::PhysicalDeviceMemoryProperties,
+    pub properties: vk::PhysicalDeviceProperties,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
     families: Vec<vk::QueueFamilyProperties>,
     extensions: Vec<vk::ExtensionProperties>,
 }
@@ -104,7 +107,13 @@ impl Device {
     /// # Safety
     ///
     /// The driver has just accepted `info`.
-    pub unsafe fn new(found: Physical, info: &vk::DeviceCreateInfo, detail: Detail, calibrator: Option<usize>) -> Self {
+    pub unsafe fn new(
+        found: Physical,
+        info: &vk::DeviceCreateInfo,
+        detail: Detail,
+        calibrator: Option<usize>,
+        twins: Option<Box<Twins>>,
+    ) -> Self {
         // SAFETY: the caller's promise.
         let (queues, group) = unsafe {
             let group = chain::find::<vk::DeviceGroupDeviceCreateInfo>(info.pNext);
@@ -137,6 +146,7 @@ impl Device {
             buffers: Buffers::default(),
             blocks: Blocks::new(&found.memory),
             timer: Mutex::new(Timer::new(Clock::new(found.properties.limits.timestampPeriod, calibrator))),
+            twins,
             noted: Mutex::default(),
         }
     }

@@ -21,8 +21,10 @@ pub struct Dispatch {
     pub instance: Option<Arc<Dispatch>>,
     /// For an instance, the id under which it has `vkGetPhysicalDeviceProperties2`.
     pub properties2: usize,
-    /// A function that exists only because we enabled its extension.
-    pub hidden: Option<usize>,
+    /// For an instance, the version that the layers below were asked for.
+    pub version: u32,
+    /// The functions that exist only because we enabled their extensions.
+    pub hidden: Vec<usize>,
     /// `None` unless its work is followed.
     pub device: Option<Device>,
     pub next: [AtomicUsize; FUNCTIONS],
@@ -63,7 +65,8 @@ pub unsafe fn key(handle: u64) -> usize {
 impl Dispatch {
     pub fn new(handle: u64, lookup: Lookup) -> Self {
         let next = [const { AtomicUsize::new(0) }; FUNCTIONS];
-        Self { handle, lookup, physical_lookup: None, instance: None, properties2: 0, hidden: None, device: None, next }
+        let (physical_lookup, instance, hidden, device) = (None, None, Vec::new(), None);
+        Self { handle, lookup, physical_lookup, instance, properties2: 0, version: 0, hidden, device, next }
     }
 
     /// # Safety

@@ -10,13 +10,15 @@ use super::device::Gpu;
 use super::dispatch::Dispatch;
 use super::plan::{Hook, Plan};
 use super::script::Commands;
-use super::{chain, create, lock, submit, vk};
+use super::{chain, create, lock, submit, twins, vk};
 use crate::guard::unnoticed;
 use crate::{frames, graphics, tickets};
 
 /// Indices into [`Recording::bound`].
 const BIND_POINTS: [i32; 3] =
     [vk::PIPELINE_BIND_POINT_GRAPHICS, vk::PIPELINE_BIND_POINT_COMPUTE, vk::PIPELINE_BIND_POINT_RAY_TRACING_KHR];
+pub const COMPUTE: usize = 1;
+pub const RAYS: usize = 2;
 
 /// A call's arguments, which follow the API's rules.
 #[derive(Clone, Copy)]
@@ -67,6 +69,15 @@ pub unsafe fn around(plan: &Plan, dispatch: &Dispatch, words: &[u64], pass_on: &
             (Hook::QueueSubmit, Some(gpu)) => return submit::submit::<vk::SubmitInfo>(gpu, words, pass_on),
             (Hook::QueueSubmit2, Some(gpu)) => return submit::submit::<vk::SubmitInfo2>(gpu, words, pass_on),
             (Hook::ExecuteCommands, Some(gpu)) => return execute(gpu, Words(words), pass_on),
+            (Hook::Dispatch | Hook::TraceRays, Some(gpu)) if gpu.device.twins.is_some() => {
+                return twins::dispatch(plan, gpu, words, pass_on);
+            }
+            (Hook::DestroyPipelineLayout, Some(gpu)) => {
+                let postpone = |twins: &twins::Twins| unnoticed(|| twins.pipelines.postpones(words[1], words[2] != 0));
+                if gpu.device.twins.as_deref().and_then(postpone) == Some(true) {
+                    return 0;
+                }
+            }
             (hook, Some(gpu)) if gpu.device.detail >= least_detail(hook, words) => {
                 unnoticed(|| before(plan, gpu, Words(words)));
                 let result = pass_on(words);
@@ -114,13 +125,19 @@ unsafe fn before(plan: &Plan, gpu: Gpu, words: Words) -> Option<()> {
         match plan.hook {
             Hook::DestroyCommandPool => buffers.remove_pool(gpu, words.0[1])?,
             Hook::FreeCommandBuffers => buffers.remove(gpu, words.array(3, 2))?,
-            Hook::DestroyShaderModule => objects.forget(vk::OBJECT_TYPE_SHADER_MODULE, words.0[1]),
-            Hook::DestroyPipeline => objects.forget(vk::OBJECT_TYPE_PIPELINE, words.0[1]),
+            Hook::DestroyShaderModule => {
+                objects.forget(vk::OBJECT_TYPE_SHADER_MODULE, words.0[1]);
+                gpu.device.twins.as_ref()?.pipelines.remove_module(words.0[1]);
+            }
+            Hook::DestroyPipeline => {
+                objects.forget(vk::OBJECT_TYPE_PIPELINE, words.0[1]);
+                gpu.device.twins.as_ref()?.pipelines.remove(gpu, words.0[1]);
+            }
             Hook::DestroyShader => objects.forget(vk::OBJECT_TYPE_SHADER_EXT, words.0[1]),
             Hook::DestroyRenderPass => objects.forget(vk::OBJECT_TYPE_RENDER_PASS, words.0[1]),
             Hook::Draw => work(Span::Draw, 0)?,
-            Hook::Dispatch => work(Span::Dispatch, 1)?,
-            Hook::TraceRays => work(Span::Dispatch, 2)?,
+            Hook::Dispatch => work(Span::Dispatch, COMPUTE)?,
+            Hook::TraceRays => work(Span::Dispatch, RAYS)?,
             Hook::BeginLabel => {
                 record(gpu, words, &mut |to, at| to.begin_span(at, Span::Label, Some(words.label().into())))?;
             }
@@ -161,7 +178,12 @@ unsafe fn after(hook: Hook, gpu: Gpu, words: Words) -> Option<()> {
     let (objects, buffers) = (&gpu.device.objects, &gpu.device.buffers);
     let end = |span| record(gpu, words, &mut |recording, commands| recording.end_span(commands, span));
     let bind = |point: usize, kind, handle| {
-        record(gpu, words, &mut |recording, _| recording.bound[point] = objects.get(kind, handle).name())
+        record(gpu, words, &mut |recording, _| {
+            recording.bound[point] = objects.get(kind, handle).name();
+            if point == COMPUTE {
+                recording.pipeline = if kind == vk::OBJECT_TYPE_PIPELINE { handle } else { 0 };
+            }
+        })
     };
     // SAFETY: the hook says which function's arguments these are.
     unsafe {
@@ -195,10 +217,15 @@ unsafe fn after(hook: Hook, gpu: Gpu, words: Words) -> Option<()> {
                 let info: &vk::CommandBufferAllocateInfo = words.at(1);
                 buffers.add(info, chain::array(words.0[2] as *const u64, info.commandBufferCount))?;
             }
-            Hook::CreateShaderModule => objects.add_module(*words.at(3), words.at(1)),
+            Hook::CreateShaderModule => {
+                objects.add_module(*words.at(3), words.at(1));
+                gpu.device.twins.as_ref()?.pipelines.add_module(*words.at(3), words.at(1));
+            }
             Hook::CreateComputePipelines => {
                 let made = words.array::<vk::ComputePipelineCreateInfo>(3, 2).iter().zip(words.array(5, 2));
-                made.for_each(|(info, &handle)| objects.add_compute_pipeline(handle, &info.stage));
+                made.clone().for_each(|(info, &handle)| objects.add_compute_pipeline(handle, &info.stage));
+                let pipelines = &gpu.device.twins.as_ref()?.pipelines;
+                made.filter(|&(_, &handle)| handle != 0).for_each(|(info, &handle)| pipelines.add(handle, info));
             }
             Hook::CreateShaders => {
                 let made = words.array::<vk::ShaderCreateInfoEXT>(2, 1).iter().zip(words.array(4, 1));

@@ -67,7 +67,7 @@ unsafe extern "C" fn device_function(device: u64, name: *const u8) -> usize {
     // SAFETY: the same arguments.
     let next = unsafe { (dispatch.lookup)(device, name) };
     match plan::find(text).filter(|&id| PLANS[id].is_of_device && next != 0) {
-        Some(id) if dispatch.hidden == Some(id) => 0,
+        Some(id) if dispatch.hidden.contains(&id) => 0,
         Some(id) => {
             dispatch.next[id].store(next, Relaxed);
             entry_point(id)

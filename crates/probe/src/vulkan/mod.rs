@@ -18,6 +18,7 @@ mod plan;
 mod script;
 mod submit;
 mod timer;
+mod twins;
 
 #[rustfmt::skip]
 #[path = "../generated/vulkan.rs"]

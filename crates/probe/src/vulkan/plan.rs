@@ -49,6 +49,7 @@ pub enum Hook {
     DestroyShaderModule,
     CreateComputePipelines,
     DestroyPipeline,
+    DestroyPipelineLayout,
     CreateShaders,
     DestroyShader,
     CreateRenderPass,

@@ -3,6 +3,7 @@
 //! A command buffer writes the same queries whenever it runs. So each run gets a copy of its script, and before the
 //! queries are written again, the times in them are saved and that copy is pointed to the new place.
 
+use std::collections::BTreeSet;
 use std::ptr::null;
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::blocks::{BLOCK_STAMPS, Block};
 use super::device::Gpu;
 use super::dispatch::ask;
 use super::objects::Name;
+use super::twins::{self, Run};
 use super::vk;
 use crate::graphics::{self, Ticket};
 
@@ -23,9 +25,11 @@ struct Event {
     name: Option<Name>,
     /// Its part's index times [`BLOCK_STAMPS`], plus its index in that.
     stamp: Option<u32>,
+    /// Of a dispatch, with `--instrument`.
+    run: Option<Box<Run>>,
 }
 
-/// The timestamps in one block.
+/// The timestamps in one block, or the counters of one dispatch.
 #[derive(Clone)]
 pub struct Part {
     used: u32,
@@ -57,11 +61,27 @@ pub struct Commands<'a> {
 
 impl Script {
     pub fn begin(&mut self, span: Span, name: Option<Name>, stamp: Option<u32>) {
-        self.events.push(Event { span, is_end: false, name, stamp });
+        self.events.push(Event { span, is_end: false, name, stamp, run: None });
     }
 
     pub fn end(&mut self, span: Span, stamp: Option<u32>) {
-        self.events.push(Event { span, is_end: true, name: None, stamp });
+        self.events.push(Event { span, is_end: true, name: None, stamp, run: None });
+    }
+
+    /// Says what the dispatch that has just begun runs.
+    pub fn explain(&mut self, run: Run) {
+        self.events.last_mut().into_iter().for_each(|event| event.run = Some(Box::new(run.clone())));
+    }
+
+    /// The commands will copy that many words of 64 bits to the block. Returns the part's index.
+    pub fn add_counters(&mut self, block: Arc<Block>, used: u32) -> usize {
+        self.parts.push(Part { used, place: Place::Memory(block) });
+        self.parts.len() - 1
+    }
+
+    /// Its dispatches have been submitted.
+    pub fn number_launches(&mut self) {
+        self.events.iter_mut().filter_map(|event| event.run.as_mut()).for_each(|run| run.number());
     }
 
     pub fn is_empty(&self) -> bool {
@@ -92,7 +112,11 @@ impl Script {
     pub fn append(&mut self, other: &Self) {
         self.overwritten_by(other).for_each(|part| part.place = Place::Read(Vec::new()));
         let base = self.parts.len() as u32 * BLOCK_STAMPS;
-        let moved = |event: &Event| Event { stamp: event.stamp.map(|stamp| base + stamp), ..event.clone() };
+        let moved = |event: &Event| {
+            let mut event = Event { stamp: event.stamp.map(|stamp| base + stamp), ..event.clone() };
+            event.run.iter_mut().for_each(|run| run.move_by(self.parts.len()));
+            event
+        };
         self.events.extend(other.events.iter().map(moved));
         self.parts.extend_from_slice(&other.parts);
     }
@@ -113,10 +137,13 @@ impl Script {
             _ => None,
         };
         // Labels nest among themselves, but may cross passes and command buffers.
-        let (mut spans, mut work, mut labels) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut spans, mut work, mut labels, mut slowed) = (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
         for event in &self.events {
             let open = if event.span == Span::Label { &mut labels } else { &mut work };
             if !event.is_end {
+                if event.run.as_ref().is_some_and(|run| run.is_slowed()) {
+                    slowed.extend(open.iter().copied());
+                }
                 spans.push((event, open.len() as u32, time(event.stamp), None));
                 open.push(spans.len() - 1);
             } else if let Some(at) = open.iter().rposition(|&begun| spans[begun].0.span == event.span) {
@@ -124,8 +151,13 @@ impl Script {
                 open.truncate(at);
             }
         }
-        for (event, depth, start, end) in spans {
+        for (at, (event, depth, start, end)) in spans.into_iter().enumerate() {
             let name = event.name.as_deref().unwrap_or_default();
+            match &event.run {
+                Some(run) => run.report(name, &self.parts),
+                None if slowed.contains(&at) => twins::mark_slowed(),
+                None => {}
+            }
             graphics::report(ticket, event.span, depth, name, start.zip(end).map(Into::into));
         }
         graphics::settle(ticket);
@@ -155,7 +187,10 @@ impl Part {
     pub fn save(&mut self, Commands { gpu, handle }: Commands) -> Option<Arc<Block>> {
         let from = self.block()?.clone();
         let old = std::mem::replace(&mut self.place, Place::Read(Vec::new()));
-        let to = gpu.device.blocks.take(gpu)?;
+        let to = match &gpu.device.twins {
+            Some(twins) if self.used > BLOCK_STAMPS => twins.results.take(gpu, self.used)?,
+            _ => gpu.device.blocks.take(gpu)?,
+        };
         let [source, target, size] = [from.first, to.first, self.used].map(|stamps| u64::from(stamps) * 8);
         let (flags, buffer) = (vk::QUERY_RESULT_64_BIT | vk::QUERY_RESULT_WAIT_BIT, to.slab.buffer);
         let region = vk::BufferCopy { srcOffset: source, dstOffset: target, size };

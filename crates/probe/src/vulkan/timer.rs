@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, Once};
 
-use gpuscope_ring::{Detail, Span};
+use gpuscope_ring::{Detail, Span, State};
 
 use super::buffers::Buffer;
 use super::clock::Clock;
@@ -13,7 +13,7 @@ use super::lane::{Flight, Job, Lane};
 use super::script::{Commands, Place, Script};
 use super::{lock, vk};
 use crate::guard::unnoticed;
-use crate::{graphics, process, tickets};
+use crate::{graphics, instrument, process, tickets};
 
 pub struct Timer {
     clock: Clock,
@@ -60,6 +60,7 @@ impl Timer {
     pub fn destroy(&mut self, gpu: Gpu) {
         self.lanes.drain(..).for_each(|lane| lane.destroy(gpu, &mut self.clock));
         gpu.device.blocks.destroy(gpu);
+        gpu.device.twins.iter().for_each(|twins| twins.destroy(gpu));
     }
 
     /// Before the program's call, which [`Self::finish`] must follow unless this gives `None`.
@@ -74,7 +75,9 @@ impl Timer {
             watch_exit();
             Some(self.lanes.len() - 1)
         })?;
-        let mut addition = Addition { lane, is_wanted: graphics::detail() != Detail::Nothing, ..Addition::default() };
+        let is_counting = gpu.device.twins.is_some() && process::state() == State::Recording;
+        let is_wanted = is_counting || graphics::detail() != Detail::Nothing;
+        let mut addition = Addition { lane, is_wanted, ..Addition::default() };
         addition.flight.fence = self.lanes[lane].fence(gpu)?;
         if gpu.device.stalls_on_reading {
             self.save_finished(gpu, &mut addition);
@@ -164,7 +167,7 @@ impl Timer {
 
     /// After the program's call, and before its return is recorded.
     pub fn finish(&mut self, addition: Addition, is_submitted: bool, has_fence: bool) {
-        let Addition { flight, script, lane, .. } = addition;
+        let Addition { flight, mut script, lane, .. } = addition;
         let (lane, is_followed) = (&mut self.lanes[lane], has_fence && is_submitted);
         let needs = lane.next_flight();
         lane.is_submitting = false;
@@ -180,6 +183,7 @@ impl Timer {
         }
         if is_submitted && !script.is_empty() {
             let ticket = graphics::submit(lane.queue);
+            instrument::is_on().then(|| script.number_launches());
             if is_followed {
                 tickets::issue();
                 lane.jobs.push_back(Job { ticket, script, needs });

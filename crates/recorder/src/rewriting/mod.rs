@@ -3,6 +3,7 @@
 mod binaries;
 mod includes;
 mod opencl_c;
+mod spirv;
 
 use std::io;
 use std::ops::RangeInclusive;
@@ -102,6 +103,12 @@ impl Rewriter {
             }
             Request::Chooses { kernel } => Ok(if self.chooses(&kernel) { Reply::Yes } else { Reply::No }),
             Request::Rewrite { build, device, failure } => self.rewrite(build, &device, failure),
+            Request::RewriteShader { unit, entry, kernel, device, failure } => {
+                let (options, dropped) = self.options(&device, failure, &|_| true)?;
+                let rewritten = spirv::rewrite_shader(&unit, &entry, &kernel, options)?;
+                let (shader, mut kernels) = self.describe(rewritten, dropped, &device.name);
+                Ok(Reply::Shader { shader, outcome: kernels.swap_remove(0).1 })
+            }
             Request::Answer { question, bytes } => self.sources.learn(question, &bytes).and(Ok(Reply::Yes)),
             Request::Remember { binary, build } => {
                 self.binaries.remember(binary, &self.binaries.resolve(build)?);
@@ -119,7 +126,12 @@ impl Rewriter {
     }
 
     /// After a `failure` only `counts` is tried, which asks the least of a compiler.
-    fn rewrite(&self, build: Build, device: &Device, failure: Option<String>) -> Result<Reply, Refusal> {
+    fn options<'a>(
+        &self,
+        device: &Device,
+        failure: Option<String>,
+        wanted: &'a dyn Fn(&str) -> bool,
+    ) -> Result<(Options<'a>, Vec<RefusedTool>), Refusal> {
         let (mut tools, mut dropped) = (self.settings.tools, Vec::new());
         if let Some(error) = failure {
             let reason = Refusal(format!("the driver did not build the rewritten program: {error}"));
@@ -133,24 +145,32 @@ impl Rewriter {
         let &Device { int64, atomics64, device_clock, subgroup_clock, subgroups, simd_width, .. } = device;
         let abilities =
             gpuscope_instrument::Device { int64, atomics64, device_clock, subgroup_clock, subgroups, simd_width };
-        let options = Options { tools, device: abilities, wanted: &|kernel| self.chooses(kernel) };
+        Ok((Options { tools, device: abilities, wanted }, dropped))
+    }
+
+    fn rewrite(&self, build: Build, device: &Device, failure: Option<String>) -> Result<Reply, Refusal> {
+        let wanted = |kernel: &str| self.chooses(kernel);
+        let (options, dropped) = self.options(device, failure, &wanted)?;
         let build = self.binaries.resolve(build)?;
         let step = match &build.units[..] {
             units if units.iter().all(|unit| matches!(unit.code, Code::Source { .. })) => {
                 self.sources.rewrite(&build, &device.compiler, options)?
             }
-            _ => return Err(Refusal::new("its program is not made of OpenCL C alone")),
+            [unit] => Step::Done(spirv::rewrite_program(&build, unit, &options)?),
+            _ => return Err(Refusal::new("its program is linked from parts that are not all OpenCL C")),
         };
         Ok(match step {
             Step::Ask(question) => question,
-            Step::Done(mut rewritten) => {
-                rewritten.refused.extend(dropped);
-                self.describe(rewritten, &device.name)
+            Step::Done(rewritten) => {
+                let (build, kernels) = self.describe(rewritten, dropped, &device.name);
+                Reply::Twin { build, kernels }
             }
         })
     }
 
-    fn describe(&self, Rewritten { code, files, kernels, refused }: Rewritten<Build>, device: &str) -> Reply {
+    fn describe<T>(&self, twin: Rewritten<T>, dropped: Vec<RefusedTool>, device: &str) -> (T, Vec<(String, Outcome)>) {
+        let Rewritten { code, files, kernels, mut refused } = twin;
+        refused.extend(dropped);
         let mut layouts = Vec::new();
         let outcome = |kernel: gpuscope_instrument::Kernel| match kernel.layout {
             Err(Refusal(reason)) => (kernel.name, Outcome::Refused { reason }),
@@ -163,7 +183,7 @@ impl Rewriter {
         };
         let kernels = kernels.into_iter().map(outcome).collect();
         _ = self.sender.send(Described { device: device.into(), files, layouts, refused });
-        Reply::Twin { build: code, kernels }
+        (code, kernels)
     }
 }
 

@@ -12,7 +12,13 @@ pub const STRUCTS: &str = "VkApplicationInfo VkBufferCopy VkBufferCreateInfo VkC
     VkPhysicalDeviceProperties VkPhysicalDeviceProperties2 VkPhysicalDeviceSparseProperties
     VkPipelineShaderStageCreateInfo VkQueryPoolCreateInfo VkQueueFamilyProperties VkRect2D VkRenderPassBeginInfo
     VkRenderPassCreateInfo2 VkRenderPassMultiviewCreateInfo VkRenderingInfo
-    VkShaderCreateInfoEXT VkShaderModuleCreateInfo VkSubmitInfo VkSubmitInfo2 VkSubpassBeginInfo VkSubpassDescription2";
+    VkShaderCreateInfoEXT VkShaderModuleCreateInfo VkSubmitInfo VkSubmitInfo2 VkSubpassBeginInfo VkSubpassDescription2
+    VkBufferDeviceAddressInfo VkMemoryAllocateFlagsInfo VkPhysicalDeviceBufferDeviceAddressFeatures
+    VkPhysicalDeviceFeatures VkPhysicalDeviceFeatures2 VkPhysicalDeviceShaderAtomicInt64Features
+    VkPhysicalDeviceShaderClockFeaturesKHR VkPhysicalDeviceSubgroupProperties VkPhysicalDeviceVulkan12Features
+    VkPhysicalDeviceVulkanMemoryModelFeatures VkPipelineBinaryInfoKHR VkPipelineCreateFlags2CreateInfo
+    VkPipelineCreationFeedbackCreateInfo VkPipelineRobustnessCreateInfo
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo VkSpecializationInfo VkSpecializationMapEntry";
 
 /// The values that it uses, less their `VK_`.
 pub const CONSTANTS: &str = "ACCESS_HOST_READ_BIT ACCESS_TRANSFER_READ_BIT ACCESS_TRANSFER_WRITE_BIT
@@ -26,7 +32,11 @@ pub const CONSTANTS: &str = "ACCESS_HOST_READ_BIT ACCESS_TRANSFER_READ_BIT ACCES
     QUERY_RESULT_WAIT_BIT QUERY_TYPE_TIMESTAMP QUEUE_COMPUTE_BIT QUEUE_GRAPHICS_BIT
     RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT RENDERING_RESUMING_BIT RENDERING_SUSPENDING_BIT
     SHADER_STAGE_COMPUTE_BIT SHADER_STAGE_FRAGMENT_BIT SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS
-    OBJECT_TYPE_SHADER_MODULE PHYSICAL_DEVICE_TYPE_CPU";
+    OBJECT_TYPE_SHADER_MODULE PHYSICAL_DEVICE_TYPE_CPU
+    ACCESS_SHADER_READ_BIT ACCESS_SHADER_WRITE_BIT BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+    BUFFER_USAGE_STORAGE_BUFFER_BIT MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+    MEMORY_PROPERTY_HOST_CACHED_BIT PIPELINE_CREATE_DERIVATIVE_BIT PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT
+    PIPELINE_STAGE_COMPUTE_SHADER_BIT SUBGROUP_FEATURE_BASIC_BIT SUBGROUP_FEATURE_VOTE_BIT";
 
 /// Pointers that the registry marks as having rules of their own, though those concern only what they point to.
 const SOUND: [&str; 3] =
@@ -91,7 +101,8 @@ pub fn class(name: &str) -> &'static str {
 pub fn hook(name: &str) -> &str {
     const OWN: &str = "CreateInstance DestroyInstance CreateDevice DestroyDevice CreateCommandPool DestroyCommandPool
         AllocateCommandBuffers FreeCommandBuffers BeginCommandBuffer CreateShaderModule DestroyShaderModule
-        CreateComputePipelines DestroyPipeline CreateShaders DestroyShader DestroyRenderPass QueuePresent";
+        CreateComputePipelines DestroyPipeline CreateShaders DestroyShader DestroyRenderPass QueuePresent
+        DestroyPipelineLayout";
     match (name, stem(name)) {
         ("vkQueueSubmit" | "vkQueueSubmit2" | "vkCreateRenderPass" | "vkCreateRenderPass2", _) => &name[2..],
         ("vkCmdBeginRenderPass" | "vkCmdBeginRenderPass2" | "vkCmdNextSubpass" | "vkCmdNextSubpass2", _) => &name[5..],
