@@ -33,6 +33,6 @@ mod survival;
 mod tables;
 mod trace_cmd;
 mod transparency;
-mod view;
 mod twins;
+mod view;
 mod vulkan;

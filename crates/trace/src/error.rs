@@ -26,8 +26,7 @@ pub enum OpenError {
 }
 
 impl OpenError {
-    pub(crate) const OF_NO_KNOWN_KIND: &str =
-        ", nor a trace that it reads: Chrome or PyTorch JSON, Nsight Systems' SQLite, rocprofv3, RPD, apitrace or trace-cmd";
+    pub(crate) const OF_NO_KNOWN_KIND: &str = ", nor a trace that it reads: Chrome or PyTorch JSON, Nsight Systems' SQLite, rocprofv3, RPD, apitrace or trace-cmd";
 
     /// Names what a file that is not ours appears to be.
     pub(crate) fn foreign(start: &[u8]) -> Self {

@@ -101,12 +101,20 @@ fn temp_corpus() {
     for entry in std::fs::read_dir(folder).unwrap().flatten() {
         let path = entry.path();
         let start = std::time::Instant::now();
-        for (device, name) in [(Device { device_clock: false, subgroup_clock: false, ..FULL }, "full"), (Device { subgroup_clock: false, ..NARROW }, "narrow")] {
+        for (device, name) in [
+            (Device { device_clock: false, subgroup_clock: false, ..FULL }, "full"),
+            (Device { subgroup_clock: false, ..NARROW }, "narrow"),
+        ] {
             match rewrite(&std::fs::read(&path).unwrap(), device) {
-                Ok(r) => std::fs::write(format!("/tmp/w/spirv/x/out/{}.{name}", entry.file_name().display()), r.code.bytes()).unwrap(),
+                Ok(r) => {
+                    std::fs::write(format!("/tmp/w/spirv/x/out/{}.{name}", entry.file_name().display()), r.code.bytes())
+                        .unwrap()
+                }
                 Err(e) => println!("{path:?} {e}"),
             }
         }
-        if start.elapsed().as_millis() > 100 { println!("{path:?} {:?}", start.elapsed()); }
+        if start.elapsed().as_millis() > 100 {
+            println!("{path:?} {:?}", start.elapsed());
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
-mod crowded;
 mod apitrace;
 mod capture;
+mod crowded;
 mod export;
 mod findings;
 mod gl;
@@ -127,6 +127,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     }
     if wants(Part::View) {
         view::measure(root, &rig, options.rounds, &mut row)?;
+    }
     if wants(Part::Replay) {
         replay::measure(&rig, options, &mut row)?;
     }
