@@ -2,6 +2,7 @@
 
 /** @import {KeptLabel, Tile} from "./tiles.js" */
 import { look, theme } from "./palette.js";
+import { isPassedOver } from "./search.js";
 import { state } from "./state.js";
 import { BUSY, COUNT, END, LABEL, START, STRIDE, entryAt } from "./tiles.js";
 
@@ -49,7 +50,7 @@ function paintCaption(pen, { label, from, to, isDimmed }, middle) {
 export function paintLane({ pen, width }, tile, top, height, kinds) {
   const { entries, labels } = tile;
   const [origin, scale] = [xOf(tile.from, width), (2 ** tile.shift * width) / (state.to - state.from)];
-  const [search, dot] = [state.search.toLowerCase(), 1 / devicePixelRatio];
+  const dot = 1 / devicePixelRatio;
   const tall = height > 4 ? height - 1 : height;
   /** @type {Caption[]} */
   const captions = [];
@@ -70,7 +71,7 @@ export function paintLane({ pen, width }, tile, top, height, kinds) {
     const from = Math.max(-1, Math.floor(start / dot) * dot);
     const to = Math.min(width + 1, Math.max(from + 1, Math.floor(end / dot) * dot - (isWide ? 1 : 0)));
     const share = entries[at + COUNT] > 1 && !isWide ? entries[at + BUSY] / 2 ** tile.shift : 1;
-    const isDimmed = search !== "" && !label.text.toLowerCase().includes(search);
+    const isDimmed = isPassedOver(label.text);
     const strength = isDimmed ? 0.18 : FAINTEST + ((1 - FAINTEST) * Math.round(Math.min(1, share) * 3)) / 3;
     kinds.add(its.kind);
     const colour = isWide ? its.fill : its.thin;

@@ -5,8 +5,15 @@ import { ask } from "./api.js";
 import { button, fill, h } from "./dom.js";
 import { reveal } from "./navigate.js";
 import { swatch } from "./palette.js";
-import { adjust, onChange, state, whenNew } from "./state.js";
+import { adjust, notify, onChange, state, whenNew } from "./state.js";
 import { count, plural } from "./units.js";
+
+/** The labels whose names match only in a part that they leave out. @type {Set<string>} */
+let unseen = new Set();
+
+/** @param {string} label */
+export const isPassedOver = (label) =>
+  state.search !== "" && !label.toLowerCase().includes(state.search.toLowerCase()) && !unseen.has(label);
 
 /** @param {HTMLElement} place */
 export function search(place) {
@@ -36,8 +43,10 @@ export function search(place) {
     const text = state.search;
     if (input.value !== text) input.value = text;
     /** @type {Matches} */
-    const matches = text ? await ask("matches", { text }) : { total: 0, names: [] };
+    const matches = text ? await ask("matches", { text }) : { total: 0, names: [], unseen: [] };
     if (text !== state.search) return;
+    unseen = new Set(matches.unseen);
+    notify();
     total.textContent = text && (matches.total > 0 ? plural(matches.total, "match") : "No match");
     const rows = matches.names.map((name) => {
       const choose = () => {

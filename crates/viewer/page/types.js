@@ -41,7 +41,7 @@
  *
  * @typedef {Span & {index: number, frames: number, slowest: Located}} FrameBar
  * @typedef {{count: number, median: ?number, bars: FrameBar[]}} Strip
- * @typedef {{total: number, names: {text: string, kind: string, count: number}[]}} Matches
+ * @typedef {{total: number, names: {text: string, kind: string, count: number}[], unseen: string[]}} Matches
  * @typedef {{parent: number, text: string, kind: string, weights: [number, number]}} FlameNode
  * @typedef {{frames: [number, number], nodes: FlameNode[]}} Flame
  *

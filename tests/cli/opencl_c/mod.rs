@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::support::{FILE, Sandbox, compile, number, source};
 
-fn runner() -> &'static str {
+pub fn runner() -> &'static str {
     compile("opencl_c/run", "opencl_c_run", &["-lOpenCL"])
 }
 

@@ -170,3 +170,13 @@ fn samples_become_a_stack_over_time_and_counters_keep_their_extremes() {
     assert_eq!(values(&level, "from=0&to=10000000&shift=40"), [[-7.25, 99.5, 1.0]]);
     assert_eq!(values(&level, "from=4321200&to=4321800&shift=0"), [[99.5; 3]]);
 }
+
+#[test]
+fn search_names_the_labels_that_leave_out_the_match() {
+    let sandbox = script::record(|script| {
+        script.launch("void scale<float>(Needle*, int)", 1).launch("needle", 1);
+    });
+    let matches = Viewer::start(&sandbox, FILE).ask("matches?text=needle");
+    assert_eq!((&matches["total"], rows(&matches, "unseen").len()), (&json!(2), 1));
+    assert!(matches["unseen"][0].as_str().unwrap().starts_with("scale"), "{matches}");
+}

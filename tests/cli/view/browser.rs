@@ -4,9 +4,9 @@ use gpuscope_trace::{Counter, Metric, Note, Timing, WorkKind};
 
 use super::Viewer;
 use crate::findings::script::{self, LARGE, at};
-use crate::gl;
 use crate::ranks::stragglers::write_job;
 use crate::support::*;
+use crate::{gl, opencl_c};
 
 fn browse(sandbox: &Sandbox, input: &str, script: &str) {
     let modules =
@@ -30,11 +30,12 @@ fn an_opencl_recording_is_zoomed_searched_and_followed() {
 #[ignore = "needs Chromium"]
 fn an_instrumented_kernel_shows_its_source_as_a_heat_map() {
     let sandbox = Sandbox::new();
-    let source = "kernel void sum(global int *a) {\n    int n = get_global_id(0), all = 0; // <b id=planted>\n    \
-                  for (int i = 0; i < n; i++)\n        all += a[i] * a[i] + 3;\n    a[n] = all;\n}\n";
+    let source = "kernel void sum(global int *out, global int *a) {\n    \
+                  int n = get_global_id(0), all = 0; // <b id=planted>\n    for (int i = 0; i < n; i++)\n        \
+                  all += a[i] * a[i] + 3;\n    out[n] = all;\n}\n";
     sandbox.write("sum.cl", source);
-    let options = ["--instrument", "counts,memory", "--launches", "0-1", "--", program("launch_file"), "sum.cl", "sum"];
-    sandbox.gpuscope(&[&["record", "-o", FILE], &options[..], &["64", "64", "64"]].concat()).succeeded();
+    let options = ["record", "-o", FILE, "--instrument", "counts,memory", "--launches", "0-1", "--"];
+    sandbox.gpuscope(&[&options[..], &[opencl_c::runner(), "sum.cl", ""], &["sum:64:16"; 3]].concat()).succeeded();
     browse(&sandbox, FILE, "source");
 }
 

@@ -43,8 +43,8 @@ struct Search {
 }
 
 pub fn matches(recording: &Recording, query: &str) -> Answer {
-    let mut counts = BTreeMap::<_, u64>::new();
-    for (lane, names) in containing(recording, &parse::<Search>(query)?.text) {
+    let (mut counts, text) = (BTreeMap::<_, u64>::new(), parse::<Search>(query)?.text.to_lowercase());
+    for (lane, names) in containing(recording, &text) {
         for name in names {
             let label = recording.label(name);
             *counts.entry((label.text, label.kind)).or_default() += recording.index.lanes[lane].names[&name].count;
@@ -54,7 +54,10 @@ pub fn matches(recording: &Recording, query: &str) -> Answer {
     counts.sort_by_key(|(_, count)| Reverse(*count));
     let row = |((text, kind), count): &(_, u64)| json!({"text": text, "kind": kind, "count": count});
     let total: u64 = counts.iter().map(|(_, count)| count).sum();
-    json(&json!({"total": total, "names": Vec::from_iter(counts.iter().take(LISTED).map(row))}))
+    // The page has only labels, and cannot see a match in what they leave out of a name.
+    let unseen = counts.iter().map(|((label, _), _)| label).filter(|label| !label.to_lowercase().contains(&text));
+    let names = Vec::from_iter(counts.iter().take(LISTED).map(row));
+    json(&json!({"total": total, "names": names, "unseen": Vec::from_iter(unseen)}))
 }
 
 /// In order of start, then of lane, and round again at the end.
