@@ -15,11 +15,33 @@ import { clamp, instant, percent, sum, time } from "./units.js";
 const BARS = 3500;
 /** A difference of this share gets the strongest colour. */
 const STRONGEST = 0.3;
+/** From this many rows on, the near ones hide the far ones unless the columns are even. No fewer columns are shown. */
+const CROWD = 8;
+/** Columns are even if the median row's share changes by less than this from one to the next, on average. */
+const EVEN = 0.12;
 
 /** @param {number[]} values */
 function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** Joins neighbouring columns into so many. @param {number[]} fine Their edges. @param {number[][]} times @param {number} columns */
+function regroup(fine, times, columns) {
+  const cuts = Array.from({ length: columns + 1 }, (_, at) => Math.round((at * (fine.length - 1)) / columns));
+  const edges = cuts.map((at) => fine[at]);
+  const each = (/** @type {(at: number) => number} */ figure) => cuts.slice(1).map((_, at) => figure(at));
+  const shares = times.map((row) => each((at) => sum(row.slice(cuts[at], cuts[at + 1])) / (edges[at + 1] - edges[at])));
+  return { edges, shares, usual: each((at) => median(shares.map((row) => row[at]))) };
+}
+
+/** The finest columns in which a job's steps make no ridges. @param {number[]} fine @param {number[][]} times */
+function evenly(fine, times) {
+  for (let columns = fine.length - 1; columns >= CROWD && times.length >= CROWD; columns--) {
+    const grid = regroup(fine, times, columns);
+    if (sum(grid.usual.slice(1).map((share, at) => Math.abs(share - grid.usual[at]))) < EVEN * columns) return grid;
+  }
+  return regroup(fine, times, fine.length - 1);
 }
 
 export const busy = () =>
@@ -34,7 +56,7 @@ export const busy = () =>
       columns: clamp(Math.round(BARS / expected), 8, 80),
     };
     /** @type {Busy} */
-    const { has_ranks: hasRanks, edges, rows: given } = await ask("busy", query, signal);
+    const { has_ranks: hasRanks, edges: fine, rows: given } = await ask("busy", query, signal);
     if (given.length === 0)
       return { body: [empty("No device work has times", "This view shows how busy each rank or queue was.")] };
 
@@ -42,13 +64,11 @@ export const busy = () =>
     const canTell = given.every((row) => !row.columns.compute.includes(null));
     const isCompute = canTell && state.source !== "all";
     const straggler = hasRanks && (await wholeReport()).ranks.find((rank) => rank.straggler)?.rank;
+    const times = given.map((row) => (isCompute ? row.columns.compute : row.columns.busy).map((ns) => ns ?? 0));
+    const { edges, shares, usual } = evenly(fine, times);
     const cell = (/** @type {number} */ at) => ({ from: edges[at], to: edges[at + 1] });
     const span = { from: edges[0], to: edges[edges.length - 1] };
-    const measured = given.map((row) => {
-      const times = (isCompute ? row.columns.compute : row.columns.busy).map((ns) => ns ?? 0);
-      return { ...row, ns: sum(times), shares: times.map((ns, at) => ns / (edges[at + 1] - edges[at])) };
-    });
-    const usual = measured[0].shares.map((_, at) => median(measured.map((row) => row.shares[at])));
+    const measured = given.map((row, at) => ({ ...row, ns: sum(times[at]), shares: shares[at] }));
     const usualNs = median(measured.map((row) => row.ns));
     const rows = measured.map((row) => ({
       ...row,

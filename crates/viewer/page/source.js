@@ -46,7 +46,11 @@ function listing(profile, heat) {
   const all = [
     ["Count", (line) => line.count, count],
     ["Operations", (line) => line.operations, (figure) => (figure ? percent(figure, profile.operations) : "")],
-    ["Lanes busy", (line) => line.simd_efficiency_percent, (figure) => atMost + percent(figure, 100)],
+    [
+      "Lanes busy",
+      (line) => line.simd_efficiency_percent,
+      (figure) => (figure < 100 ? atMost : "") + percent(figure, 100),
+    ],
     ["Memory", (line) => line.memory_bytes, (figure) => (figure ? bytes(figure) : "")],
     ["Cycles", HEATS.cycles[1], (figure) => percent(figure, profile.cycles)],
   ];

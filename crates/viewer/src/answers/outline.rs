@@ -113,9 +113,16 @@ fn owner(names: &Names, place: Place) -> Owner {
 }
 
 /// From the CPU's stack down to the device. Threads that were only sampled, as a driver's are, come after those.
-fn order(names: &Names, place: Place, all: &[Place]) -> (u8, u32, u8) {
+fn order(names: &Names, place: Place, all: &[Place]) -> impl Ord + use<> {
     let tid = |id| names.thread(id).and_then(|thread| thread.tid).map_or(id, |tid| tid as u32);
-    match place {
+    // Stream 7 comes before stream 23 in every rank, whichever was used first.
+    let number = match place {
+        Place::Queue(id, _) | Place::QueueRanges(id) => {
+            labels::own_queue(names, id).rsplit(' ').next().and_then(|word| word.parse::<u64>().ok())
+        }
+        _ => None,
+    };
+    let (kind, id, part) = match place {
         Place::Frames(id) => (0, id, 0),
         Place::Samples(id) => (if all.contains(&Place::Thread(id)) { 1 } else { 5 }, tid(id), 0),
         Place::Thread(id) => (1, tid(id), 1),
@@ -125,7 +132,8 @@ fn order(names: &Names, place: Place, all: &[Place]) -> (u8, u32, u8) {
         Place::Queue(id, layer) => (2, id, 2 + u8::from(layer != Layer::COMMAND)),
         Place::Memory(id) => (3, id, 0),
         Place::Counter(id) => (4, id, 0),
-    }
+    };
+    (kind, device(names, place), number, id, part)
 }
 
 pub fn title(names: &Names, place: Place) -> (String, Option<String>) {
