@@ -26,6 +26,9 @@ as_root() {
     fi
 }
 
+# Two of these scripts may run at once, and apt would refuse the second.
+apt_in_turn() { as_root flock --close /etc/apt env DEBIAN_FRONTEND=noninteractive apt-get "$@"; }
+
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then
         say "This is not Debian or Ubuntu, so it is up to you to have the like of: $*"
@@ -38,14 +41,14 @@ need_packages() {
     ((${#missing[@]})) || return 0
     confirm "These packages will be installed with apt-get: ${missing[*]}."
     # One unreachable repository need not matter.
-    as_root apt-get update -qq || true
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    apt_in_turn update -qq || true
+    apt_in_turn install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
 # Takes a folder, then packages. Those that this release of the distribution does not have are left out.
 unpack_packages() (
     mkdir -p "$1" && cd "$1" && shift
-    apt-cache show "$1" >/dev/null 2>&1 || as_root apt-get update -qq
+    apt-cache show "$1" >/dev/null 2>&1 || apt_in_turn update -qq
     for package; do
         if apt-get download -qq "$package" 2>/dev/null; then
             dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb
