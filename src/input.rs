@@ -77,7 +77,7 @@ impl FilterArguments {
         }
         let ns = |time: Duration| time.as_nanos() as u64;
         let (frames, range) = (self.frames.clone(), self.range.clone());
-        Ok(Filter { from_ns: self.from.map(ns), to_ns: self.to.map(ns), pid: self.pid, frames, range })
+        Ok(Filter { from_ns: self.from.map(ns), to_ns: self.to.map(ns), pid: self.pid, process: None, frames, range })
     }
 }
 

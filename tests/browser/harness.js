@@ -133,7 +133,7 @@ async function test(steps, { before, expected = /^$/ } = {}) {
       "console",
       (message) => message.type() === "error" && !expected.test(message.text()) && errors.push(message.text()),
     );
-    page.on("pageerror", (error) => errors.push(error.stack));
+    page.on("pageerror", assert.ifError);
     page.on("dialog", (dialog) => errors.push(`a dialog: ${dialog.message()}`));
     page.on("request", (request) => request.url().startsWith(address) || errors.push(`a request for ${request.url()}`));
     await before?.(page);

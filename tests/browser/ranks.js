@@ -45,6 +45,7 @@ test(async ({ page, open, says, shown, position, fact }) => {
   );
   await open("Data movement");
   assert.equal(await page.locator("canvas.movement").count(), 2);
+  await says(".tiles", "Hidden behind compute45%");
   assert.deepEqual(
     (await shown("Transfers")).map((row) => row.slice(1)).sort(),
     printed("TRANSFER")

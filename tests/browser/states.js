@@ -10,9 +10,9 @@ test(
     await says("main", "Indexing: 25,000 of 100,000 events");
     assert.equal(await page.locator("progress").evaluate((bar) => bar.value), 0.25);
     await page.unroute("**/api/status*");
-    await says("main", "Nothing here has a time");
+    await says("main", "The recording is empty");
     for (const [view, text] of [
-      ["Overview", "The recording is empty"],
+      ["Timeline", "Nothing here has a time"],
       ["Flame graph", "No calls or work here"],
       ["Data movement", "No timed copies here"],
     ]) {

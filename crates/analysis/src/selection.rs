@@ -20,6 +20,8 @@ pub struct Filter {
     pub from_ns: Option<u64>,
     pub to_ns: Option<u64>,
     pub pid: Option<u32>,
+    /// By id, among those with that pid. Ranks in containers may all have the same.
+    pub process: Option<u32>,
     pub frames: Option<RangeInclusive<u64>>,
     pub range: Option<String>,
 }
@@ -75,7 +77,7 @@ impl Selection {
         let from = filter.from_ns.map(absolute).max(excerpt.start);
         let to = filter.to_ns.map(absolute).into_iter().chain(excerpt.end).min();
         let span = from.or(to).map(|_| from.unwrap_or(0)..to.unwrap_or(u64::MAX));
-        let process = filter.pid.or(excerpt.pid).map(|pid| Owner::find(reader, pid)).transpose()?;
+        let process = filter.pid.or(excerpt.pid).map(|pid| Owner::find(reader, pid, filter.process)).transpose()?;
         if filter.from_ns.or(filter.to_ns).is_some() && is_untimed(reader) {
             return Err(NotFound("the trace has no times; choose with --frames, or in dump with --calls".into()));
         }
@@ -226,7 +228,7 @@ fn calls_in(reader: &Reader, span: &Range<u64>, origin: u64) -> Range<u64> {
 }
 
 impl Owner {
-    fn find(reader: &Reader, pid: u32) -> Result<Self, NotFound> {
+    fn find(reader: &Reader, pid: u32, only: Option<u32>) -> Result<Self, NotFound> {
         let definitions = reader.definitions();
         let mut found: Vec<_> = definitions.processes.values().filter_map(|process| process.pid).collect();
         if !found.contains(&pid) {
@@ -234,7 +236,8 @@ impl Owner {
             found.dedup();
             return Err(NotFound(format!("the recording has no process with pid {pid}; it has {}", list(&found))));
         }
-        let owns = |process: u32| definitions.processes.get(&process).is_some_and(|process| process.pid == Some(pid));
+        let has_pid = |id: u32| definitions.processes.get(&id).is_some_and(|process| process.pid == Some(pid));
+        let owns = |id: u32| has_pid(id) && only.is_none_or(|only| only == id);
         let threads = definitions.threads.values().filter(|thread| owns(thread.process));
         let queues = definitions.queues.values().filter(|queue| queue.process.is_some_and(owns));
         let metrics = definitions

@@ -55,6 +55,7 @@ pub struct Sweep {
     exposed_copy: u64,
     overlap: u64,
     pub busy: u64,
+    pub copy_with_compute: u64,
     pub instrumented: u64,
 }
 
@@ -88,6 +89,7 @@ impl Sweep {
         self.unions = [self.unions[0] + compute, self.unions[1] + communication, self.unions[2] + copy];
         self.exposed_communication += longer - compute;
         self.exposed_copy += copy.saturating_sub(longer);
+        self.copy_with_compute += copy.min(compute);
         self.overlap += copy.clamp(shorter, longer);
         self.busy += longer.max(copy).max(unknown).max(instrumented);
         self.instrumented += instrumented;
@@ -139,6 +141,7 @@ mod tests {
             let instants = Vec::from_iter((0..500).map(|at| [Compute, Communication, Copy, Unknown].map(|one| runs(at, one))));
             let count = |holds: fn([bool; 4]) -> bool| instants.iter().filter(|&&now| holds(now)).count() as u64;
             prop_assert_eq!(sweep.busy, count(|now| now.contains(&true)));
+            prop_assert_eq!(sweep.copy_with_compute, count(|now| now[0] && now[2]));
             prop_assert_eq!(sweep.extent.clone().map(|extent| extent.end), all.iter().map(|(span, _)| span.end).max());
             let can_tell = !all.is_empty() && count(|now| now == [false, false, false, true]) == 0;
             let known = |holds| can_tell.then(|| count(holds));

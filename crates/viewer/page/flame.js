@@ -6,7 +6,7 @@ import { button, choice, empty, fill, h, hoverable, painter } from "./dom.js";
 import { go } from "./navigate.js";
 import { diverging, look } from "./palette.js";
 import { scopedView } from "./scoped.js";
-import { jump, outline, scope, state } from "./state.js";
+import { jump, onChange, outline, presenter, scope, state, whenNew } from "./state.js";
 import { table } from "./table.js";
 import { count, most, percent, plural, time } from "./units.js";
 
@@ -29,6 +29,8 @@ function link(nodes) {
   return boxes;
 }
 
+let repaintGraph = () => {};
+
 /** @param {Box[]} boxes @param {Manner} manner */
 function graph(boxes, { isDifference, amount }) {
   // By a box's own change, or every caller of what grew would glow too.
@@ -41,11 +43,19 @@ function graph(boxes, { isDifference, amount }) {
   });
   /** @type {WeakMap<EventTarget, Box>} */
   const shown = new WeakMap();
-  let [focus, wantsFocus] = [root, false];
+  let wantsFocus = false;
+  // With its name, so that an address from another graph chooses nothing.
+  const keyOf = (/** @type {number} */ at) => `${at}.${boxes[at]?.text.slice(0, 20)}`;
+  const zoomTo = (/** @type {Box} */ box) => {
+    const key = box === root ? "" : keyOf(boxes.indexOf(box));
+    wantsFocus = key !== state.box;
+    jump({ box: key });
+  };
 
-  const repaint = painter(element, () => {
+  repaintGraph = painter(element, () => {
     /** @type {HTMLElement[]} */
     const all = [];
+    const focus = (keyOf(parseInt(state.box)) === state.box && boxes[parseInt(state.box)]) || root;
     let deepest = 0;
     const add = (
       /** @type {Box} */ box,
@@ -54,13 +64,9 @@ function graph(boxes, { isDifference, amount }) {
       /** @type {number} */ depth,
     ) => {
       const [now, its] = [box.weights[0], look(box)];
-      const zoom = () => {
-        [focus, wantsFocus] = [box, true];
-        repaint();
-      };
       const one = button(
         { "aria-label": `${box.text}, ${amount(now)}`, tabindex: width < 0.02 && "-1" },
-        zoom,
+        () => zoomTo(box),
         width * element.clientWidth > 24 && its.text,
       );
       const isFound = state.search !== "" && box.text.toLowerCase().includes(state.search.toLowerCase());
@@ -106,11 +112,7 @@ function graph(boxes, { isDifference, amount }) {
       : `${percent(box.weights[0], root.weights[0])} of all, ${amount(box.own[0])} its own`;
     return [h("b", {}, amount(box.weights[0])), box.text, h("small", {}, remark)];
   });
-  element.addEventListener("keydown", ({ key }) => {
-    if (key !== "Escape") return;
-    [focus, wantsFocus] = [root, true];
-    repaint();
-  });
+  element.addEventListener("keydown", ({ key }) => key === "Escape" && zoomTo(root));
   return element;
 }
 
@@ -141,64 +143,68 @@ function ranking(boxes, isSampled, { isDifference }) {
   }
   return table({
     title: isDifference ? "Changed most" : "Heaviest",
-    rows: rows.sort((a, b) => Math.abs(b.own - b.usual) - Math.abs(a.own - a.usual)).slice(0, 200),
+    rows: rows.sort((a, b) => Math.abs(b.own - b.usual) - Math.abs(a.own - a.usual)),
     name: (row) => row,
     columns,
     go: (row) => go("longest", { kind: row.kind, name: row.text, ...scope().span }),
   });
 }
 
-export const flame = () =>
-  scopedView("flame", "Gathering stacks…", async (signal) => {
-    const hasSamples = outline.groups.some((group) => group.tracks.some((track) => track.kind === "samples"));
-    const isSampled = hasSamples && state.source !== "time";
-    const canCompare = outline.presenters.some((it) => it.frames > 2) && scope().span != null;
-    const isDifference = canCompare && state.mode === "difference";
-    const controls = [
-      hasSamples &&
-        choice(
-          "Measure",
-          { samples: "CPU samples", time: "Calls and work" },
-          isSampled ? "samples" : "time",
-          (source) => jump({ source }),
-        ),
-      canCompare &&
-        choice(
-          "Comparison",
-          { plain: "Alone", difference: "Against the median frame" },
-          isDifference ? "difference" : "plain",
-          (mode) => jump({ mode }),
-        ),
-    ];
-    /** @type {Flame} */
-    const { nodes, frames } = await ask(
-      "flame",
-      { ...scope().query, samples: isSampled, difference: isDifference },
-      signal,
-    );
-    if (nodes[0].weights[0] === 0) {
-      const advice = isSampled
-        ? "Nothing was running when the sampler looked. Choose a longer span."
-        : "Choose a span that has events.";
-      return { controls, body: [empty(isSampled ? "No samples here" : "No calls or work here", advice)] };
-    }
-    const [boxes, manner] = [
-      link(nodes),
-      {
-        isDifference,
-        amount: isSampled ? (/** @type {number | null | undefined} */ it) => plural(it ?? 0, "sample") : time,
-      },
-    ];
-    const mean = frames[0] > 1 ? `Widths are the mean of ${plural(frames[0], "frame")}. ` : "";
-    const legend = isDifference
-      ? `${mean}Orange grew and blue shrank, without their callees, against the mean of ${plural(frames[1], "frame")} near the median.`
-      : `Widths are ${isSampled ? "CPU samples" : "time in calls, ranges and device work"}. A click zooms.${hasSamples ? "" : " For CPU stacks, record with --sample-cpu."}`;
-    return {
-      controls,
-      body: [
-        h("p", { class: "verdict" }, legend),
-        graph(boxes, manner),
-        h("div", { class: "cards" }, ranking(boxes, isSampled, manner)),
-      ],
-    };
-  });
+/** @param {AbortSignal} signal */
+async function make(signal) {
+  const hasSamples = outline.groups.some((group) => group.tracks.some((track) => track.kind === "samples"));
+  const isSampled = hasSamples && state.source !== "time";
+  const canCompare = presenter()?.frames > 2 && scope().span != null;
+  const isDifference = canCompare && state.mode === "difference";
+  const controls = [
+    hasSamples &&
+      choice("Measure", { samples: "CPU samples", time: "Calls and work" }, isSampled ? "samples" : "time", (source) =>
+        jump({ source, box: "" }),
+      ),
+    canCompare &&
+      choice(
+        "Comparison",
+        { plain: "Alone", difference: "Against the median frame" },
+        isDifference ? "difference" : "plain",
+        (mode) => jump({ mode, box: "" }),
+      ),
+  ];
+  const query = { ...scope().query, samples: isSampled, difference: isDifference ? presenter().process : null };
+  /** @type {Flame | Error} */
+  const answer = await ask("flame", query, signal).catch((error) => error);
+  // The controls stay, since they are the way out.
+  if (answer instanceof Error) return { controls, body: [empty("This could not be shown", answer.message)] };
+  const { nodes, frames } = answer;
+  if (nodes[0].weights[0] === 0) {
+    const narrowed = isSampled
+      ? "Nothing was running when the sampler looked. Choose a longer span."
+      : "Choose a span that has events.";
+    const advice = scope().span ? narrowed : "None in the recording has a duration. The overview has their counts.";
+    return { controls, body: [empty(isSampled ? "No samples here" : "No calls or work here", advice)] };
+  }
+  const [boxes, manner] = [
+    link(nodes),
+    {
+      isDifference,
+      amount: isSampled ? (/** @type {number | null | undefined} */ it) => plural(it ?? 0, "sample") : time,
+    },
+  ];
+  const mean = frames[0] > 1 ? `Widths are the mean of ${plural(frames[0], "frame")}. ` : "";
+  const legend = isDifference
+    ? `${mean}Orange grew and blue shrank, without their callees, against the mean of ${plural(frames[1], "frame")} near the median.`
+    : `Widths are ${isSampled ? "CPU samples" : "time in calls, ranges and device work"}. A click zooms.${hasSamples ? "" : " For CPU stacks, record with --sample-cpu."}`;
+  return {
+    controls,
+    body: [
+      h("p", { class: "verdict" }, legend),
+      graph(boxes, manner),
+      h("div", { class: "cards" }, ranking(boxes, isSampled, manner)),
+    ],
+  };
+}
+
+export function flame() {
+  const key = () => [state.box, state.search];
+  onChange(whenNew(key, () => repaintGraph()));
+  return scopedView("flame", "Gathering stacks…", make);
+}

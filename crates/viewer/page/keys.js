@@ -2,7 +2,7 @@
 
 import { layout } from "./layout.js";
 import { around, follow, go, pan, port, spanOf, zoom } from "./navigate.js";
-import { adjust, details, everything, jump, outline, state } from "./state.js";
+import { adjust, details, everything, inTurn, isCatchingUp, jump, presenter, state } from "./state.js";
 
 /** By place on the keyboard, whatever its layout: how each held key zooms and pans in a second. @type {Record<string, [number, number]>} */
 const MOTIONS = { KeyW: [-3.2, 0], KeyS: [3.2, 0], KeyA: [0, -1.1], KeyD: [0, 1.1] };
@@ -29,9 +29,8 @@ function step(lanes, back) {
 /** @param {boolean} back */
 function stepFrames(back) {
   if (details?.kind === "frame") return step(0, back);
-  const pid = outline.presenters[0]?.pid;
-  const track = outline.groups.flatMap((group) => group.tracks).find((it) => it.kind === "frames" && it.pid === pid);
-  return track && go("pick", { lane: track.lane, time: details?.start ?? middle(), shift: 0 }, true);
+  const lane = presenter()?.lane;
+  return lane != null && go("pick", { lane, time: details?.start ?? middle(), shift: 0 }, true);
 }
 
 /** @type {Record<string, () => unknown>} */
@@ -94,7 +93,9 @@ export function listenToKeys(pointer) {
       movedAt = performance.now() + TAP_SECONDS * 1000;
     } else if (command) {
       event.preventDefault();
-      command();
+      // A held key must not run on after it is let go.
+      if (event.key === "Escape") command();
+      else if (!(event.repeat && isCatchingUp())) inTurn(() => state.view === "timeline" && command());
     }
   });
   addEventListener("keyup", (event) => held.delete(event.code));

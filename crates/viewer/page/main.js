@@ -45,17 +45,19 @@ async function waitForIndex() {
 
 /** @param {Note[]} notes */
 function showNotes(notes) {
-  const line = (/** @type {Note} */ note) => [h("b", {}, note.kind.replaceAll("_", " ")), note.message];
+  const title = (/** @type {Note} */ note) => note.kind.replaceAll("_", " ");
+  const line = (/** @type {Note} */ note) => [h("b", {}, title(note)), note.message];
   // Where a trace came from is no warning.
   const isRoutine = (/** @type {Note} */ note) => note.kind === "imported";
   const [first, ...rest] = notes.toSorted((a, b) => Number(isRoutine(a)) - Number(isRoutine(b)));
   if (!first) return;
   byId("notes").classList.toggle("routine", isRoutine(first));
+  const kinds = [...new Set(rest.filter((note) => !isRoutine(note)).map(title))].join(", ");
   const summary = h(
     "summary",
     {},
     h("span", {}, ...line(first)),
-    rest.length > 0 && h("small", {}, `and ${plural(rest.length, "more note")}`),
+    rest.length > 0 && h("small", {}, `and ${plural(rest.length, "more note")}${kinds && `: ${kinds}`}`),
   );
   fill(
     byId("notes"),
@@ -64,7 +66,7 @@ function showNotes(notes) {
 }
 
 /** @param {string} view */
-const open = (view) => view === state.view || jump({ view, source: "", mode: "" });
+const open = (view) => view === state.view || jump({ view, source: "", mode: "", box: "" });
 
 function showViews() {
   const tabs = VIEWS.map((view) => button({}, () => open(view.key), view.title));

@@ -7,15 +7,18 @@ import { goToSpan } from "./navigate.js";
 import { tile, total } from "./overview.js";
 import { inLegendOrder, kindName, look, swatch, theme } from "./palette.js";
 import { scopedView } from "./scoped.js";
-import { scope } from "./state.js";
+import { outline, scope } from "./state.js";
 import { table } from "./table.js";
 import { transfers } from "./tables.js";
-import { bytes, clamp, count, instant, most, percent, rate, sum, ticks, time } from "./units.js";
+import { bytes, clamp, count, instant, most, percent, rate, ticks, time } from "./units.js";
 
 const COLUMNS = 300;
 const [CAPTIONS, CHART, BAND, GAP] = [150, 34, 26, 10];
 /** Beyond this many devices, the rest are left to a narrower span or to the tables. */
 const MOST_DEVICES = 64;
+
+/** A file of copies alone says nothing about what ran beside them. */
+const knowsKernels = () => outline.minimap.compute.some((ns) => ns > 0);
 
 /** @param {Mover} device @param {number[]} edges */
 function chart({ name, lane, columns, bytes: moved }, edges) {
@@ -27,7 +30,8 @@ function chart({ name, lane, columns, bytes: moved }, edges) {
   });
   const lengths = columns.busy.map((_, at) => edges[at + 1] - edges[at]);
   const rates = directions.map((direction) => moved[direction].map((amount, at) => (amount / lengths[at]) * 1e9));
-  const hidden = columns.copy.map((ns, at) => (ns ?? 0) - (columns.exposed_copy[at] ?? 0));
+  const hidden = columns.copy_with_compute;
+  const overlapped = columns.copy.map((ns, at) => (ns ?? 0) - (columns.exposed_copy[at] ?? 0));
   const span = { from: edges[0], to: edges[lengths.length] };
   const each = () => (canvas.clientWidth - CAPTIONS) / lengths.length;
   canvas.style.height = `${directions.length * (CHART + GAP) + 2 * (BAND + GAP) + 22}px`;
@@ -72,11 +76,14 @@ function chart({ name, lane, columns, bytes: moved }, edges) {
     const copying = total(columns.copy);
     const busiest = most(shares(columns.copy));
     const scaled = (/** @type {(?number)[]} */ figures) => shares(figures).map((share) => share / busiest);
-    row(["Copying", `up to ${percent(busiest, 1)}; ${percent(sum(hidden), copying)} hidden`], BAND, [
+    const behind = knowsKernels() ? `; ${percent(total(hidden), copying)} hidden` : "";
+    row(["Copying", `up to ${percent(busiest, 1)}${behind}`], BAND, [
       [look({ kind: "stall" }).fill, scaled(columns.copy)],
+      [look({ kind: "communication" }).fill, scaled(overlapped)],
       [look({ kind: "sync_call" }).fill, scaled(hidden)],
     ]);
-    row(["Computing", `${percent(total(columns.compute), span.to - span.from)} of the time`], BAND, [
+    const computing = `${percent(total(columns.compute), span.to - span.from)} of the time`;
+    row(["Computing", knowsKernels() ? computing : "none was recorded"], BAND, [
       [look({ kind: "kernel" }).fill, shares(columns.compute)],
     ]);
   });
@@ -152,26 +159,26 @@ export const movement = () =>
         ],
       };
     }
-    const all = (/** @type {"copy" | "exposed_copy"} */ key) => total(devices.flatMap((device) => device.columns[key]));
-    const [copying, exposed] = [all("copy"), all("exposed_copy")];
+    const all = (/** @type {keyof Mover["columns"]} */ key) => total(devices.flatMap((device) => device.columns[key]));
+    const [copying, exposed, hidden] = [all("copy"), all("exposed_copy"), all("copy_with_compute")];
+    const communicating = (copying ?? 0) - (exposed ?? 0) - (hidden ?? 0);
     const tiles = [
-      ...report.transfers.map((it) =>
-        tile(kindName(it.direction), bytes(it.bytes), `at ${rate(it.bytes_per_second)} while copying`),
+      ...report.transfers.map(({ direction, bytes: moved, bytes_per_second: speed, total_ns: ns }) =>
+        tile(kindName(direction), bytes(moved), speed == null ? `in ${time(ns)}` : `at ${rate(speed)} while copying`),
       ),
-      tile(
-        "Hidden behind compute",
-        percent(copying == null || exposed == null ? null : copying - exposed, copying),
-        `${time(exposed)} of ${time(copying)} was not`,
-      ),
+      knowsKernels() && tile("Hidden behind compute", percent(hidden, copying), `${time(hidden)} of ${time(copying)}`),
+      communicating > 0 && tile("Behind communication only", percent(communicating, copying), time(communicating)),
     ];
     const key = h(
       "p",
       { class: "verdict" },
       `A bar is the mean over ${time(edges[1] - edges[0])}, and leads to the timeline. Copying is `,
       swatch({ kind: "stall" }),
-      "exposed or ",
+      "exposed, ",
+      ...(communicating > 0 ? [swatch({ kind: "communication" }), "behind communication only, "] : []),
+      "or ",
       swatch({ kind: "sync_call" }),
-      "hidden behind kernels.",
+      "hidden behind compute.",
     );
     const rest =
       devices.length > MOST_DEVICES &&

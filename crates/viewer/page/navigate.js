@@ -44,7 +44,7 @@ export function announce(event) {
   speak(`${kindName(event.kind)} ${event.text}, ${time(event.duration)}, at ${instant(event.start, event.duration)}`);
 }
 
-/** Selects it, and brings it into view. @param {?Located} event @param {{view?: Span, isStep?: boolean}} options */
+/** Selects it, and brings it into view. @param {Located | null | undefined} event @param {{view?: Span, isStep?: boolean}} options */
 export function reveal(event, { view, isStep } = {}) {
   if (!event) return;
   const change = { view: "timeline", event: event.id, span: null, at: null, ...(view ?? viewOf(event)) };
@@ -60,10 +60,23 @@ export function follow(origin, target) {
   reveal(target, { view: bothShow((to - from) * 1.5) ? around(from, to - from) : undefined });
 }
 
+let searches = 0;
+
+/**
+ * Asks for an event. It gives `undefined` if the user has gone elsewhere by the time of the answer.
+ * @param {string} route @param {import("./api.js").Query} query @returns {Promise<Located | null | undefined>}
+ */
+export async function find(route, query) {
+  searches++;
+  const place = () => JSON.stringify([searches, state.view, state.event, state.span]);
+  const [before, event] = [place(), await ask(route, query)];
+  return before === place() ? /** @type {?Located} */ (event) : undefined;
+}
+
 /** Reveals what a route finds. @param {string} route @param {import("./api.js").Query} query @param {boolean} isStep */
 export async function go(route, query, isStep = false) {
-  /** @type {?Located} */
-  const event = await ask(route, query);
+  const event = await find(route, query);
+  if (event === undefined) return;
   if (!event) return isStep ? undefined : complain("That is not on the timeline: it has no times.");
   const room = event.kind === "frame" ? 0.25 : 2;
   reveal(event, { isStep, view: isStep ? undefined : around(event.start, event.duration, room) });
@@ -72,11 +85,11 @@ export async function go(route, query, isStep = false) {
 /** @param {Case} one */
 export function goToCase({ start_ns: start, cost_ns: cost, pid, rank }) {
   if (start == null)
-    return ask("longest", { kind: "kernel", rank }).then((found) =>
+    return find("longest", { kind: "kernel", rank }).then((found) =>
       reveal(found, { view: everything(outline.filled) }),
     );
   const rows = layout().rows;
-  const group = rows.find((row) => row.track?.pid === pid)?.group;
+  const group = rows.find((row) => row.track?.pid === pid && (rank == null || row.track.rank === rank))?.group;
   const y = rows.find((row) => row.group === group)?.top ?? 0;
   jump({ view: "timeline", event: "", span: null, at: start, y, ...around(start, Math.max(cost ?? 1e6, 1000), 1.5) });
 }

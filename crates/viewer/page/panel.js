@@ -97,7 +97,7 @@ async function ofNothing() {
 
 /** @param {Span} span @param {boolean} hasViews */
 function actions(span, hasViews) {
-  const open = (/** @type {string} */ view) => () => jump({ view, source: "", mode: "" });
+  const open = (/** @type {string} */ view) => () => jump({ view, source: "", mode: "", box: "" });
   return [
     button({ class: "chip" }, () => jump(around(span.from, span.to - span.from)), "Zoom to it", h("kbd", {}, "F")),
     hasViews && button({ class: "chip" }, open("flame"), "Flame graph"),

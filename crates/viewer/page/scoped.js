@@ -27,7 +27,7 @@ export function scopedView(view, waiting, make) {
       : span
         ? `Span of ${length} from ${instant(span.from, (span.to - span.from) / 100)}`
         : "Whole recording";
-    const clear = button({ class: "chip" }, () => jump({ span: null, event: "" }), "Show the whole recording");
+    const clear = button({ class: "chip" }, () => jump({ span: null, event: "", box: "" }), "Show the whole recording");
     fill(
       chosen,
       h("h2", {}, text),

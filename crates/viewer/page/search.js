@@ -1,11 +1,11 @@
 // Finds events by name. Enter steps through them, and the timeline dims the rest.
 
-/** @import {Located, Matches} from "./types.js" */
+/** @import {Matches} from "./types.js" */
 import { ask } from "./api.js";
 import { button, fill, h } from "./dom.js";
-import { reveal } from "./navigate.js";
+import { find, go, reveal } from "./navigate.js";
 import { swatch } from "./palette.js";
-import { adjust, notify, onChange, state, whenNew } from "./state.js";
+import { adjust, inTurn, notify, onChange, outline, presenter, state, whenNew } from "./state.js";
 import { count, plural } from "./units.js";
 
 /** The labels whose names match only in a part that they leave out. @type {Set<string>} */
@@ -14,6 +14,12 @@ let unseen = new Set();
 /** @param {string} label */
 export const isPassedOver = (label) =>
   state.search !== "" && !label.toLowerCase().includes(state.search.toLowerCase()) && !unseen.has(label);
+
+/** Frames are too many to be known by name, and are found by their number. @param {string} text */
+function frameIn(text) {
+  const index = /^frame (\d{1,15})$/i.exec(text)?.[1];
+  return index && presenter() ? { index, process: presenter().process } : null;
+}
 
 /** @param {HTMLElement} place */
 export function search(place) {
@@ -25,29 +31,33 @@ export function search(place) {
     maxlength: "500",
   });
   const [total, list] = [h("output"), h("div", { class: "suggestions" })];
+  const none = outline.notes.some((note) => note.kind === "not_drawn") ? "No match with a time" : "No match";
   let latest = "";
 
   /** @param {boolean} back */
-  async function next(back) {
+  async function goOn(back) {
     if (!state.search) return;
-    const isStep = state.event !== "" && state.event === latest;
+    const [isStep, frame] = [state.event !== "" && state.event === latest, frameIn(state.search)];
     const from = isStep ? { id: latest } : { time: Math.round(back ? state.to : state.from) };
     list.hidden = true;
-    /** @type {?Located} */
-    const found = await ask("next", { text: state.search, back, ...from });
+    if (frame && (await ask("frame", frame))) return go("frame", frame);
+    const found = await find("next", { text: state.search, back, ...from });
     latest = found?.id ?? "";
     reveal(found, { isStep });
   }
+  const next = (/** @type {boolean} */ back) => inTurn(() => goOn(back));
 
   async function recount() {
     const text = state.search;
     if (input.value !== text) input.value = text;
     /** @type {Matches} */
     const matches = text ? await ask("matches", { text }) : { total: 0, names: [], unseen: [] };
+    const frame = frameIn(text);
+    if (frame && (await ask("frame", frame))) matches.total++;
     if (text !== state.search) return;
     unseen = new Set(matches.unseen);
     notify();
-    total.textContent = text && (matches.total > 0 ? plural(matches.total, "match") : "No match");
+    total.textContent = text && (matches.total > 0 ? plural(matches.total, "match") : none);
     const rows = matches.names.map((name) => {
       const choose = () => {
         adjust({ search: name.text });
@@ -65,11 +75,17 @@ export function search(place) {
   });
   input.addEventListener("keydown", (event) => {
     if (event.key === "Enter") next(event.shiftKey);
-    if (event.key === "ArrowDown") list.querySelector("button")?.focus();
     if (event.key === "Escape") {
       event.preventDefault();
       input.blur();
     }
+  });
+  place.addEventListener("keydown", (event) => {
+    const [stops, by] = [[input, ...list.querySelectorAll("button")], { ArrowUp: -1, ArrowDown: 1 }[event.key]];
+    if (!by) return;
+    event.preventDefault();
+    event.stopPropagation();
+    stops[stops.findIndex((stop) => stop === event.target) + by]?.focus();
   });
   const refresh = whenNew(() => state.search, recount);
   onChange(refresh);

@@ -17,6 +17,8 @@ import { clamp } from "./units.js";
  * @property {string} toggled The groups and tracks that are not folded as they were at first.
  * @property {string} source What a flame graph or the 3D view measures.
  * @property {string} mode
+ * @property {string} box The one that a flame graph is zoomed to.
+ * @property {string} whose The process whose frames were chosen.
  */
 
 /** @type {Outline} */
@@ -35,6 +37,9 @@ const SETTLE_MS = 200;
 const listeners = [];
 /** @type {number | undefined} */
 let unsaved;
+/** Of the details, and of the latest command's end. @type {Promise<unknown>[]} */
+let [arrival, turn] = [Promise.resolve(), Promise.resolve()];
+let waiting = 0;
 
 /** @param {() => void} listener */
 export const onChange = (listener) => listeners.push(listener);
@@ -75,7 +80,7 @@ function parse(hash) {
   const span = (/** @type {(?number)[]} */ [from, to]) =>
     from != null && to != null && from < to ? { from, to } : null;
   return {
-    view: text("view") || "timeline",
+    view: text("view") || (outline.groups.length > 0 ? "timeline" : "overview"),
     ...withinLimits(span([text("from"), text("to")].map(number)) ?? everything(outline.filled)),
     y: number(text("y")) ?? 0,
     event: text("event"),
@@ -89,6 +94,8 @@ function parse(hash) {
     toggled: text("toggled"),
     source: text("source"),
     mode: text("mode"),
+    box: text("box"),
+    whose: text("whose"),
   };
 }
 
@@ -111,7 +118,7 @@ function become(next) {
   const isNewEvent = next.event !== state?.event;
   state = { ...next, ...withinLimits(next) };
   if (isNewEvent) details = null;
-  if (isNewEvent && next.event) fetchDetails(next.event);
+  if (isNewEvent && next.event) arrival = fetchDetails(next.event);
   notify();
 }
 
@@ -138,6 +145,25 @@ export function jump(change) {
   save();
   become({ ...state, ...change });
   if (address() !== location.hash) history.pushState(null, "", address());
+}
+
+/** Runs a command once those before it have selected their events, however slow the link. @param {() => unknown} command */
+export function inTurn(command) {
+  waiting++;
+  turn = turn
+    .then(() => arrival)
+    .then(command)
+    .catch(complain)
+    .finally(() => waiting--);
+}
+
+export const isCatchingUp = () => waiting > 0;
+
+/** Whose frames are meant: the selected one's process, else the chosen one, else the one with the most. */
+export function presenter() {
+  const all = outline.presenters;
+  const selected = all.find((it) => state.event.startsWith(`${it.lane}.`));
+  return selected ?? all.find((it) => String(it.process) === state.whose) ?? all[0];
 }
 
 /** @param {Outline} found */

@@ -5,7 +5,7 @@ import { ask } from "./api.js";
 import { h, hoverable, painter, surface } from "./dom.js";
 import { around, reveal } from "./navigate.js";
 import { diverging, theme } from "./palette.js";
-import { details, onChange, outline, state, whenNew } from "./state.js";
+import { details, jump, onChange, outline, presenter, state, whenNew } from "./state.js";
 import { count, most, plural, time } from "./units.js";
 
 const [NARROWEST, WIDEST] = [3, 150];
@@ -20,16 +20,13 @@ export function frameStrip() {
   const chooser = h(
     "select",
     { "aria-label": "Whose frames" },
-    ...outline.presenters.map((it) => h("option", {}, it.name)),
+    ...outline.presenters.map((it) => h("option", {}, it.rank == null ? it.name : `rank ${it.rank}`)),
   );
   const summary = h("small");
   /** @type {Strip} */
   let strip = { count: 0, median: null, bars: [] };
   const barWidth = () => Math.min(WIDEST, canvas.clientWidth / strip.bars.length);
-  const query = () => ({
-    process: outline.presenters[chooser.selectedIndex].process,
-    bars: Math.floor(canvas.clientWidth / NARROWEST),
-  });
+  const query = () => ({ process: presenter().process, bars: Math.floor(canvas.clientWidth / NARROWEST) });
 
   const refresh = whenNew(query, async () => {
     const asked = JSON.stringify(query());
@@ -42,6 +39,7 @@ export function frameStrip() {
   });
 
   const repaint = painter(canvas, () => {
+    chooser.selectedIndex = outline.presenters.indexOf(presenter());
     refresh();
     const { pen, width, height } = surface(canvas);
     const [each, median] = [barWidth(), strip.median ?? Infinity];
@@ -76,7 +74,10 @@ export function frameStrip() {
     pen.globalAlpha = 1;
   });
   onChange(repaint);
-  chooser.addEventListener("change", repaint);
+  chooser.addEventListener("change", () => {
+    const whose = String(outline.presenters[chooser.selectedIndex].process);
+    jump({ whose, event: details?.kind === "frame" ? "" : state.event });
+  });
 
   const barAt = (/** @type {MouseEvent} */ event) => strip.bars[Math.floor(event.offsetX / barWidth())];
   hoverable(canvas, (event) => {

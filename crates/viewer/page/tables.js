@@ -5,6 +5,7 @@
 import { button, h } from "./dom.js";
 import { go, goToCase } from "./navigate.js";
 import { kindName } from "./palette.js";
+import { outline } from "./state.js";
 import { table } from "./table.js";
 import { bytes, count, growth, instant, percent, rate, time } from "./units.js";
 
@@ -143,7 +144,7 @@ export function totals(report, within) {
       rows: report.jobs,
       name: (row) => ({ text: `${row.process ?? "unknown process"} on ${row.ring ?? "a ring"}` }),
       columns: TIMES,
-      go: (row) => go("longest", { kind: "job", pid: row.pid, ...within }),
+      go: (row) => go("longest", { kind: "job", device: row.device, ring: row.ring, pid: row.pid, ...within }),
     }),
     table({
       title: "Devices",
@@ -186,11 +187,13 @@ export function blame(verdict, evidence) {
 export function slowFrames(report, isForHitches) {
   return report.frames
     .filter(({ hitches }) => hitches.length > 0 === isForHitches)
-    .map(({ hitches, slowest, pid, process }) => {
+    .map(({ hitches, slowest, pid, rank, process }) => {
+      const whose = outline.presenters.find((it) => it.pid === pid && it.rank === rank);
+      const who = rank == null ? `${process ?? "pid"} ${pid}` : `rank ${rank}`;
       /** @type {(OneFrame & Partial<Hitch>)[]} */
       const rows = [...hitches, ...slowest.filter((frame) => !hitches.some((hitch) => hitch.index === frame.index))];
       return table({
-        title: report.frames.length > 1 ? `Slow frames of ${process ?? "pid"} ${pid}` : "Slow frames",
+        title: report.frames.length > 1 ? `Slow frames of ${who}` : "Slow frames",
         rows,
         name: (row) => ({ text: `Frame ${row.index}` }),
         columns: [
@@ -202,7 +205,7 @@ export function slowFrames(report, isForHitches) {
               verdict && evidence ? blame(verdict, evidence) : "Like the frames around it",
           },
         ],
-        go: (row) => go("frame", { index: row.index, pid }),
+        go: whose && ((row) => go("frame", { index: row.index, process: whose.process })),
       });
     });
 }

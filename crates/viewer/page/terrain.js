@@ -2,7 +2,7 @@
 
 import { draggable, h, hoverable, painter, surface } from "./dom.js";
 import { diverging, theme } from "./palette.js";
-import { clamp, ticks } from "./units.js";
+import { clamp, most, ticks } from "./units.js";
 
 /**
  * @typedef {object} Grid
@@ -16,6 +16,13 @@ import { clamp, ticks } from "./units.js";
 /** They outlast a change of the data. */
 const angles = { turn: -0.42, tilt: 0.72 };
 const [LENGTH, HEIGHT] = [1.6, 0.3];
+const NAME_CHARACTERS = 34;
+
+/** Both ends tell queues apart. @param {string} name */
+const shortened = (name) =>
+  name.length > NAME_CHARACTERS
+    ? `${name.slice(0, NAME_CHARACTERS / 2 - 1)}…${name.slice(-NAME_CHARACTERS / 2)}`
+    : name;
 
 /** @param {Point[]} corners @param {number} x @param {number} y */
 function encloses(corners, x, y) {
@@ -31,6 +38,7 @@ export function terrain({ rows, span, describe, choose }) {
   const label = "Busy share by time and row. Drag or use the arrow keys to turn it. The table beside it has each row.";
   const canvas = h("canvas", { id: "terrain", tabindex: "0", role: "application", "aria-label": label });
   const [columns, depth] = [rows[0].shares.length, clamp(rows.length * 0.12, 0.3, 1.2)];
+  const names = rows.map(({ name, isMarked }) => (isMarked ? `${name}, the straggler` : shortened(name)));
   /** From the back to the front. @type {{row: number, column: number, corners: Point[]}[]} */
   let faces = [];
 
@@ -44,7 +52,8 @@ export function terrain({ rows, span, describe, choose }) {
     ];
     const across = LENGTH * Math.abs(cos) + depth * Math.abs(sin);
     const down = (LENGTH * Math.abs(sin) + depth * Math.abs(cos)) * away + HEIGHT * up;
-    const scale = Math.max(1, Math.min((width - 260) / across, (height - 80) / down));
+    const margin = 20 + Math.max(40, most(names.map((name) => pen.measureText(name).width)));
+    const scale = Math.max(1, Math.min((width - 2 * margin) / across, (height - 80) / down));
     /** @type {(column: number, row: number, share: number) => Point} */
     const project = (column, row, share) => {
       const [x, y] = [(column / columns - 0.5) * LENGTH, (row / rows.length - 0.5) * depth];
@@ -113,7 +122,7 @@ export function terrain({ rows, span, describe, choose }) {
 
     const caption = (/** @type {string} */ text, /** @type {Point} */ [x, y], /** @type {number} */ side) => {
       pen.textAlign = Math.abs(side) < 0.2 ? "center" : side < 0 ? "right" : "left";
-      pen.fillText(text, x + side * 10, y + 6 + (1 - Math.abs(side)) * 8, 190);
+      pen.fillText(text, x + side * 10, y + 6 + (1 - Math.abs(side)) * 8);
     };
     pen.fillStyle = theme.faint;
     for (const { at, text } of ticks(span, 6)) {
@@ -122,10 +131,10 @@ export function terrain({ rows, span, describe, choose }) {
     const [[x0, y0], [x1, y1]] = [project(nearColumn, 0, 0), project(nearColumn, 1, 0)];
     const every = Math.ceil(Math.min(14 / Math.abs(y1 - y0), 90 / Math.abs(x1 - x0)));
     const marked = rows.flatMap((row, at) => (row.isMarked ? [at] : []));
-    for (const [at, { name, isMarked }] of rows.entries()) {
+    for (const [at, { isMarked }] of rows.entries()) {
       if (!isMarked && (at % every !== 0 || marked.some((other) => Math.abs(other - at) < every))) continue;
       pen.fillStyle = isMarked ? theme.ink : theme.faint;
-      caption(isMarked ? `${name}, the straggler` : name, project(nearColumn, at + 0.5, 0), nearColumn ? cos : -cos);
+      caption(names[at], project(nearColumn, at + 0.5, 0), nearColumn ? cos : -cos);
     }
   });
 

@@ -1,17 +1,16 @@
 // The timeline: its tracks, their ruler, and the pointer's gestures on both.
 
-/** @import {Located, Span} from "./types.js" */
-import { ask } from "./api.js";
+/** @import {Span} from "./types.js" */
 import { button, draggable, empty, fill, h, hoverable, painter, surface, tooltip } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { lookOf, xOf } from "./lane.js";
 import { layout, toggle } from "./layout.js";
 import { minimap } from "./minimap.js";
-import { announce, around, pan, port, zoom } from "./navigate.js";
+import { announce, around, find, pan, port, zoom } from "./navigate.js";
 import { TICK_PIXELS, paintTracks } from "./paint.js";
 import { inLegendOrder, kindName, swatch, theme } from "./palette.js";
 import { panel } from "./panel.js";
-import { adjust, details, onChange, outline, state, whenNew } from "./state.js";
+import { adjust, details, inTurn, onChange, outline, state, whenNew } from "./state.js";
 import { frameStrip } from "./strip.js";
 import { COUNT, END, LABEL, LONGEST, STRIDE, entryAt, shiftFor, tiles, want } from "./tiles.js";
 import { clamp, count, instant, reading, ticks, time } from "./units.js";
@@ -128,13 +127,14 @@ function describe({ offsetX: x, offsetY: y }) {
 }
 
 /** @param {PointerEvent} event */
-async function select({ offsetX: x, offsetY: y }) {
+function select({ offsetX: x, offsetY: y }) {
   const lane = layout().lanes.find(holds(y))?.lane;
   const query = { lane, time: Math.round(timeAt(x)), shift: shiftFor(state, canvas.clientWidth), slack: SLACK };
-  /** @type {?Located} */
-  const found = lane == null ? null : await ask("pick", query);
-  adjust({ event: found?.id ?? "", span: null, at: null });
-  if (found) announce(found);
+  inTurn(async () => {
+    const found = lane == null ? null : await find("pick", query);
+    if (found !== undefined) adjust({ event: found?.id ?? "", span: null, at: null });
+    if (found) announce(found);
+  });
 }
 
 /** @param {PointerEvent} down @returns {import("./dom.js").Drag} */
@@ -189,7 +189,7 @@ export function timeline() {
   for (const target of [canvas, ruler]) target.addEventListener("wheel", turn, { passive: false });
   canvas.addEventListener("pointermove", (event) => (pointer = event.offsetX / canvas.clientWidth));
   canvas.addEventListener("pointerleave", () => (pointer = null));
-  canvas.addEventListener("dblclick", () => details && adjust(around(details.start, details.duration)));
+  canvas.addEventListener("dblclick", () => inTurn(() => details && adjust(around(details.start, details.duration))));
   scroller.addEventListener(
     "scroll",
     () => Math.abs(scroller.scrollTop - state.y) >= 1 && adjust({ y: Math.round(scroller.scrollTop) }),

@@ -13,12 +13,13 @@
  * @property {string} name
  * @property {?string} detail
  * @property {?number} pid
+ * @property {?number} rank
  * @property {number} lane The first of its lanes.
  * @property {number} lanes
  * @property {?{least: number, most: number, until: number, unit: ?string}} counter
  *
  * @typedef {{name: string, detail: ?string, tracks: Track[]}} Group
- * @typedef {{process: number, pid: ?number, name: string, frames: number}} Presenter
+ * @typedef {{process: number, pid: ?number, rank: ?number, lane: number, name: string, frames: number}} Presenter
  *
  * @typedef {object} Outline
  * @property {number} from
@@ -45,7 +46,7 @@
  * @typedef {{parent: number, text: string, kind: string, weights: [number, number]}} FlameNode
  * @typedef {{frames: [number, number], nodes: FlameNode[]}} Flame
  *
- * @typedef {{busy: number[], compute: (?number)[], copy: (?number)[], exposed_copy: (?number)[]}} Columns
+ * @typedef {{busy: number[]} & Record<"compute" | "copy" | "exposed_copy" | "copy_with_compute", (?number)[]>} Columns
  * @typedef {{name: string, rank: ?number, lane: number, columns: Columns}} BusyRow
  * @typedef {{has_ranks: boolean, edges: number[], rows: BusyRow[]}} Busy
  * @typedef {{direction: string, digits: number, copies: {count: number, bytes: number, total_ns: number}}} Size
@@ -71,6 +72,7 @@
  *
  * @typedef {object} Frames
  * @property {?number} pid
+ * @property {?number} rank
  * @property {?string} process
  * @property {number} count
  * @property {?number} fps
@@ -123,7 +125,7 @@
  * @property {(Moved & {kind: string})[]} other_work
  * @property {(Named & Times & {errors: number})[]} calls
  * @property {(Partial<Named> & Times & {kind: string})[]} gpu_work
- * @property {(Times & {ring: ?string, process: ?string, pid: ?number})[]} jobs
+ * @property {(Times & {device: ?string, ring: ?string, process: ?string, pid: ?number})[]} jobs
  * @property {(Named & Times & {on: string})[]} ranges
  * @property {Frames[]} frames
  * @property {?Comparison} comparison

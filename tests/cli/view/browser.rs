@@ -1,6 +1,7 @@
 //! Makes the recordings that the scripts in `tests/browser` look at.
 
 use gpuscope_trace::{Counter, Metric, Note, Timing, WorkKind};
+use serde_json::json;
 
 use super::Viewer;
 use crate::findings::script::{self, LARGE, at};
@@ -52,6 +53,33 @@ fn the_slow_frame_of_an_opengl_recording_shows_its_function() {
 fn two_ranks_of_pytorch_show_the_reports_figures() {
     let Some(folder) = corpus("traces/kineto/two-ranks") else { return };
     browse(&Sandbox::new(), folder.to_str().unwrap(), "ranks");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn ranks_with_one_pid_stay_apart_over_a_slow_link() {
+    let sandbox = Sandbox::new();
+    for rank in 0..2 {
+        let (mut events, mut now) = (Vec::new(), 1_000_000);
+        for step in 1..=12 {
+            let mut add = |category: &str, name: &str, after: u64, us: u64| {
+                let (pid, args) =
+                    (if category == "kernel" { 0 } else { 7 }, json!({"correlation": step, "device": 0, "stream": 7}));
+                events.push(json!({"ph": "X", "cat": category, "name": name, "ts": now + after, "dur": us, "pid": pid, "tid": 7, "args": args}));
+            };
+            let delay = if (rank, step) == (1, 7) { 30_000 } else { 0 };
+            add("user_annotation", &format!("ProfilerStep#{step}"), 0, 10_000 + delay);
+            add("cpu_op", "constant", 10, 8000);
+            add("cpu_op", "culprit", 8100, 500 + delay);
+            add("cuda_runtime", "cudaLaunchKernel", 20, 10);
+            add("kernel", "gemm", 50, 9000 - rank * 4000);
+            now += 10_000 + delay;
+        }
+        let trace =
+            json!({"schemaVersion": 1, "distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events});
+        sandbox.write(&format!("job/{rank}.json"), trace.to_string());
+    }
+    browse(&sandbox, "job", "slow_link");
 }
 
 #[test]

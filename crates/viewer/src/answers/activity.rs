@@ -36,6 +36,7 @@ struct Columns {
     copy: Vec<Option<u64>>,
     /// Copies outside compute and communication.
     exposed_copy: Vec<Option<u64>>,
+    copy_with_compute: Vec<Option<u64>>,
 }
 
 /// Shares an amount out over the columns that it lasts for.
@@ -79,7 +80,7 @@ impl Axis {
         let layer = LAYERS.into_iter().find(|&layer| tracks.iter().any(|track| is_in(layer)(&track)));
         let lanes = tracks.iter().filter(is_in(layer.unwrap_or_default())).flat_map(|track| track.lanes.clone());
         let mut slices = recording.index.merged(lanes, self.times.clone()).peekable();
-        let (mut sweep, mut columns, mut before) = (Sweep::default(), Columns::default(), [0; 4]);
+        let (mut sweep, mut columns, mut before) = (Sweep::default(), Columns::default(), [0; 5]);
         for edge in self.edges().skip(1) {
             for (count, slice) in std::iter::from_fn(|| slices.next_if(|slice| slice.start < edge)).enumerate() {
                 let (start, What::Work(kind, _)) = (slice.start.max(self.times.start), slice.name.what()) else {
@@ -99,17 +100,24 @@ impl Axis {
             sweep.settle(edge);
             let split = sweep.split();
             let is_idle = layer == Some(Layer::COMMAND) && sweep.extent.is_none();
-            let now = [Some(sweep.busy), split.compute_ns, split.copy_ns, split.exposed_copy_ns];
-            let [busy, compute, copy, exposed] = std::array::from_fn(|at| {
+            let now = [
+                Some(sweep.busy),
+                split.compute_ns,
+                split.copy_ns,
+                split.exposed_copy_ns,
+                split.copy_ns.and(Some(sweep.copy_with_compute)),
+            ];
+            let [busy, compute, copy, exposed, hidden] = std::array::from_fn(|at| {
                 now[at].or(is_idle.then_some(0)).map(|now| now - std::mem::replace(&mut before[at], now))
             });
             columns.busy.extend(busy);
             columns.compute.push(compute);
             columns.copy.push(copy);
             columns.exposed_copy.push(exposed);
+            columns.copy_with_compute.push(hidden);
         }
         if columns.compute.contains(&None) {
-            [&mut columns.compute, &mut columns.copy, &mut columns.exposed_copy]
+            [&mut columns.compute, &mut columns.copy, &mut columns.exposed_copy, &mut columns.copy_with_compute]
                 .into_iter()
                 .for_each(|it| it.fill(None));
         }

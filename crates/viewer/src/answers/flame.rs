@@ -21,9 +21,8 @@ struct Question {
     /// A frame's id, in place of the span.
     frame: Option<String>,
     samples: bool,
-    /// Of the frames that start in the span, beside the median frame.
-    #[serde(default)]
-    difference: bool,
+    /// The process whose frames in the span are to be set beside its median frame.
+    difference: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -46,21 +45,17 @@ struct Tree<'a> {
 pub fn answer(recording: &Recording, query: &str) -> Answer {
     let Question { from, to, frame, samples, difference } = parse(query)?;
     let (index, span) = (recording.index, recording.times(from, to));
-    let frames = match frame {
-        Some(id) => vec![recording.by_id(&id)?],
-        None if difference => {
-            let lanes = outline::presenters(recording)
-                .into_iter()
-                .take(1)
-                .flat_map(|it| index.lanes_at(Place::Frames(it.process)));
-            let lane = lanes.min().ok_or_else(|| bad("the recording has no frames"))?;
+    let frames = match (frame, difference) {
+        (Some(id), _) => vec![recording.by_id(&id)?],
+        (None, Some(process)) => {
+            let lane = index.lanes_at(Place::Frames(process)).min().ok_or_else(|| bad("that process has no frames"))?;
             let touching = index.onwards(lane, span.start + 1).take_while(|frame| frame.start < span.end);
             touching.map(|frame| Found(lane, frame)).collect()
         }
-        None => Vec::new(),
+        (None, None) => Vec::new(),
     };
     let process = frames.first().and_then(|frame| outline::process(recording.names, index.track_of(frame.0).place));
-    let sides = if difference {
+    let sides = if difference.is_some() {
         let comparison = report::filtered(recording, &report::of_frames(recording, &frames)?)?.comparison;
         comparison.ok_or_else(|| bad("there are too few frames for a median"))?.times
     } else {
@@ -77,6 +72,12 @@ pub fn answer(recording: &Recording, query: &str) -> Answer {
     json(&json!({"frames": sides.each_ref().map(Vec::len), "nodes": tree.finish()}))
 }
 
+/// PyTorch numbers its steps' ranges, which would keep each step's callees apart from every other's.
+pub fn unnumbered(range: &str) -> String {
+    let numbered = range.rsplit_once('#').filter(|(_, number)| number.parse::<u64>().is_ok());
+    numbered.map_or(range.into(), |(stem, _)| format!("{stem}#N"))
+}
+
 impl Tree<'_> {
     fn child(&mut self, parent: usize, text: String, kind: &str) -> usize {
         *self.by_text.entry((parent, text)).or_insert_with_key(|(_, text)| {
@@ -88,7 +89,11 @@ impl Tree<'_> {
     fn named(&mut self, parent: usize, name: Name) -> usize {
         self.by_name.get(&(parent, name)).copied().unwrap_or_else(|| {
             let label = self.recording.label(name);
-            let text = if name.is_instrumented() { labels::instrumented(&label.text) } else { label.text };
+            let text = match name.what() {
+                What::Range => unnumbered(&label.text),
+                _ if name.is_instrumented() => labels::instrumented(&label.text),
+                _ => label.text,
+            };
             let node = self.child(parent, text, &label.kind);
             *self.by_name.entry((parent, name)).or_insert(node)
         })

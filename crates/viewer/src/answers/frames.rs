@@ -39,14 +39,11 @@ pub fn strip(recording: &Recording, query: &str) -> Answer {
 
 #[derive(Deserialize)]
 struct One {
+    process: u32,
     index: u64,
-    /// Without it, the process with the most frames is taken, as `--frames` does.
-    pid: Option<u32>,
 }
 
 pub fn one(recording: &Recording, query: &str) -> Answer {
-    let One { index, pid } = parse(query)?;
-    let process = super::outline::presenters(recording).into_iter().find(|one| pid.is_none() || one.pid == pid);
-    let frames = process.map_or(Vec::new(), |process| frames(recording, process.process));
-    recording.reply_with(frames.into_iter().find(|Found(_, slice)| slice.name.id() == index))
+    let One { process, index } = parse(query)?;
+    recording.reply_with(frames(recording, process).into_iter().find(|Found(_, slice)| slice.name.id() == index))
 }

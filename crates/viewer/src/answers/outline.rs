@@ -174,9 +174,9 @@ fn describe(Recording { names, index, selection, .. }: &Recording, id: usize, tr
         let until = if matches!(track.place, Place::Memory(_)) { *index.extent.end() } else { all.end };
         Some(json!({"least": all.least, "most": all.most, "until": selection.relative(until), "unit": unit}))
     });
-    let pid = process(names, track.place).and_then(|process| process.pid);
+    let (pid, rank) = process(names, track.place).map_or((None, None), |process| (process.pid, process.rank));
     json!({
-        "id": id, "kind": kind, "name": name, "detail": detail, "pid": pid,
+        "id": id, "kind": kind, "name": name, "detail": detail, "pid": pid, "rank": rank,
         "lane": track.lanes.start, "lanes": track.lanes.len(), "counter": counter,
     })
 }
@@ -184,7 +184,9 @@ fn describe(Recording { names, index, selection, .. }: &Recording, id: usize, tr
 #[derive(Serialize)]
 pub struct Presenter {
     pub process: u32,
-    pub pid: Option<u32>,
+    pid: Option<u32>,
+    rank: Option<u32>,
+    lane: usize,
     name: String,
     frames: u64,
 }
@@ -195,8 +197,15 @@ pub fn presenters(Recording { index, names, .. }: &Recording) -> Vec<Presenter> 
         let Place::Frames(process) = track.place else { return None };
         let runs =
             index.lanes[track.lanes.clone()].iter().flat_map(|it| it.series.buckets(&index.store, 0..=u64::MAX, 64));
-        let pid = names.definitions.processes.get(&process).and_then(|process| process.pid);
-        Some(Presenter { process, pid, name: labels::process(names, process), frames: runs.map(|run| run.count).sum() })
+        let (pid, rank) = names.definitions.processes.get(&process).map_or((None, None), |it| (it.pid, it.rank));
+        Some(Presenter {
+            process,
+            pid,
+            rank,
+            lane: track.lanes.start,
+            name: labels::process(names, process),
+            frames: runs.map(|run| run.count).sum(),
+        })
     };
     let mut all = Vec::from_iter(index.tracks.iter().filter_map(presenter));
     all.sort_by_key(|presenter| Reverse(presenter.frames));

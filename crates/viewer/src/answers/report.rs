@@ -52,14 +52,14 @@ pub fn filtered(recording: &Recording, filter: &Filter) -> Result<Report, Refusa
 /// They are of one process, and in order.
 pub fn of_frames(recording: &Recording, frames: &[Found]) -> Result<Filter, Refusal> {
     let (&Found(lane, first), &Found(_, last)) =
-        frames.first().zip(frames.last()).ok_or_else(|| bad("no frame starts there"))?;
+        frames.first().zip(frames.last()).ok_or_else(|| bad("no frame lies in the span"))?;
     let (Place::Frames(process), What::Frame) = (recording.index.track_of(lane).place, first.name.what()) else {
         return Err(bad("that is no frame"));
     };
     // With one process the filter's pid would only leave out its helpers' rows, which `report --frames` has.
     let is_usual = super::outline::presenters(recording).first().is_some_and(|usual| usual.process == process);
     let pid = recording.names.definitions.processes.get(&process).and_then(|process| process.pid).filter(|_| !is_usual);
-    Ok(Filter { frames: Some(first.name.id()..=last.name.id()), pid, ..Filter::default() })
+    Ok(Filter { frames: Some(first.name.id()..=last.name.id()), pid, process: Some(process), ..Filter::default() })
 }
 
 /// Cuts each table short, saying how long it was, and gives each name its label.

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use gpuscope_analysis::labels;
 use gpuscope_trace::Layer;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Answer, Found, Recording, json, outline, parse};
+use super::{Answer, Found, Recording, flame, json, outline, parse};
 use crate::index::{Name, Place, Slice, What};
 
 const LISTED: usize = 12;
@@ -105,6 +106,8 @@ struct Longest {
     rank: Option<u32>,
     /// Its key.
     device: Option<String>,
+    /// Its name. A ring has a queue for each process, so with this, no pid means the one of no process.
+    ring: Option<String>,
     from: Option<i64>,
     to: Option<i64>,
 }
@@ -118,12 +121,20 @@ pub fn longest(recording: &Recording, query: &str) -> Answer {
         ("kernel", What::Work(kind, _)) => kind.is_kernel(),
         _ => name.kind(names) == wanted.kind,
     };
-    let is_called = |name: Name, text: &str| name.text(names) == text || recording.label(name).text == text;
+    let is_called = |name: Name, text: &str| {
+        let label = recording.label(name).text;
+        name.text(names) == text || label == text || name.what() == What::Range && flame::unnumbered(&label) == text
+    };
     let is_wanted = |name: Name| is_of_kind(name) && wanted.name.as_ref().is_none_or(|text| is_called(name, text));
     let is_theirs = |place: Place| {
         let process = outline::process(names, place);
         let device = outline::device(names, place).and_then(|id| names.definitions.devices.get(&id));
-        wanted.pid.is_none_or(|pid| process.is_some_and(|process| process.pid == Some(pid)))
+        let is_ring = |ring: &String| {
+            matches!(place, Place::Queue(id, _) if labels::own_queue(names, id) == *ring)
+                && process.and_then(|process| process.pid) == wanted.pid
+        };
+        wanted.ring.as_ref().is_none_or(is_ring)
+            && wanted.pid.is_none_or(|pid| process.is_some_and(|process| process.pid == Some(pid)))
             && wanted.rank.is_none_or(|rank| process.is_some_and(|process| process.rank == Some(rank)))
             && wanted.device.as_ref().is_none_or(|key| device.is_some_and(|device| device.key == *key))
             && matches!(place, Place::QueueRanges(_)) == (wanted.kind == "device_range")

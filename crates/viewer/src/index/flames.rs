@@ -59,7 +59,9 @@ impl Flames {
         let is_start = |function: &&Option<FunctionId>| {
             function.and_then(|it| stacks.symbol(it)).is_some_and(|it| STARTS.contains(&it))
         };
-        let starts = path.iter().take_while(is_start).count().min(path.len() - 1);
+        // In a stripped program the first of them has no name.
+        let nameless = usize::from(path.get(1).filter(is_start).is_some());
+        let starts = (nameless + path[nameless..].iter().take_while(is_start).count()).min(path.len() - 1);
         path.splice(..starts, path.last().copied());
         let mut path = Vec::from_iter(path.into_iter().map(Name::of_function));
         path.truncate(MAX_LANES);

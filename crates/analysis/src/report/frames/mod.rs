@@ -39,6 +39,7 @@ const SLOWEST: usize = 10;
 pub struct FrameTotals {
     pub pid: Option<u32>,
     pub host: Option<String>,
+    pub rank: Option<u32>,
     pub process: Option<String>,
     pub count: u64,
     /// Those that an instrumented launch held up. No other figure covers them.
@@ -148,6 +149,7 @@ impl FrameTotals {
         Self {
             pid: process.and_then(|process| process.pid),
             host: names.host(process.and_then(|process| process.host)),
+            rank: process.and_then(|process| process.rank),
             process: process.and_then(Names::program),
             count: series.count,
             instrumented_count: series.instrumented,
