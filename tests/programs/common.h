@@ -33,19 +33,35 @@ static inline cl_kernel make_kernel(const struct gpu *gpu, const char *name) {
     return kernel;
 }
 
+static inline cl_program from_source(cl_context context, const char *source) {
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    REQUIRE(program);
+    return program;
+}
+
+static inline cl_program built(cl_program program, const char *options) {
+    CHECK(clBuildProgram(program, 0, NULL, options, NULL, NULL));
+    return program;
+}
+
+/* With a context and a queue, and nothing else. */
+static inline struct gpu open_device(cl_command_queue_properties properties) {
+    struct gpu gpu = {0};
+    CHECK(clGetPlatformIDs(1, &gpu.platform, NULL));
+    CHECK(clGetDeviceIDs(gpu.platform, CL_DEVICE_TYPE_ALL, 1, &gpu.device, NULL));
+    REQUIRE(gpu.context = clCreateContext(NULL, 1, &gpu.device, NULL, NULL, NULL));
+    REQUIRE(gpu.queue = clCreateCommandQueue(gpu.context, gpu.device, properties, NULL));
+    return gpu;
+}
+
 static inline struct gpu open_gpu(cl_command_queue_properties properties) {
     static const int zeros[BUFFER_BYTES / sizeof(int)];
     const char *source = "__kernel void increment(__global int *a) { a[get_global_id(0)] += 1; }\n"
                          "__kernel void twice(__global int *a) { a[get_global_id(0)] *= 2; }\n"
                          "__kernel void add(__global int *a, int n) { a[get_global_id(0)] += n; }\n"
                          "__kernel void spin(__global volatile int *a) { while (a[0] == 0) {} }\n";
-    struct gpu gpu;
-    CHECK(clGetPlatformIDs(1, &gpu.platform, NULL));
-    CHECK(clGetDeviceIDs(gpu.platform, CL_DEVICE_TYPE_ALL, 1, &gpu.device, NULL));
-    REQUIRE(gpu.context = clCreateContext(NULL, 1, &gpu.device, NULL, NULL, NULL));
-    REQUIRE(gpu.queue = clCreateCommandQueue(gpu.context, gpu.device, properties, NULL));
-    REQUIRE(gpu.program = clCreateProgramWithSource(gpu.context, 1, &source, NULL, NULL));
-    CHECK(clBuildProgram(gpu.program, 0, NULL, NULL, NULL, NULL));
+    struct gpu gpu = open_device(properties);
+    gpu.program = built(from_source(gpu.context, source), NULL);
     REQUIRE(gpu.buffer = clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, sizeof zeros, (void *)zeros, NULL));
     gpu.increment = make_kernel(&gpu, "increment");
     return gpu;

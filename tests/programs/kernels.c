@@ -50,9 +50,8 @@ static void phases(void) {
 int main(int count, char **words) {
     REQUIRE(count > 1);
     int is_faulty = count > 2 && !strcmp(words[2], "faulty");
-    gpu = open_gpu(0);
-    REQUIRE(gpu.program = clCreateProgramWithSource(gpu.context, 1, &SOURCE, NULL, NULL));
-    CHECK(clBuildProgram(gpu.program, 0, NULL, NULL, NULL, NULL));
+    gpu = open_device(0);
+    gpu.program = built(from_source(gpu.context, SOURCE), NULL);
     /* The repair of divergence puts the even numbers first. */
     for (int at = 0; at < ITEMS; at++) host[at] = is_faulty ? at : at * 2 % ITEMS + at * 2 / ITEMS;
     REQUIRE(in = clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, sizeof host, host, NULL));

@@ -33,9 +33,8 @@ int main(int argc, char **argv) {
     REQUIRE(argc == 4);
     const int warm = atoi(argv[2]), count = atoi(argv[3]);
     const size_t items = strcmp(argv[1], "collatz") ? 262144 : 65536, group = 64;
-    struct gpu gpu = open_gpu(CL_QUEUE_PROFILING_ENABLE);
-    REQUIRE(gpu.program = clCreateProgramWithSource(gpu.context, 1, &source, NULL, NULL));
-    CHECK(clBuildProgram(gpu.program, 0, NULL, NULL, NULL, NULL));
+    struct gpu gpu = open_device(CL_QUEUE_PROFILING_ENABLE);
+    gpu.program = built(from_source(gpu.context, source), NULL);
     REQUIRE(gpu.buffer = clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, items * 4, calloc(items, 4), NULL));
     cl_kernel kernel = make_kernel(&gpu, argv[1]);
 

@@ -35,6 +35,8 @@ fn heavy_every_tool_that_pocl_has_agrees_with_arithmetic() {
     assert_eq!(notes(&sandbox.report()), ["tool_unsupported", "instrumented"]);
     passes.assert_counts(flow);
     passes.assert_memory(flow);
+    // clang gives only the names of the files.
+    assert!(sandbox.gpuscope(&["report", FILE]).succeeded().contains("if ((n & 1u) == 1u)"));
     let width = flow.all("simd_width") + flow.all("simd_width_assumed");
     let [trips, _, splits] = in_step(groups(0..1024, width as u32));
     assert!((trips * width..=trips * width + 1024).contains(&flow.get("step", "issued_lanes_min")));

@@ -92,29 +92,3 @@ fn broken_modules_are_refused_or_rewritten_and_nothing_panics() {
         assert!(!whole || seeds[0][..cut].ends_with(&[56, 0, 1, 0]), "it may end only with a function, not at {cut}");
     }
 }
-
-// TEMP
-#[test]
-#[ignore]
-fn temp_corpus() {
-    let Ok(folder) = std::env::var("CORPUS") else { return };
-    for entry in std::fs::read_dir(folder).unwrap().flatten() {
-        let path = entry.path();
-        let start = std::time::Instant::now();
-        for (device, name) in [
-            (Device { device_clock: false, subgroup_clock: false, ..FULL }, "full"),
-            (Device { subgroup_clock: false, ..NARROW }, "narrow"),
-        ] {
-            match rewrite(&std::fs::read(&path).unwrap(), device) {
-                Ok(r) => {
-                    std::fs::write(format!("/tmp/w/spirv/x/out/{}.{name}", entry.file_name().display()), r.code.bytes())
-                        .unwrap()
-                }
-                Err(e) => println!("{path:?} {e}"),
-            }
-        }
-        if start.elapsed().as_millis() > 100 {
-            println!("{path:?} {:?}", start.elapsed());
-        }
-    }
-}

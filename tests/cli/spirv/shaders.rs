@@ -93,6 +93,19 @@ fn other_ways_to_give_lines_code_and_sizes_count_alike() {
 
 #[test]
 #[ignore = "needs lavapipe and the validation layer"]
+fn a_file_that_is_only_named_is_read_if_it_looks_like_source() {
+    let (sandbox, text) = (validated(""), "#version 450\nvoid main() {\n    barrier();\n}\n");
+    for (name, expected) in [("own.comp", Some(text)), ("own.key", None)] {
+        std::fs::write(sandbox.path(name), text).unwrap();
+        sandbox.run(&["glslangValidator", "-V", "-gV", "-S", "comp", "-o", "own.spv", name]).succeeded();
+        record(&sandbox, &["--instrument", "counts"], &[program_at("spirv/shader"), "own.spv", "1"]).succeeded();
+        let files = &sandbox.report()["kernel_profiles"][0]["files"];
+        assert_eq!(*files, serde_json::json!([{"name": name, "text": expected}]));
+    }
+}
+
+#[test]
+#[ignore = "needs lavapipe and the validation layer"]
 fn each_run_of_a_command_buffer_has_its_own_counts() {
     let sandbox = validated(SYNCHRONIZATION);
     let found = instrument(&sandbox, "counts,memory", &[&[program("dispatches"), "small"], &WAYS[..]].concat());

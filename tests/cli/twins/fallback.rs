@@ -31,6 +31,19 @@ fn what_the_driver_refuses_runs_as_it_was() {
 }
 
 #[test]
+fn source_that_the_rewriter_refuses_runs_as_it_was() {
+    let sandbox = Sandbox::new();
+    let source = "kernel void refused(global uint *out, global uint *in) {\nuint one(void); out[0] = one(); }\n\
+                  kernel void spared(global uint *out, global uint *in) { out[0] = 2; }\n\
+                  uint one(void) { return 1; }";
+    std::fs::write(sandbox.path("k.cl"), source).unwrap();
+    let command = [crate::opencl_c::runner(), "k.cl", "", "refused:1:1", "spared:1:1"];
+    assert_eq!((&*same_instrumented(&sandbox, &command), tally(&sandbox)), ("1 \n2 \n", [2, 1, 1]));
+    let [note] = &complaints(&sandbox)[..] else { panic!() };
+    assert!(note.starts_with("The kernel refused ran as it was in 1 launch, because line 2 of program-1.cl"), "{note}");
+}
+
+#[test]
 fn counts_still_runs_when_another_tool_does_not_build() {
     let sandbox = refusing("a build", "counts,memory");
     assert_eq!(tally(&sandbox), [6; 3]);

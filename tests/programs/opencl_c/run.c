@@ -10,25 +10,21 @@ static cl_program load(cl_context context, const char *path) {
     size_t room = 0;
     FILE *file = fopen(path, "r");
     REQUIRE(file && getdelim(&text, &room, 0, file) > 0);
-    return clCreateProgramWithSource(context, 1, (const char **)&text, NULL, NULL);
+    return from_source(context, text);
 }
 
 static cl_program build(cl_context context, char *paths, const char *options) {
     cl_program parts[MOST_FILES];
     cl_uint count = 0;
     while (paths && count < MOST_FILES) parts[count++] = load(context, strsep(&paths, ","));
-    if (count == 1) return CHECK(clBuildProgram(parts[0], 0, NULL, options, NULL, NULL)), parts[0];
+    if (count == 1) return built(parts[0], options);
     for (cl_uint i = 0; i < count; i++) CHECK(clCompileProgram(parts[i], 0, NULL, options, 0, NULL, NULL, NULL, NULL));
     return clLinkProgram(context, 0, NULL, "", count, parts, NULL, NULL, NULL);
 }
 
 int main(int count, char **arguments) {
     static cl_uint in[WORDS], out[WORDS];
-    struct gpu gpu;
-    CHECK(clGetPlatformIDs(1, &gpu.platform, NULL));
-    CHECK(clGetDeviceIDs(gpu.platform, CL_DEVICE_TYPE_ALL, 1, &gpu.device, NULL));
-    REQUIRE(gpu.context = clCreateContext(NULL, 1, &gpu.device, NULL, NULL, NULL));
-    REQUIRE(gpu.queue = clCreateCommandQueue(gpu.context, gpu.device, 0, NULL));
+    struct gpu gpu = open_device(0);
     REQUIRE(gpu.program = build(gpu.context, arguments[1], arguments[2]));
     for (int i = 0; i < WORDS; i++) in[i] = i + 1;
     cl_mem input = clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, sizeof in, in, NULL);

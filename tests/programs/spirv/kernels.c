@@ -7,27 +7,20 @@ int main(int argc, char **argv) {
     static cl_uint data[WORDS];
     static char code[1 << 20], again[sizeof code];
     size_t size = fread(code, 1, sizeof code, fopen(argv[1], "rb")), group = 64;
-    cl_platform_id platform;
-    cl_device_id device;
-    CHECK(clGetPlatformIDs(1, &platform, NULL));
-    CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
-    cl_program program = clCreateProgramWithIL(context, code, size, NULL);
-    CHECK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    struct gpu gpu = open_device(0);
+    gpu.program = built(clCreateProgramWithIL(gpu.context, code, size, NULL), NULL);
     for (int at = 2; at + 1 < argc; at += 2) {
         for (int i = 0; i < WORDS; i++) data[i] = i < WORDS / 2 ? 0 : i;
-        cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof data, data, NULL);
-        cl_kernel kernel = clCreateKernel(program, argv[at], NULL);
+        gpu.buffer = clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, sizeof data, data, NULL);
+        cl_kernel kernel = make_kernel(&gpu, argv[at]);
         size_t work_items = atol(argv[at + 1]);
         cl_uint hash = 0, arguments;
-        CHECK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
         CHECK(clSetKernelArg(kernel, 1, 4, &(cl_uint){1}));
         CHECK(clSetKernelArg(kernel, 2, 4, &(cl_uint){1000}));
-        CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &work_items, &group, 0, NULL, NULL));
-        CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof data, data, 0, NULL, NULL));
+        CHECK(clEnqueueNDRangeKernel(gpu.queue, kernel, 1, NULL, &work_items, &group, 0, NULL, NULL));
+        CHECK(clEnqueueReadBuffer(gpu.queue, gpu.buffer, CL_TRUE, 0, sizeof data, data, 0, NULL, NULL));
         CHECK(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL));
-        CHECK(clGetProgramInfo(program, CL_PROGRAM_IL, sizeof again, again, NULL));
+        CHECK(clGetProgramInfo(gpu.program, CL_PROGRAM_IL, sizeof again, again, NULL));
         for (int i = 0; i < WORDS; i++) hash = hash * 31 + data[i];
         printf("%s %08x %u %d\n", argv[at], hash, arguments, memcmp(code, again, size));
     }

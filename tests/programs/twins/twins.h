@@ -13,17 +13,6 @@ static const char KERNELS[] = "__kernel void add(__global int *a, int n) {\n"
                               "    a[get_global_id(0)] = shared[get_local_size(0) - 1 - get_local_id(0)];\n"
                               "}\n";
 
-static inline cl_program from_source(cl_context context, const char *source) {
-    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-    REQUIRE(program);
-    return program;
-}
-
-static inline cl_program built(cl_program program, const char *options) {
-    CHECK(clBuildProgram(program, 0, NULL, options, NULL, NULL));
-    return program;
-}
-
 static inline cl_mem zeros(cl_context context, size_t ints) {
     void *contents = calloc(ints, sizeof(int));
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, ints * sizeof(int), contents, NULL);

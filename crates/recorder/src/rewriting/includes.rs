@@ -93,6 +93,14 @@ impl Copies {
     }
 }
 
+/// The text of a file that SPIR-V names. A module can name any file, so only what looks like source is taken.
+pub fn named_source(unit: &Unit, name: &str) -> Option<String> {
+    const ENDINGS: &str = "cl clcpp c cc cpp cxx h hh hpp hxx comp glsl hlsl hlsli slang wgsl";
+    let path = folder_of(unit).join(name);
+    ENDINGS.split(' ').find(|&ending| path.extension() == Some(ending.as_ref()))?;
+    Some(Version::read(&path)?.ok()?.text)
+}
+
 fn folder_of(unit: &Unit) -> &Path {
     Path::new(OsStr::from_bytes(&unit.folder))
 }

@@ -3,10 +3,24 @@
 use gpuscope_instrument::{Options, Refusal, Rewritten, spirv};
 use gpuscope_ring::instrument::{Build, Code, Shader, Unit};
 
+use super::includes::named_source;
+
+/// For the texts that a module names and does not hold.
+const MOST_NAMED_BYTES: usize = 32 << 20;
+
 fn rewrite(unit: &Unit, options: &Options) -> Result<Rewritten<spirv::Code>, Refusal> {
     let Code::Spirv { module, constants } = &unit.code else { return Err(Refusal::new("its code is not known")) };
     let value = |bytes: &[u8]| bytes.iter().take(8).rfold(0, |value, &byte| value << 8 | u64::from(byte));
-    spirv::rewrite(module, &Vec::from_iter(constants.iter().map(|(id, bytes)| (*id, value(bytes)))), options)
+    let constants = Vec::from_iter(constants.iter().map(|(id, bytes)| (*id, value(bytes))));
+    let (mut rewritten, mut bytes) = (spirv::rewrite(module, &constants, options)?, 0);
+    for file in rewritten.files.iter_mut().filter(|file| file.text.is_none()) {
+        file.text = named_source(unit, &file.name);
+        bytes += file.text.as_ref().map_or(0, String::len);
+        if bytes > MOST_NAMED_BYTES {
+            break;
+        }
+    }
+    Ok(rewritten)
 }
 
 /// `unit` is the build's only one.

@@ -13,8 +13,8 @@ const OPTIONS: &str = "-D KERNEL_STATIC -D XM2S(x)=#x -D M2S(x)=XM2S(x) -D LOCAL
 
 /// One file in every 150, or in every `GPUSCOPE_TEST_HASHCAT_STEP`.
 #[test]
-#[ignore = "needs hashcat-data and clang; scripts/test runs it"]
-fn hashcats_kernels_are_preprocessed_as_by_cc_and_compile_when_rewritten() {
+#[ignore = "needs hashcat-data and clang; scripts/test --heavy runs it"]
+fn heavy_hashcats_kernels_are_preprocessed_as_by_cc_and_compile_when_rewritten() {
     let step = std::env::var("GPUSCOPE_TEST_HASHCAT_STEP").map_or(150, |step| step.parse().unwrap());
     let names = std::fs::read_dir(FOLDER).expect("hashcat-data should be installed");
     let mut names: Vec<_> = names.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
@@ -31,43 +31,5 @@ fn hashcats_kernels_are_preprocessed_as_by_cc_and_compile_when_rewritten() {
         assert!(!rewritten.kernels.is_empty() && refused.is_empty(), "{name}: {refused:?}");
         let flags = ["-x", "cl", "-cl-std=CL1.2", "-target", "spir64", "-fsyntax-only", "-Werror"];
         compile(Command::new("clang-19").args(flags).args(options.split_whitespace()), &rewritten.code[0]);
-    }
-}
-
-#[test]
-#[ignore]
-fn sweep_temp() {
-    let mut names: Vec<_> =
-        std::fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.retain(|name| {
-        name.starts_with("m0") || name.starts_with("m1") || name.starts_with("m2") || name.starts_with("m3")
-    });
-    names.sort();
-    let step = std::env::var("STEP").unwrap().parse().unwrap();
-    let options = &format!("{OPTIONS} -D INCLUDE_PATH={FOLDER} -I {FOLDER}");
-    let cpu = || {
-        let s = std::fs::read_to_string("/proc/self/stat").unwrap();
-        s.split(' ').skip(13).take(2).map(|x| x.parse::<u64>().unwrap()).sum::<u64>() * 10
-    };
-    for name in names
-        .iter()
-        .filter(|n| std::env::var("ONLY").map_or(true, |o| o.split(' ').any(|o| n.contains(o))))
-        .step_by(step)
-    {
-        let source = std::fs::read_to_string(format!("{FOLDER}/{name}")).unwrap();
-        let case = Case { options, ..Case::of(&source) };
-        let t = cpu();
-        let (r, asked) = case.answered(Tools::ALL.without(Tool::Latency), crate::clc::rewrite);
-        println!(
-            "{name} {} ms asked {asked} {:?}",
-            cpu() - t,
-            r.map(|r| (
-                r.code[0].len(),
-                r.kernels
-                    .iter()
-                    .map(|k| k.layout.as_ref().map(|l| l.shape.slots).map_err(|e| e.0.clone()))
-                    .collect::<Vec<_>>()
-            ))
-        );
     }
 }
