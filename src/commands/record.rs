@@ -69,7 +69,7 @@ pub struct Arguments {
     #[arg(long)]
     system: bool,
     /// Record as --system does, until this running process ends or Ctrl-C
-    #[arg(short, long, conflicts_with_all = ["command", "wait"])]
+    #[arg(short, long, conflicts_with_all = ["command", "wait", "instrument", "replayable"])]
     pid: Option<u32>,
     /// The program to run, and its arguments
     #[arg(trailing_var_arg = true)]

@@ -51,10 +51,6 @@ impl Table<'_> {
 
 /// Cuts out the middle, since generated names often differ only at their ends.
 pub fn shorten(text: &str, width: usize) -> String {
-    fn take(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|rest| room = rest).is_some();
-        characters.take_while(fits).collect()
-    }
     if text.width() <= width {
         return text.into();
     }
@@ -63,9 +59,27 @@ pub fn shorten(text: &str, width: usize) -> String {
     start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
 }
 
+/// For source, which is read from the left.
+pub fn shorten_end(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.into();
+    }
+    take(text.chars(), width.saturating_sub(1)).into_iter().chain(['…']).collect()
+}
+
+fn take(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
+    let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|rest| room = rest).is_some();
+    characters.take_while(fits).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn source_keeps_its_start() {
+        assert_eq!([5, 4, 3].map(|width| shorten_end("a核bc", width)), ["a核bc", "a核…", "a…"]);
+    }
 
     #[test]
     fn columns_line_up_by_what_is_shown() {

@@ -1,13 +1,13 @@
 //! A kernel's source, with figures beside each line.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use gpuscope_analysis::kernel_profiles::{Code, KernelProfile, Line};
 use gpuscope_analysis::stacks::file_name;
 use unicode_width::UnicodeWidthStr;
 
 use super::{counted, efficiency, moved};
-use crate::print::table::{Table, shorten};
+use crate::print::table::{Table, shorten_end};
 use crate::print::units::{percent, plural};
 use crate::print::{Escaped, columns};
 
@@ -113,8 +113,9 @@ fn write(
         used += width + 2;
     }
     if rows.iter().any(|row| !row.text.is_empty()) {
+        let is_fitted = is_fitted && io::stdout().is_terminal();
         let room = if is_fitted { columns().saturating_sub(used + 2).max(NARROWEST_SOURCE) } else { WIDEST_SOURCE };
-        let shown = |text: &str| shorten(&Escaped(&text.trim_end().replace('\t', "    ")).to_string(), room);
+        let shown = |text: &str| shorten_end(&Escaped(&text.trim_end().replace('\t', "    ")).to_string(), room);
         headings.push("SOURCE".into());
         cells.iter_mut().zip(&rows).for_each(|(cells, row)| cells.push(shown(row.text)));
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::oclgrind;
 use crate::support::{FILE, Sandbox, rows};
@@ -24,19 +25,14 @@ fn instrument(sandbox: &Sandbox, command: [&str; 2]) -> Option<Result<(), String
     }
     let report = sandbox.report();
     let kernels = Some(rows(&report, "kernels")).filter(|kernels| !kernels.is_empty())?;
-    // A twin that does not build is tried again with `counts` alone.
-    let has_all_tools = sandbox
-        .gpuscope(&[
-            "query",
-            FILE,
-            "--csv",
-            "--sql",
-            "select sum(iif(name = 'tool_memory', 1, -1)) \
-        from kernel_lines where name in ('tool_memory', 'tool_counts')",
-        ])
-        .succeeded()
-        .ends_with("\n0\n");
-    let is_whole = has_all_tools && kernels.iter().all(|kernel| kernel["count"] == kernel["instrumented_count"]);
+    // A twin that does not build is tried again with `counts` alone, so each tool must have run in each launch.
+    let counted = |kernel: &Value| {
+        let profile = rows(&report, "kernel_profiles").iter().find(|profile| profile["name"] == kernel["name"]);
+        let tools = profile.map_or(&[][..], |profile| rows(profile, "tools"));
+        let ran = |name: &str| tools.iter().any(|tool| tool["name"] == name && tool["launches"] == kernel["count"]);
+        ["counts", "lanes", "memory"].into_iter().all(ran)
+    };
+    let is_whole = kernels.iter().all(counted);
     Some(if is_whole { Ok(()) } else { Err(format!("{}: {}", command[1], report["notes"])) })
 }
 

@@ -60,6 +60,9 @@ fn a_tenth_of_the_launches_predicts_the_operations_and_another_runs_time() {
                WHERE name GLOB 'ops_*' GROUP BY call ORDER BY call";
     let operations = queried(&sandbox, sql);
     assert!(error(&operations).abs() < 1.0, "{chosen:#}");
+    // The program is hard enough to tell: no stretch of a tenth of its launches comes near.
+    let miss = |tenth: &[u64]| (tenth.iter().sum::<u64>() * 10).abs_diff(operations.iter().sum());
+    assert!(operations.chunks(60).all(|tenth| miss(tenth) * 20 > operations.iter().sum()));
 
     recorded(
         &sandbox,
@@ -79,6 +82,4 @@ fn a_tenth_of_the_launches_predicts_the_operations_and_another_runs_time() {
         errors.push(error(&least));
     }
     println!("{} launches; operations {:+.3}%, time {errors:+.2?}%", subset.len(), error(&operations));
-    // The program is hard enough to tell: its first tenth is far off.
-    assert!(least[..60].iter().sum::<u64>() * 10 < least.iter().sum::<u64>() * 4 / 5, "{least:?}");
 }

@@ -1,5 +1,7 @@
 //! OpenCL's IL, on the PoCL of conda-forge. Debian's takes none.
 
+use std::collections::BTreeSet;
+
 use super::arithmetic::{Passes, groups, in_step};
 use super::modules::assert_valid;
 use super::{ALL_TOOLS, Launch, launches, path};
@@ -9,11 +11,13 @@ use crate::support::{FILE, Sandbox, compile, notes};
 fn compiled(flags: &str) -> (Sandbox, &'static str) {
     let pocl = std::env::var("GPUSCOPE_TEST_POCL").expect("scripts/test --heavy installs PoCL from conda-forge");
     let sandbox = Sandbox::new().with("OCL_ICD_VENDORS", &format!("{pocl}/etc/OpenCL/vendors/pocl.icd"));
-    let (source, translator) = (path("flow.cl"), format!("{pocl}/bin/llvm-spirv-19"));
+    // Debian's spirv-val is older than OpenCL's clocks, and takes a kernel that reads one for a shader.
+    let sandbox = sandbox.with("PATH", &format!("{pocl}/bin:{}", std::env::var("PATH").unwrap()));
+    let source = path("flow.cl");
     let clang = "clang-19 -c -target spir64 -cl-std=CL1.2 -fno-vectorize -fno-slp-vectorize -emit-llvm -o flow.bc";
     let words = clang.split(' ').chain(flags.split(' ')).chain(["-fdebug-compilation-dir=/", &source]);
     sandbox.run(&Vec::from_iter(words)).succeeded();
-    sandbox.run(&[&translator, "--spirv-max-version=1.2", "flow.bc", "-o", "flow.spv"]).succeeded();
+    sandbox.run(&["llvm-spirv-19", "--spirv-max-version=1.2", "flow.bc", "-o", "flow.spv"]).succeeded();
     assert_valid(&sandbox, "flow.spv", "opencl2.2");
     (sandbox, "flow.spv")
 }
@@ -32,7 +36,7 @@ fn heavy_every_tool_that_pocl_has_agrees_with_arithmetic() {
     let ((sandbox, module), passes) = (compiled("-O0 -gline-tables-only"), Passes::of(0..1024));
     let found = instrument(&sandbox, ALL_TOOLS, &[module, "flow", "1024", "jumps", "64"]);
     let [flow, jumps] = &found[..] else { panic!("there are two launches") };
-    assert_eq!(notes(&sandbox.report()), ["tool_unsupported", "instrumented"]);
+    assert_eq!(BTreeSet::from_iter(notes(&sandbox.report())), ["instrumented", "tool_unsupported"].into());
     passes.assert_counts(flow);
     passes.assert_memory(flow);
     // clang gives only the names of the files.

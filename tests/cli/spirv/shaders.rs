@@ -68,7 +68,7 @@ fn every_tool_agrees_with_arithmetic() {
     assert!(kernel[0] > helper[0] && helper[0] > own_loop[0] && own_loop[0] > 0, "{kernel:?} {helper:?} {own_loop:?}");
 
     let text = sandbox.gpuscope(&["report", crate::support::FILE]).succeeded();
-    assert!(text.lines().any(|line| line.contains("n = 3u * n + 1u;") && line.contains(" 7 ")), "{text}");
+    assert!(text.lines().any(|line| line.starts_with("flow.h:7 ") && line.contains("n = 3u * n + 1u;")), "{text}");
 }
 
 #[test]

@@ -99,5 +99,9 @@ fn wrong_options_are_refused() {
     ];
     let sandbox = Sandbox::new();
     cases.into_iter().for_each(|(options, cause)| record(&sandbox, options, &["true"]).failed(125, cause));
+    let own = std::process::id().to_string();
+    sandbox
+        .gpuscope(&["record", "--instrument", "counts", "--duration", "1ms", "-p", &own])
+        .failed(125, "--instrument");
     assert!(sandbox.files().is_empty());
 }

@@ -16,15 +16,17 @@ fn ffmpeg_filters() {
     assert_eq!(query(&sandbox, sql), json!([[5 * (240 * (320 * 7 - 12) + 2 * 120 * (160 * 7 - 12))]]));
 }
 
-/// It keeps binaries, and makes programs from them for each new context.
+/// It keeps binaries, and makes programs from them for each new context. The dot product has barriers in loops.
 #[test]
 #[ignore = "needs clblast-tests; scripts/test runs it"]
 fn clblast() {
     let sandbox = Sandbox::new();
-    same_instrumented(&sandbox, &["clblast_test_xaxpy", "-q"]);
-    let [launches, ..] = tally(&sandbox);
-    assert!(launches >= 144);
-    assert_all_counted(&sandbox, launches);
+    for test in ["clblast_test_xaxpy", "clblast_test_xdot"] {
+        same_instrumented(&sandbox, &[test, "-q"]);
+        let [launches, ..] = tally(&sandbox);
+        assert!(launches >= 144, "{launches}");
+        assert_all_counted(&sandbox, launches);
+    }
 }
 
 #[test]

@@ -1,10 +1,12 @@
-//! How much `--instrument counts` slows a kernel, beside Oclgrind, and how long a large program takes to rewrite.
+//! How much `--instrument counts` slows a kernel, beside Oclgrind, how long a large program takes to rewrite, and
+//! how well a subset of launches predicts a run.
 
 use std::fs;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use serde_json::Value;
 
 use super::rig::{Rig, output};
 use super::{Options, Row, Target, median};
@@ -45,6 +47,42 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     row("One-line kernel, exact / untraced", exact[0] / plain[0], Target::None, None);
 
     row("Rewriting hashcat's MD5 program, s", hashcat(rig)?, Target::AtMost(1.0), None);
+    subset(rig, options.rounds, row)
+}
+
+/// How well the representative launches of one recording predict the kernel time of each of several clean ones.
+fn subset(rig: &Rig, rounds: u32, row: Row) -> Result<()> {
+    rig.compile("phases", &["-lOpenCL"])?;
+    let gpuscope = |arguments: &[&str]| output(rig.command(&rig.gpuscope).args(arguments));
+    output(record(rig).args(["./phases", "phases"]))?;
+    let report: Value = serde_json::from_str(&gpuscope(&["report", "run.scope", "--representative", "--json"])?)?;
+    let chosen = &report["representative"];
+    let subset = chosen["subset"].as_array().context("there is no subset")?;
+    row("Launches chosen of 600, in several phases", subset.len() as f64, Target::AtMost(60.0), None);
+    let error = chosen["error_percent"].as_f64().context("the subset has no error")?;
+    row("Their error in operations, %", error.abs(), Target::AtMost(1.0), None);
+
+    let (mut totals, mut errors) = (Vec::new(), Vec::new());
+    for _ in 0..rounds {
+        gpuscope(&["record", "--force", "-o", "run.scope", "./phases", "phases"])?;
+        let sql = "SELECT duration_ns FROM work WHERE kind = 'kernel' ORDER BY call";
+        let times = gpuscope(&["query", "run.scope", "--csv", "--sql", sql])?;
+        let times = times.lines().skip(1).map(|line| line.trim().parse()).collect::<Result<Vec<f64>, _>>()?;
+        let part = |one: &Value| Some(one["weight"].as_f64()? * times.get(one["launch"].as_u64()? as usize)?);
+        let predicted = subset.iter().map(part).sum::<Option<f64>>().context("a chosen launch has no time")?;
+        let total: f64 = times.iter().sum();
+        totals.push(total);
+        errors.push((predicted / total - 1.0).abs() * 100.0);
+    }
+    totals.sort_by(f64::total_cmp);
+    let spread = (totals[totals.len() - 1] - totals[0]) / median(totals.iter().copied()) * 100.0;
+    row("Spread of the clean recordings' kernel time, %", spread, Target::None, None);
+    row(
+        "The subset's error in that time, %",
+        median(errors.into_iter()),
+        Target::AtMost(spread.floor().max(5.0)),
+        None,
+    );
     Ok(())
 }
 

@@ -1,0 +1,1 @@
+#include "../../tests/programs/kernels.c"
