@@ -1,6 +1,6 @@
 //! A kernel's source, with figures beside each line.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use gpuscope_analysis::kernel_profiles::{Code, KernelProfile, Line};
 use gpuscope_analysis::stacks::file_name;
@@ -113,7 +113,6 @@ fn write(
         used += width + 2;
     }
     if rows.iter().any(|row| !row.text.is_empty()) {
-        let is_fitted = is_fitted && io::stdout().is_terminal();
         let room = if is_fitted { columns().saturating_sub(used + 2).max(NARROWEST_SOURCE) } else { WIDEST_SOURCE };
         let shown = |text: &str| shorten_end(&Escaped(&text.trim_end().replace('\t', "    ")).to_string(), room);
         headings.push("SOURCE".into());

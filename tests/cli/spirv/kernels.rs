@@ -34,8 +34,8 @@ fn instrument(sandbox: &Sandbox, tools: &str, arguments: &[&str]) -> Vec<Launch>
 #[ignore = "needs PoCL from conda-forge"]
 fn heavy_every_tool_that_pocl_has_agrees_with_arithmetic() {
     let ((sandbox, module), passes) = (compiled("-O0 -gline-tables-only"), Passes::of(0..1024));
-    let found = instrument(&sandbox, ALL_TOOLS, &[module, "flow", "1024", "jumps", "64"]);
-    let [flow, jumps] = &found[..] else { panic!("there are two launches") };
+    let found = instrument(&sandbox, ALL_TOOLS, &[module, "flow", "1024", "jumps", "64", "once", "64"]);
+    let [flow, jumps, once] = &found[..] else { panic!("there are three launches") };
     assert_eq!(BTreeSet::from_iter(notes(&sandbox.report())), ["instrumented", "tool_unsupported"].into());
     passes.assert_counts(flow);
     passes.assert_memory(flow);
@@ -44,7 +44,11 @@ fn heavy_every_tool_that_pocl_has_agrees_with_arithmetic() {
     let width = flow.all("simd_width") + flow.all("simd_width_assumed");
     let [trips, _, splits] = in_step(groups(0..1024, width as u32));
     assert!((trips * width..=trips * width + 1024).contains(&flow.get("step", "issued_lanes_min")));
-    assert!((1..=splits).contains(&flow.get("parity", "divergent_branches_min")));
+    // Lanes that call the function twice are out of step, so only a bound is claimed.
+    assert!(flow.get("parity", "divergent_branches_min") <= splits && flow.get("parity", "divergent_branches") == 0);
+    let starts = groups(0..64, width as u32).map(|group| group.iter().map(|start| (start - 1) % 26 + 1).collect());
+    let found = [("parity", "subgroup_branches"), ("while", "divergent_branches"), ("parity", "divergent_branches")];
+    assert_eq!(found.map(|(mark, metric)| once.get(mark, metric)), in_step(starts));
 
     assert_eq!(
         ["again", "second"].map(|mark| jumps.get(mark, "executions")),

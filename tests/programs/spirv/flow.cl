@@ -15,6 +15,11 @@ kernel void flow(global uint *data, uint first, uint limit) {
     atomic_add(&data[4096u], (uint)fma((float)id, 2.0f, 1.0f)); // @atomic
 }
 
+// No start below 27 takes more steps than a history holds.
+kernel void once(global uint *data, uint first, uint limit) {
+    data[get_global_id(0)] = collatz(get_global_id(0) % 26 + first);
+}
+
 // The cycle has two entrances, so it is no loop.
 kernel void jumps(global uint *data, uint first, uint limit) {
     uint id = get_global_id(0), n = id % 4;
