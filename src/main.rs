@@ -90,13 +90,21 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => match error.downcast::<clap::Error>() {
-            Ok(error) => usage(&error.format(&mut Command::command())),
+            Ok(error) => usage(&error.format(&mut given_command())),
             Err(error) => {
                 print::error(format_args!("{error:#}"));
                 ExitCode::FAILURE
             }
         },
     }
+}
+
+fn given_command() -> clap::Command {
+    let mut root = Command::command();
+    // This gives each command its whole name.
+    root.build();
+    let given = std::env::args_os().nth(1).and_then(|name| root.find_subcommand(name).cloned());
+    given.unwrap_or(root)
 }
 
 fn usage(error: &clap::Error) -> ExitCode {

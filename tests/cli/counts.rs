@@ -59,6 +59,11 @@ fn threads() {
 }
 
 #[test]
+fn two_hundred_and_fifty_six_threads_at_once() {
+    check_threads(256, 256, 20);
+}
+
+#[test]
 fn two_thousand_short_lived_threads() {
     check_threads(2000, 20, 2);
 }

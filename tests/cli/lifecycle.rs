@@ -37,6 +37,7 @@ fn wrong_usage_has_its_own_exit_codes() {
     sandbox.gpuscope(&["record", "--delay", "5", "true"]).failed(125, "a number and a unit");
     sandbox.gpuscope(&["record", "--duration", "0s", "true"]).failed(125, "more than zero");
     sandbox.gpuscope(&["report", "--from", "2s", "--to", "1s"]).failed(2, "--from must not be later");
+    sandbox.gpuscope(&["report", "--from", "2s", "--to", "1s"]).failed(2, "Usage: gpuscope report");
     sandbox.gpuscope(&["dump", "--frobnicate"]).failed(2, "--frobnicate");
 }
 

@@ -12,7 +12,7 @@ fn build(name: &str, flags: &[&str]) -> &'static str {
     compile(&format!("nvtx/{name}"), &format!("nvtx-{name}"), &[&["-isystem", &include, "-ldl"], flags].concat())
 }
 
-fn phases() -> &'static str {
+pub fn phases() -> &'static str {
     build("phases", &["-lOpenCL", "-pthread"])
 }
 

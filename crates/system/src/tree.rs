@@ -92,6 +92,15 @@ impl Node {
     }
 
     pub fn read(&self) -> io::Result<Vec<u8>> {
+        self.peek().inspect(|bytes| self.remember(|| Seen::File(bytes.clone())))
+    }
+
+    /// For what is not to be in a saved tree. It is empty if the file cannot be read.
+    pub fn unsaved_text(&self) -> String {
+        String::from_utf8_lossy(&self.peek().unwrap_or_default()).into_owned()
+    }
+
+    fn peek(&self) -> io::Result<Vec<u8>> {
         // A saved tree may hold anything, such as a pipe.
         let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(&self.path)?;
         // One read must get a whole attribute: each further one may ask the hardware again.
@@ -102,7 +111,6 @@ impl Node {
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.remember(|| Seen::File(bytes.clone()));
         Ok(bytes)
     }
 

@@ -9,7 +9,7 @@ use super::made::{BOOT_ID, CLOCK_OFFSET, Made, ODD, PID, START, STEP};
 use super::{Totals, add, totals};
 use crate::support::{FILE, Sandbox, corpus};
 
-struct Event {
+pub struct Event {
     unix_ns: u64,
     name: String,
     /// Those of its contexts too.
@@ -87,7 +87,7 @@ fn spans(events: &[Event], what: &str, track: &[&str]) -> Totals {
     totals
 }
 
-fn assert_agrees(sandbox: &Sandbox, input: &str, filter: &[&str]) -> Vec<Event> {
+pub fn assert_agrees(sandbox: &Sandbox, input: &str, filter: &[&str]) -> Vec<Event> {
     sandbox.export(input, "ctf", "out", &[filter, &["--force"]].concat()).succeeded();
     let (events, report) = (read(sandbox, &["out"]), sandbox.report_of(input, filter));
     assert_eq!(spans(&events, "kernel", &["device", "queue", "lane"]), totals(&report, "kernels"));

@@ -1,11 +1,11 @@
 //! `export`, against readers that we did not write, and against `report`.
 
-mod ctf;
+pub mod ctf;
 mod folded;
 mod made;
 mod output;
-mod perfetto;
-mod reading_back;
+pub mod perfetto;
+pub mod reading_back;
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use crate::support::{Ran, Sandbox, number, rows};
 type Totals = BTreeMap<String, [u64; 2]>;
 
 impl Sandbox {
-    fn export(&self, input: &str, format: &str, output: &str, options: &[&str]) -> Ran {
+    pub fn export(&self, input: &str, format: &str, output: &str, options: &[&str]) -> Ran {
         self.gpuscope(&[&["export", input, "--format", format, "-o", output], options].concat())
     }
 

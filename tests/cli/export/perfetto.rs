@@ -15,7 +15,7 @@ const FLOWS: &str = "from flow join slice a on a.id = slice_out join slice b on 
 
 /// Checks the counts and sums, and that each arrow leads from a call to its work. Gives the rows of each query.
 #[track_caller]
-fn assert_agrees(sandbox: &Sandbox, input: &str, filter: &[&str], format: &str, queries: &[&str]) -> Vec<Value> {
+pub fn assert_agrees(sandbox: &Sandbox, input: &str, filter: &[&str], format: &str, queries: &[&str]) -> Vec<Value> {
     sandbox.export(input, format, format, &[filter, &["--force"]].concat()).succeeded();
     // In hex, which the trace processor's answers keep exactly.
     let sums =

@@ -10,7 +10,7 @@ use crate::support::{FILE, Sandbox, corpus, figures, named, program, rows};
 const FORMATS: [&str; 2] = ["scope", "chrome"];
 
 #[track_caller]
-fn assert_same_report(sandbox: &Sandbox, input: &str, filter: &[&str]) -> Value {
+pub fn assert_same_report(sandbox: &Sandbox, input: &str, filter: &[&str]) -> Value {
     let mut expected = sandbox.report_of(input, filter);
     // It compares with what the filter left out.
     expected["comparison"] = Value::Null;

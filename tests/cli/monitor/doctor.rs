@@ -27,6 +27,17 @@ fn a_machine_without_a_gpu_or_its_driver() {
 }
 
 #[test]
+fn a_pipe_in_a_saved_tree_holds_nothing_up() {
+    let tree = Sandbox::new();
+    tree.write_all("sys/bus/pci/devices/0000:03:00.0", "class=0x030000");
+    tree.write_all("sys/bus/pci/devices/0000:04:00.0", "uevent=");
+    tree.write_all("proc/1", "comm=init");
+    tree.run(&["mkfifo", "sys/bus/pci/devices/0000:04:00.0/class", "proc/mounts"]).succeeded();
+    let printed = tree.run(&["timeout", "60", GPUSCOPE, "doctor", "--root", "."]).succeeded();
+    assert!(printed.contains("The GPU at 0000:03:00.0 has no driver"), "{printed}");
+}
+
+#[test]
 fn each_paranoid_level_has_its_own_fix() {
     let tree = Sandbox::new();
     assert_check(&tree, "perf_events", "missing", "CONFIG_PERF_EVENTS");

@@ -2,7 +2,7 @@
 
 mod captured;
 mod doctor;
-mod formats;
+pub mod formats;
 mod galcore;
 mod nvml;
 mod rates;

@@ -48,6 +48,33 @@ fn each_table_has_a_folder_and_each_rank_one_in_it() {
         .failed(2, "only for --format parquet");
 }
 
+pub fn assert_agrees(sandbox: &Sandbox, filter: &[&str]) {
+    export(sandbox, filter);
+    let (report, work) = (sandbox.report_with(filter), format!("(FROM {} WHERE layer = 'command')", files("work")));
+    let clean = "sum(duration_ns) FILTER (timing IS DISTINCT FROM 'instrumented') AS total_ns";
+    let statements = [
+        format!(
+            "SELECT name, count(*) count, {clean} FROM {work} WHERE kind IN ('kernel', 'communication') GROUP BY 1"
+        ),
+        format!(
+            "SELECT name, count(*) count, sum(duration_ns) FILTER (NOT wrapper) total_ns, count_if(failed) errors \
+                 FROM {} GROUP BY 1",
+            files("calls")
+        ),
+        format!(
+            "SELECT direction, count(*) count, sum(bytes) bytes, {clean} FROM {work} WHERE kind = 'copy' GROUP BY 1"
+        ),
+    ];
+    for (table, found) in ["kernels", "calls", "transfers"].into_iter().zip(duckdb(sandbox, &statements)) {
+        assert_eq!(found.len(), rows(&report, table).len(), "{table} {filter:?}");
+        for row in &found {
+            let keys = Vec::from_iter(row.as_object().unwrap().keys().cloned()).join(" ");
+            let is_reported = rows(&report, table).iter().any(|ours| figures(ours, &keys) == figures(row, &keys));
+            assert!(is_reported, "{row} is not in {} with {filter:?}", report[table]);
+        }
+    }
+}
+
 #[test]
 #[ignore = "needs DuckDB"]
 fn duckdb_agrees_with_the_report() {
@@ -59,30 +86,7 @@ fn duckdb_agrees_with_the_report() {
     let filters: [&[&str]; 3] =
         [&["--from", "2ms", "--to", "7ms"], &["--pid", "101", "--frames", "4-60"], &["--range", "step"]];
     for (sandbox, filter) in [(&real, &[][..]), (&long, &[])].into_iter().chain(filters.map(|it| (&wide, it))) {
-        export(sandbox, filter);
-        let (report, work) = (sandbox.report_with(filter), format!("(FROM {} WHERE layer = 'command')", files("work")));
-        let clean = "sum(duration_ns) FILTER (timing IS DISTINCT FROM 'instrumented') AS total_ns";
-        let statements = [
-            format!(
-                "SELECT name, count(*) count, {clean} FROM {work} WHERE kind IN ('kernel', 'communication') GROUP BY 1"
-            ),
-            format!(
-                "SELECT name, count(*) count, sum(duration_ns) FILTER (NOT wrapper) total_ns, count_if(failed) errors \
-                 FROM {} GROUP BY 1",
-                files("calls")
-            ),
-            format!(
-                "SELECT direction, count(*) count, sum(bytes) bytes, {clean} FROM {work} WHERE kind = 'copy' GROUP BY 1"
-            ),
-        ];
-        for (table, found) in ["kernels", "calls", "transfers"].into_iter().zip(duckdb(sandbox, &statements)) {
-            assert_eq!(found.len(), rows(&report, table).len(), "{table} {filter:?}");
-            for row in &found {
-                let keys = Vec::from_iter(row.as_object().unwrap().keys().cloned()).join(" ");
-                let is_reported = rows(&report, table).iter().any(|ours| figures(ours, &keys) == figures(row, &keys));
-                assert!(is_reported, "{row} is not in {} with {filter:?}", report[table]);
-            }
-        }
+        assert_agrees(sandbox, filter);
     }
 }
 

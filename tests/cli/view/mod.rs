@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::support::*;
 
 /// Runs for as long as this lives.
-struct Viewer {
+pub struct Viewer {
     process: Child,
     /// As it was printed.
     url: String,
@@ -33,7 +33,7 @@ impl Viewer {
         Self { process, url }
     }
 
-    fn start(sandbox: &Sandbox, input: &str) -> Self {
+    pub fn start(sandbox: &Sandbox, input: &str) -> Self {
         let viewer = Self::spawn(sandbox, &["--no-open", input]);
         eventually("the index is built", || viewer.ask("status")["ready"] == true);
         viewer
@@ -61,7 +61,7 @@ impl Viewer {
     }
 
     #[track_caller]
-    fn ask(&self, question: &str) -> Value {
+    pub fn ask(&self, question: &str) -> Value {
         let Response { status, body, .. } = self.get(&format!("api/{question}"));
         assert_eq!(status, 200, "{question}: {}", String::from_utf8_lossy(&body));
         serde_json::from_slice(&body).unwrap()

@@ -64,7 +64,7 @@ fn permission_fix(node: &Node, in_container: bool) -> String {
             node.name()
         );
     };
-    let groups = std::fs::read_to_string(node.at("etc/group").path()).unwrap_or_default();
+    let groups = node.at("etc/group").unsaved_text();
     let name = groups
         .lines()
         .find(|line| line.split(':').nth(2) == Some(&group.to_string()))
@@ -76,7 +76,7 @@ fn permission_fix(node: &Node, in_container: bool) -> String {
 }
 
 pub fn hides_pids(root: &Node) -> bool {
-    let mounts = std::fs::read_to_string(root.at("proc/mounts").path()).unwrap_or_default();
+    let mounts = root.at("proc/mounts").unsaved_text();
     mounts.lines().any(|mount| mount.contains(" /proc proc ") && mount.contains("hidepid="))
 }
 

@@ -11,9 +11,8 @@ pub fn gpus(machine: &Machine) -> Check {
     let describe = |device: &Device| format!("{} ({})", device.name.as_deref().unwrap_or(&device.id), device.driver);
     let found: Vec<_> = machine.snapshot.devices.iter().map(describe).collect();
     let is_driverless_gpu = |folder: &gpuscope_system::Node| {
-        // Read without the tree's memory, so that a saved tree does not list every PCI device.
-        let class = std::fs::read_to_string(folder.join("class").path()).unwrap_or_default();
-        class.starts_with("0x03")
+        // A saved tree is not to list every PCI device.
+        folder.join("class").unsaved_text().starts_with("0x03")
             && folder.join("class").text().is_some()
             && folder.join("uevent").property("DRIVER").is_none()
     };

@@ -11,7 +11,7 @@ pub fn level(machine: &Machine) -> Check {
     let Some(level) = rights.level else {
         return Check::missing("perf_events", "There is no perf_event_paranoid setting", rights.fix(Need::WholeDevice));
     };
-    let found = |what| format!("perf_event_paranoid is {level}, so this user may count {what}");
+    let found = |what| format!("perf_event_paranoid is {level}, and this user may count {what}");
     match (rights.allow(Need::WholeDevice), rights.allow(Need::OwnUserSpace)) {
         (true, _) => Check::ok("perf_events", found("a whole device")),
         (_, true) => {

@@ -54,8 +54,8 @@ impl Running {
     }
 
     pub fn command_line(&self) -> Option<Vec<String>> {
-        let bytes = fs::read(self.folder().join("cmdline").path()).ok().filter(|bytes| !bytes.is_empty())?;
-        Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect())
+        let line = self.folder().join("cmdline").unsaved_text();
+        (!line.is_empty()).then(|| line.split_terminator('\0').map(String::from).collect())
     }
 
     fn folder(&self) -> Node {
