@@ -28,7 +28,7 @@ pub fn write(out: &mut impl Write, chosen: &Representative) -> io::Result<()> {
         .write(out, None)?;
     let absolute = or_unknown(chosen.absolute_error_percent, |error| format!("{error:.2}%"));
     let fitted = format!(
-        "The subset was fitted to the operations, and chosen blind to the rest. If no cluster's error cancelled \
+        "The subset was chosen by operations and work-items, and blind to the rest. If no cluster's error cancelled \
          another's, that of the operations would be {absolute}."
     );
     writeln!(out, "{}", wrap(&fitted, ""))?;

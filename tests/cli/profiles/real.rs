@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{FILE, Sandbox, figures, number, program, rows};
+use crate::support::{FILE, Sandbox, figures, named, number, program, rows};
 
 /// What the program printed, and its report.
 fn recorded(sandbox: &Sandbox, options: &[&str], arguments: &[&str]) -> (String, Value) {
@@ -60,6 +60,8 @@ fn a_tenth_of_the_launches_predicts_the_operations_and_another_runs_time() {
                WHERE name GLOB 'ops_*' GROUP BY call ORDER BY call";
     let operations = queried(&sandbox, sql);
     assert!(error(&operations).abs() < 1.0, "{chosen:#}");
+    // Its grids are powers of two, and no launch stands for one of another size.
+    assert_eq!(named(rows(&chosen, "checks"), "work_items")["error_percent"], 0.0);
     // The program is hard enough to tell: its first tenth is far off.
     assert!(operations[..60].iter().sum::<u64>() * 10 > operations.iter().sum::<u64>() * 5 / 4);
 

@@ -4,6 +4,8 @@
 mod clusters;
 mod vectors;
 
+use std::collections::BTreeMap;
+
 use gpuscope_trace::Reader;
 use serde::Serialize;
 
@@ -85,7 +87,7 @@ impl Representative {
         let counted =
             Some(kernels.iter().map(Vec::len).sum::<usize>()).filter(|&counted| counted > 0).ok_or(NoCounts)?;
         let most = most.unwrap_or(usize::min(counted / ONE_IN, MOST));
-        let (mut clusters, limited) = clusters::divide(kernels, |at| &all[at].vector, most);
+        let (mut clusters, limited) = clusters::divide(by_size(kernels, &all, most), |at| &all[at].vector, most);
         clusters.sort_by_key(|cluster| cluster.chosen);
 
         // For each cluster: its members' total, and what its chosen launch predicts.
@@ -135,6 +137,18 @@ impl Representative {
             subset,
         })
     }
+}
+
+/// Equal counts take different times on a large grid and on a small one. So a kernel's launches start apart by the power
+/// of two of their work-items, unless that would take more than half of the subset.
+fn by_size(kernels: Vec<Vec<usize>>, all: &[Counted], most: usize) -> Vec<Vec<usize>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (kernel, members) in kernels.iter().enumerate() {
+        for &at in members {
+            groups.entry((kernel, all[at].figures[vectors::WORK_ITEMS].checked_ilog2())).or_default().push(at);
+        }
+    }
+    if groups.len() <= most / 2 { groups.into_values().collect() } else { kernels }
 }
 
 fn percent(part: f64, whole: f64) -> Option<f64> {

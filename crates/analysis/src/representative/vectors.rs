@@ -9,16 +9,16 @@ use super::clusters::{DIMENSIONS, Vector};
 use crate::diff::scramble;
 use crate::kernel_profiles::launches::Launches;
 
-/// The totals that a subset is checked by: their names and units, and whether the vectors hold them.
+/// The totals that a subset is checked by: their names and units, and whether they help to choose it.
 pub const FIGURES: [(&str, &str, bool); 5] = [
     ("operations", "count", true),
-    ("work_items", "count", false),
+    ("work_items", "count", true),
     ("memory_bytes", "bytes", false),
     ("cycles", "cycles", false),
     ("instrumented_time", "ns", false),
 ];
 pub const OPERATIONS: usize = 0;
-const WORK_ITEMS: usize = 1;
+pub const WORK_ITEMS: usize = 1;
 const BYTES: usize = 2;
 const CYCLES: usize = 3;
 const TIME: usize = 4;
