@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{program, record_unchanged, sandbox};
 use crate::support::pixels::Binding::{self, Egl, Glx};
-use crate::support::pixels::{Stage, TRACE, assert_same_frames};
+use crate::support::pixels::{Stage, assert_same_frames};
 use crate::support::{FILE, GPUSCOPE, Sandbox, assert_whole, calls_of, compile, notes, number, rows};
 
 fn hard(name: &str) -> &'static str {
@@ -23,8 +23,7 @@ fn three_ways(stage: &Stage, name: &str, api: &str) -> Vec<String> {
     assert_eq!(drawn + 1, live.len(), "each frame shows something else");
     let report = stage.sandbox.report();
     stage.assert_replays_to(binding(api), &live);
-    let live = stage.trace(binding(api), &[hard(name), api]);
-    assert_same_frames("our replay of apitrace's capture", &live, &stage.replay(TRACE));
+    stage.assert_replays_apitraces(binding(api), &[hard(name), api]);
     doubts(&report)
 }
 

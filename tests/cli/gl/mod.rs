@@ -4,6 +4,7 @@ mod calls;
 mod capture;
 mod loading;
 mod real_programs;
+mod three_ways;
 mod timing;
 
 use crate::support::{FILE, Ran, Sandbox, compile};

@@ -5,6 +5,17 @@ use std::collections::BTreeMap;
 use super::{program, record_unchanged, sandbox};
 use crate::support::{FILE, GPUSCOPE, Sandbox, Xvfb, assert_whole, calls_of, number, rows};
 
+pub const MPV: &str = "mpv --no-config --vo=gpu --gpu-context=x11egl --gpu-sw=yes --ao=null --untimed --frames=10 \
+    av://lavfi:testsrc2=size=160x120";
+pub const NEVERBALL: &str = "/usr/games/neverball";
+
+/// A small window, and no sound.
+pub fn for_neverball(sandbox: Sandbox) -> Sandbox {
+    std::fs::create_dir(sandbox.path(".neverball")).unwrap();
+    sandbox.write(".neverball/neverballrc", "width 320\nheight 240\nfullscreen 0\n");
+    sandbox.with("SDL_AUDIODRIVER", "dummy").with("HOME", ".")
+}
+
 /// Without the calls that it makes up to help a replay.
 fn apitrace_counts(sandbox: &Sandbox) -> BTreeMap<String, u64> {
     let dump = sandbox.run(&["apitrace", "dump", "-v", "--multiline=no", "--color=never", "run.trace"]).succeeded();
@@ -66,12 +77,10 @@ fn glmark2_has_apitraces_counts() {
 #[test]
 #[ignore = "needs Xvfb, apitrace and mpv"]
 fn mpv_has_apitraces_counts() {
-    let command = "mpv --no-config --vo=gpu --gpu-context=x11egl --gpu-sw=yes --ao=null --untimed --frames=10 \
-        av://lavfi:testsrc2=size=160x120";
     // How often it redraws depends on timing, so both tools watch one run. apitrace would see our timer queries.
     assert_counts_equal_apitraces("egl", |sandbox, apitrace| {
         let record = [GPUSCOPE, "record", "--gpu-times", "none", "-o", FILE, "--"];
-        sandbox.run(&[apitrace, &record, &Vec::from_iter(command.split_whitespace())].concat()).succeeded();
+        sandbox.run(&[apitrace, &record, &Vec::from_iter(MPV.split_whitespace())].concat()).succeeded();
     });
 }
 
@@ -79,13 +88,10 @@ fn mpv_has_apitraces_counts() {
 #[ignore = "needs Xvfb and Neverball"]
 fn neverball_plays() {
     let xvfb = Xvfb::start();
-    let sandbox = sandbox("llvmpipe").with("DISPLAY", &xvfb.display).with("SDL_AUDIODRIVER", "dummy");
-    let sandbox = sandbox.with("HOME", ".");
-    std::fs::create_dir(sandbox.path(".neverball")).unwrap();
-    std::fs::write(sandbox.path(".neverball/neverballrc"), "width 320\nheight 240\nfullscreen 0\n").unwrap();
+    let sandbox = for_neverball(sandbox("llvmpipe").with("DISPLAY", &xvfb.display));
     // It never ends by itself, so it is stopped once the recording has its frames.
     let script = format!(
-        "/usr/games/neverball & until {GPUSCOPE} dump run.scope 2>&1 | grep -q 'frame 5'; do sleep 1; kill -0 $! || exit; done; \
+        "{NEVERBALL} & until {GPUSCOPE} dump run.scope 2>&1 | grep -q 'frame 5'; do sleep 1; kill -0 $! || exit; done; \
          kill $!; wait"
     );
     sandbox.record(&["timeout", "120", "sh", "-c", &script]).succeeded();

@@ -3,11 +3,11 @@
 use std::fs::{self, File};
 use std::io::BufReader;
 
-use super::{FILE, GPUSCOPE, Sandbox, Xvfb, compile};
+use super::{FILE, GPUSCOPE, Sandbox, Xvfb, assert_whole, compile};
 
 const LIVE: &str = "live.ppm";
 const DRIVER: &str = "libGLX_readback.so.0";
-pub const TRACE: &str = "run.trace";
+const TRACE: &str = "run.trace";
 
 #[derive(Clone, PartialEq)]
 pub struct Image {
@@ -65,18 +65,18 @@ impl Stage {
 
     /// apitrace records into [`TRACE`]. Returns the live frames.
     #[track_caller]
-    pub fn trace(&self, binding: Binding, command: &[&str]) -> Vec<Image> {
+    fn trace(&self, binding: Binding, command: &[&str]) -> Vec<Image> {
         let api = if matches!(binding, Binding::Glx) { "gl" } else { "egl" };
         _ = fs::remove_file(self.sandbox.path(TRACE));
         self.live(&[&["apitrace", "trace", "-a", api, "-o", TRACE], command].concat())
     }
 
-    /// By gpuscope, which must pass over no call.
+    /// By gpuscope, which has no display and must pass over no call.
     #[track_caller]
     pub fn replay(&self, file: &str) -> Vec<Image> {
         let folder = self.sandbox.path("snapshots");
         _ = fs::remove_dir_all(&folder);
-        let ran = self.sandbox.gpuscope(&["replay", file, "--snapshots", "snapshots"]);
+        let ran = self.sandbox.run(&["env", "-u", "DISPLAY", GPUSCOPE, "replay", file, "--snapshots", "snapshots"]);
         assert!(ran.code == Some(0) && !ran.stderr.contains("warning: call"), "{ran:#?}");
         let files = (0..).map_while(|frame| File::open(folder.join(format!("{frame:06}.png"))).ok());
         let image = |file| {
@@ -108,11 +108,21 @@ impl Stage {
     }
 
     /// Both tools capture the command, which must draw two frames or more, and each replays the other's capture.
+    /// Returns how many frames it drew each time.
     #[track_caller]
-    pub fn assert_three_ways(&self, binding: Binding, command: &[&str]) {
-        self.assert_replays_to(binding, &self.record(&[], command));
+    pub fn assert_three_ways(&self, binding: Binding, command: &[&str]) -> [usize; 2] {
+        let live = self.record(&[], command);
+        assert_whole(&self.sandbox.report());
+        self.assert_replays_to(binding, &live);
+        [live.len(), self.assert_replays_apitraces(binding, command)]
+    }
+
+    /// Returns the number of frames.
+    #[track_caller]
+    pub fn assert_replays_apitraces(&self, binding: Binding, command: &[&str]) -> usize {
         let live = self.trace(binding, command);
         assert_same_frames("our replay of apitrace's capture", &live, &self.replay(TRACE));
+        live.len()
     }
 }
 
