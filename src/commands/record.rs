@@ -181,8 +181,9 @@ fn stem(pid: Option<u32>) -> OsString {
 pub fn tell(progress: Progress) {
     match progress {
         Progress::Finished(path, totals) => {
-            // Those were told at the start.
-            let notes = totals.notes.iter().filter(|note| !["no_kernel_jobs", "no_samples"].contains(&&*note.kind));
+            // The first two were told at the start. Every capture has the last, which is left to the report.
+            let quiet = ["no_kernel_jobs", "no_samples", "copied_data"];
+            let notes = totals.notes.iter().filter(|note| !quiet.contains(&&*note.kind));
             notes.for_each(|note| print::warning(&note.message));
             let named = [(totals.ranges, "range"), (totals.marks, "mark")].into_iter().filter(|&(count, _)| count > 0);
             let is_empty = totals.calls + totals.ranges + totals.marks == 0;

@@ -13,6 +13,9 @@ use crate::print::{self, replay::spans, units::plural};
 use crate::{input, time};
 
 const TRIPPED: u8 = 3;
+/// Notes about a recording's times, which do not matter to a replay.
+const OF_TIMES: [&str; 7] =
+    ["imported", "copied_data", "stalled", "made_up_times", "impossible_times", "no_device_times", "unreported_work"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -82,7 +85,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     });
     let notes = gpuscope_analysis::notes(&reader);
     let is_whole = gpuscope_analysis::is_complete(&reader);
-    notes.iter().filter(|note| note.kind != "imported").for_each(|note| print::warning(&note.message));
+    notes.iter().filter(|note| !OF_TIMES.contains(&&*note.kind)).for_each(|note| print::warning(&note.message));
     let outcome = outcome.with_context(|| format!("cannot replay {}", path.display()))?;
     print::replay::omissions(&outcome);
     _ = print::to_stdout(|out| print::replay::rate(out, &outcome));

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::{program, record_unchanged, sandbox};
 use crate::support::{FILE, GPUSCOPE, Sandbox, Xvfb, assert_whole, calls_of, number, rows};
 
+/// Its window begins at this size. At another, Mesa's first frame is cut, and apitrace's window may not follow.
 pub const MPV: &str = "mpv --no-config --vo=gpu --gpu-context=x11egl --gpu-sw=yes --ao=null --untimed --frames=10 \
-    av://lavfi:testsrc2=size=160x120";
+    av://lavfi:testsrc2=size=320x200";
 pub const NEVERBALL: &str = "/usr/games/neverball";
 
 /// A small window, and no sound.

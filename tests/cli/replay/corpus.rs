@@ -3,53 +3,57 @@
 use super::*;
 use crate::support::{Xvfb, corpus};
 
-/// Compares the frames that end at call `from` or later, and gives the numbers of those that differ.
+/// The numbers of the frames that differ.
 #[track_caller]
-fn differing(name: &str, frames: usize, from: u64) -> Option<Vec<usize>> {
+fn differing(name: &str, frames: usize) -> Option<Vec<usize>> {
     let path = corpus("apitrace")?.join(format!("{name}.trace")).display().to_string();
     let (sandbox, xvfb) = (sandbox(), Xvfb::start());
-    let (display, calls) = (format!("DISPLAY={}", xvfb.display), format!("--snapshot={from}-/frame"));
+    let display = format!("DISPLAY={}", xvfb.display);
     let replayer = if name == "fbo-render" { "eglretrace" } else { "glretrace" };
-    sandbox.run(&["env", &display, replayer, "--snapshot-prefix=call", &calls, &path]).succeeded();
+    sandbox.run(&["env", &display, replayer, "--snapshot-prefix=call", &path]).succeeded();
     // apitrace names them after their calls.
-    let (theirs, first) = (sandbox.files(), frames - sandbox.files().len());
-    for (frame, file) in (first..).zip(&theirs) {
+    let theirs = sandbox.files();
+    assert_eq!(theirs.len(), frames, "{name}");
+    for (frame, file) in theirs.iter().enumerate() {
         std::fs::rename(sandbox.path(file), sandbox.path(&format!("{frame:06}.png"))).unwrap();
     }
-    let ran = sandbox.gpuscope(&["replay", &path, "--compare", ".", &format!("--frames={first}-")]);
-    let count = format!("Replayed {} frame", theirs.len());
-    assert!(ran.stdout.contains(&count) && !ran.stderr.contains("warning: call"), "{ran:#?}");
+    let ran = sandbox.gpuscope(&["replay", &path, "--compare", "."]);
+    assert!(matches!(ran.code, Some(0 | 3)), "{ran:#?}");
+    assert!(
+        ran.stdout.contains(&format!("Replayed {frames} frames")) && !ran.stderr.contains("warning: call"),
+        "{ran:#?}"
+    );
     let frames = ran.stdout.lines().filter_map(|line| line.strip_prefix("Frame ")?.split(' ').next()?.parse().ok());
     Some(frames.collect())
 }
 
 /// apitrace may show noise for the first frame of each of its `windows`.
 #[track_caller]
-fn assert_matches(name: &str, frames: usize, from: u64, windows: usize) {
-    let differing = differing(name, frames, from).unwrap_or_default();
+fn assert_matches(name: &str, frames: usize, windows: usize) {
+    let differing = differing(name, frames).unwrap_or_default();
     assert!(differing.iter().all(|&frame| frame < windows), "{name} differs in frames {differing:?}");
 }
 
 #[test]
 #[ignore = "needs apitrace"]
 fn the_small_traces_match_apitrace() {
-    assert_matches("glthreads", 3, 0, 2);
-    assert_matches("glxsimple", 6, 0, 1);
-    assert_matches("tri_glsl", 2, 0, 1);
-    assert_matches("glxgears", 376, 0, 1);
+    assert_matches("glthreads", 3, 2);
+    assert_matches("glxsimple", 6, 1);
+    assert_matches("tri_glsl", 2, 1);
+    assert_matches("glxgears", 376, 1);
 }
 
 #[test]
 #[ignore = "needs apitrace"]
 fn gles_framebuffers_match_apitrace() {
-    assert_matches("fbo-render", 57, 0, 0);
+    assert_matches("fbo-render", 57, 0);
 }
 
 #[test]
 #[ignore = "needs apitrace"]
-fn the_last_frames_of_the_large_multisampled_traces_match_apitrace() {
-    assert_matches("textured_cube", 146, 14_800, 0);
-    assert_matches("shadowmaps", 561, 42_400, 0);
+fn the_large_multisampled_traces_match_apitrace() {
+    assert_matches("textured_cube", 146, 0);
+    assert_matches("shadowmaps", 561, 0);
 }
 
 /// apitrace's snapshot of their one frame is no reference, but their calls say what it shows.

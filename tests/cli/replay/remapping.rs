@@ -118,3 +118,21 @@ fn writes_to_mapped_buffers_land_at_their_offsets_after_fences() {
     );
     assert_eq!(colours(&script), [GREEN, RED, BLUE]);
 }
+
+#[test]
+fn pixels_are_read_to_their_offset_in_a_buffer() {
+    let script = format!(
+        "{WINDOW}{}
+        glBindBuffer GL_PIXEL_PACK_BUFFER 9
+        glBufferData GL_PIXEL_PACK_BUFFER 512 zeros:512 GL_STREAM_COPY
+        glReadPixels 0 0 8 8 GL_RGBA GL_UNSIGNED_BYTE 256
+        {}
+        glBindBuffer GL_PIXEL_UNPACK_BUFFER 9
+        glWindowPos2i 0 0
+        glDrawPixels 8 8 GL_RGBA GL_UNSIGNED_BYTE 256
+        {SWAP}",
+        clear(GREEN),
+        clear(RED)
+    );
+    assert_eq!(colours(&script), [GREEN]);
+}

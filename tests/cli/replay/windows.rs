@@ -71,18 +71,32 @@ fn a_window_has_its_recorded_size_and_grows_only_when_it_is_drawn_to() {
 
 #[test]
 fn a_window_has_the_buffers_of_its_recorded_config() {
-    let with = |attribute: &str| {
-        let draws = "glEnable GL_DEPTH_TEST\nglDepthFunc GL_NEVER\nglColor3f 0 1 0\nglRectf -1 -1 1 1
-            glDisable GL_DEPTH_TEST\nglColor3f 0 0 1\nglRectf -1 -1 -0.875 1";
-        frames(&format!("glXGetConfig 0xd 0xa {attribute} = 0\n{WINDOW}{}\n{draws}\n{SWAP}", clear(RED)))
-            .remove(0)
-            .remove(0)
+    // llvmpipe reads only the first sample of a window, so frame 1 shows them resolved.
+    let draws = format!(
+        "{}
+        glEnable GL_DEPTH_TEST\nglDepthFunc GL_NEVER\nglColor3f 0 1 0\nglRectf -1 -1 1 1
+        glDisable GL_DEPTH_TEST\nglColor3f 0 0 1\nglRectf -1 -1 -0.875 1
+        {SWAP}
+        glBindFramebuffer GL_DRAW_FRAMEBUFFER 5
+        glBindRenderbuffer GL_RENDERBUFFER 5
+        glRenderbufferStorage GL_RENDERBUFFER GL_RGBA8 8 8
+        glFramebufferRenderbuffer GL_DRAW_FRAMEBUFFER GL_COLOR_ATTACHMENT0 GL_RENDERBUFFER 5
+        glBlitFramebuffer 0 0 8 8 0 0 8 8 GL_COLOR_BUFFER_BIT GL_NEAREST
+        {SWAP}",
+        clear(RED)
+    );
+    let sandbox = sandbox();
+    let with = |attribute: &str, options: &[&str]| {
+        let script = format!("glXGetConfig 0xd 0xa {attribute} = 0\n{WINDOW}{draws}");
+        replay(&sandbox, &script, &[&["--snapshots", "."], options].concat()).succeeded();
+        snapshot(&sandbox, "000001.png").unwrap().remove(0)
     };
     // Without a depth buffer nothing fails the depth test.
-    assert_eq!(with("GLX_DEPTH_SIZE &[0] = 0\nglXGetConfig 0xd 0xa GLX_STENCIL_SIZE &[0]")[7], GREEN);
+    assert_eq!(with("GLX_DEPTH_SIZE &[0] = 0\nglXGetConfig 0xd 0xa GLX_STENCIL_SIZE &[0]", &[])[7], GREEN);
     // The second rectangle covers half of the first column.
-    let row = with("100001 &[4]");
-    assert!(row[7] == RED && row[0][0].abs_diff(128) <= 1 && row[0][2].abs_diff(128) <= 1, "{row:?}");
+    let is_mixed = |row: Vec<[u8; 3]>| row[7] == RED && [0, 2].iter().all(|&at| row[0][at].abs_diff(128) <= 1);
+    assert!(is_mixed(with("100001 &[4]", &[])) && is_mixed(with("100001 &[0]", &["--samples=4"])));
+    assert!(!is_mixed(with("100001 &[0]", &[])) && !is_mixed(with("100001 &[4]", &["--samples=1"])));
 }
 
 #[test]

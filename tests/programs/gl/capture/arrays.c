@@ -20,12 +20,15 @@ static void with_gles_2(void) {
     point(201, 201);
     glDrawElements(GL_TRIANGLES, 6, GL_UNSIGNED_BYTE, AT_EDGE(GLubyte, 3, 200, 7, 9, 1, 100));
     END_FRAME();
-    point(5001, 5001);
-    new_buffer(GL_ELEMENT_ARRAY_BUFFER, 16, (GLushort[]){60000, 4, 0, 17, 3, 2, 9, 60000});
-    glBufferSubData(GL_ELEMENT_ARRAY_BUFFER, 4, 2, (GLushort[]){5000});
-    glDrawElements(GL_TRIANGLES, 6, GL_UNSIGNED_SHORT, (void *)2);
-    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 0);
-    END_FRAME();
+    /* On GLES apitrace cannot read the indices back. */
+    if (does_all || !is_es) {
+        point(5001, 5001);
+        new_buffer(GL_ELEMENT_ARRAY_BUFFER, 16, (GLushort[]){60000, 4, 0, 17, 3, 2, 9, 60000});
+        glBufferSubData(GL_ELEMENT_ARRAY_BUFFER, 4, 2, (GLushort[]){5000});
+        glDrawElements(GL_TRIANGLES, 6, GL_UNSIGNED_SHORT, (void *)2);
+        glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 0);
+        END_FRAME();
+    }
     /* One array lies in a buffer, which is still bound when the next frame points to it again. */
     point(6, 1);
     new_buffer(GL_ARRAY_BUFFER, 48, noise(48));

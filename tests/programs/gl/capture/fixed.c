@@ -28,7 +28,8 @@ static void arrays(void) {
     END_FRAME();
 
     GLuint lists = glGenLists(2);
-    float *corners = floats(6);
+    /* apitrace goes on reading as many as were once locked. */
+    float *corners = floats(does_all ? 6 : 18);
     glVertexPointer(2, GL_FLOAT, 0, corners);
     for (int i = 0; i < 2; i++) {
         glNewList(lists + i, GL_COMPILE);

@@ -111,7 +111,8 @@ int main(int count, char **words) {
     glEnableVertexAttribArray(tint);
     END_FRAME();
     passing();
-    coherent();
+    /* apitrace does not follow the coherent maps of GLES. */
+    if (does_all || !is_es) coherent();
     not_coherent();
     if (does_all) written_by_both(), indexing();
 }

@@ -30,7 +30,10 @@ static void buffered(void) {
     glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 16, 16, 0, GL_RGBA, GL_UNSIGNED_BYTE, (void *)1024);
     draw();
     glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer);
-    glReadPixels(8, 8, 16, 16, GL_RGBA, GL_UNSIGNED_BYTE, (void *)64);
+    /* apitrace's replay would drop an offset here. */
+    glPixelStorei(GL_PACK_SKIP_ROWS, 1);
+    glReadPixels(8, 8, 16, 16, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    glPixelStorei(GL_PACK_SKIP_ROWS, 0);
     glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
     glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 16, 8, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
     show();

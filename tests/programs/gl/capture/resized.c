@@ -14,7 +14,8 @@ int main(int count, char **words) {
         for (int frame = 0; frame < 2; frame++) {
             glClear(GL_COLOR_BUFFER_BIT);
             draw();
-            END_FRAME();
+            /* Nothing is drawn before the next change of size, or Mesa would keep the old one for that frame. */
+            present();
         }
     }
 }

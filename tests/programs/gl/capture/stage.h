@@ -54,10 +54,12 @@ static inline void open_stage(int count, char **words) {
     glClear(GL_COLOR_BUFFER_BIT);
 }
 
+static inline void present(void) { is_glx ? glXSwapBuffers(x_display, x_window) : swap(egl); }
+
 /* Our capture may not have caused an error. apitrace does, and so does reading the frame back on GLES 2. */
 #define END_FRAME() (CHECK(glGetError() == GL_NO_ERROR || !does_all), end_frame())
 static inline void end_frame(void) {
-    is_glx ? glXSwapBuffers(x_display, x_window) : swap(egl);
+    present();
     if (is_es_2) glGetError();
     glClear(GL_COLOR_BUFFER_BIT);
 }
