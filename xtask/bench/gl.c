@@ -43,7 +43,7 @@ static void *call(void *result) {
     GLint vector = glGetUniformLocation(program, "v"), matrix = glGetUniformLocation(program, "m");
     GLfloat values[64] = {1, 2, 3};
     if (!strcmp(mode, "uploads")) glBindBuffer(GL_ARRAY_BUFFER, 1), glBufferData(GL_ARRAY_BUFFER, sizeof values, NULL, GL_STREAM_DRAW);
-    if (!strcmp(mode, "draws")) glEnableVertexAttribArray(0), glVertexAttribPointer(0, 4, GL_FLOAT, GL_FALSE, 0, values), glDrawArrays(GL_TRIANGLES, 0, 15);
+    if (!strcmp(mode, "draws")) glEnableVertexAttribArray(0), glVertexAttribPointer(0, 4, GL_FLOAT, GL_FALSE, 0, values), glDrawArraysInstanced(GL_TRIANGLES, 0, 15, 1);
     /* Waits for the recorder count, unless two threads and the recorder would have to share two cores. */
     clockid_t clock = !strcmp(mode, "threads") && sysconf(_SC_NPROCESSORS_ONLN) < 3 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
     pthread_barrier_wait(&start);
