@@ -7,6 +7,7 @@ mod events;
 mod real;
 mod shapes;
 pub mod text;
+mod turns;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

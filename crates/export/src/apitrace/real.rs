@@ -11,9 +11,18 @@ const POWERS: [f64; 23] = {
     powers
 };
 
-/// With 7 digits. Most of a dump's time would go to the standard library's exact way.
-#[inline]
+/// With 7 digits.
+#[inline(always)]
 pub fn float32(out: &mut Vec<u8>, value: f32) {
+    // Half of a matrix is 0 or 1. The bits tell -0 from 0.
+    match value as u8 {
+        digit @ 0..=9 if f32::from(digit).to_bits() == value.to_bits() => out.push(b'0' + digit),
+        _ => scaled(out, value),
+    }
+}
+
+/// Most of a dump's time would go to the standard library's exact way.
+fn scaled(out: &mut Vec<u8>, value: f32) {
     let magnitude = f64::from(value.abs());
     if !(1e-15..1e6).contains(&magnitude) {
         return real(out, value.into(), 7);
@@ -77,9 +86,10 @@ mod tests {
     #[test]
     fn the_quick_way_agrees_with_the_exact_one() {
         let ties = (0..2000).map(|step| 100_000.25 + step as f32 / 4.0);
+        let digits = (0..12u8).flat_map(|digit| [f32::from(digit), -f32::from(digit)]);
         let tens =
             (-16..8).flat_map(|power| (0..5).map(move |off| f32::from_bits(10f32.powi(power).to_bits() + off - 2)));
-        for value in (0..u32::MAX).step_by(40_009).map(f32::from_bits).chain(ties).chain(tens) {
+        for value in (0..u32::MAX).step_by(40_009).map(f32::from_bits).chain(ties).chain(tens).chain(digits) {
             let (mut quick, mut exact) = (Vec::new(), Vec::new());
             float32(&mut quick, value);
             real(&mut exact, value.into(), 7);

@@ -1,12 +1,14 @@
 //! Calls as `apitrace dump --verbose` prints them: in order of their return.
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 
 use gpuscope_analysis::Selection;
-use gpuscope_trace::{Blobs, Call, CallFlags, Reader, Value};
+use gpuscope_trace::{Blobs, Block, Call, CallFlags, Reader, Value};
 use rustc_hash::FxHashMap;
 
 use super::catalog::{Argument, Catalog, Signature, properties};
+use super::turns::in_turns;
 use super::{CallSet, real};
 use crate::WRITE_BYTES;
 
@@ -24,21 +26,26 @@ pub fn write(
     let catalog = Catalog::new(definitions);
     let named = catalog.enumerations.iter().flat_map(|(&set, names)| names.iter().rev().map(move |name| (set, name)));
     let enumerators = named.map(|(set, &(name, value))| ((set, value), escape(name))).collect();
-    let mut printer = Printer { catalog: &catalog, enumerators, blobs: Blobs::new(reader), escape, text: Vec::new() };
+    let blobs = Mutex::new(Blobs::new(reader));
+    let printer = || Printer { catalog: &catalog, enumerators: &enumerators, blobs: &blobs, escape, text: Vec::new() };
+    let mut head = printer();
     let has_threads = |id| definitions.threads.values().any(|thread| thread.process == id);
     for process in definitions.processes.values().filter(|one| selection.includes_process(one) && has_threads(one.id)) {
         for (name, value) in properties(process) {
-            write!(printer.text, "// {} = ", escape(name))?;
-            printer.string(value.bytes().map(u32::from));
-            printer.text.push(b'\n');
+            write!(head.text, "// {} = ", escape(name))?;
+            head.string(value.bytes().map(u32::from));
+            head.text.push(b'\n');
         }
     }
+    out.write_all(&head.text)?;
+
     let functions = catalog.functions.iter().map(|(&id, function)| (id, (function, leads(function, escape))));
-    let (functions, mut arguments) = (FxHashMap::from_iter(functions), Vec::new());
-    for block in reader.blocks_of::<Call>().filter(|block| selection.may_include(block)) {
-        if !set.touches(block.extent.first_call, block.extent.last_call) {
-            continue;
-        }
+    let functions = FxHashMap::from_iter(functions);
+    let is_wanted =
+        |block: &&Block| selection.may_include(block) && set.touches(block.extent.first_call, block.extent.last_call);
+    let blocks = Vec::from_iter(reader.blocks_of::<Call>().filter(is_wanted));
+    in_turns(&blocks, out, |block, give| {
+        let (mut printer, mut arguments) = (printer(), Vec::new());
         let (calls, block) = reader.calls_with_arguments(block);
         for (row, call) in calls.iter().enumerate() {
             let Some((function, leads)) = functions.get(&call.function) else { continue };
@@ -48,12 +55,11 @@ pub fn write(
                 printer.text.extend(function.role.ends_frame.then_some(b'\n'));
             }
             if printer.text.len() >= WRITE_BYTES {
-                out.write_all(&printer.text)?;
-                printer.text.clear();
+                printer.text = give(printer.text)?;
             }
         }
-    }
-    out.write_all(&printer.text)
+        give(printer.text).map(drop)
+    })
 }
 
 /// What stands before each argument, and then what follows the last.
@@ -67,15 +73,15 @@ fn leads(function: &Signature, escape: Escape) -> Vec<String> {
     leads
 }
 
-struct Printer<'a> {
-    catalog: &'a Catalog<'a>,
-    enumerators: FxHashMap<(u32, i64), String>,
-    blobs: Blobs<'a>,
+struct Printer<'a, 'r> {
+    catalog: &'a Catalog<'r>,
+    enumerators: &'a FxHashMap<(u32, i64), String>,
+    blobs: &'a Mutex<Blobs<'r>>,
     escape: Escape,
     text: Vec<u8>,
 }
 
-impl Printer<'_> {
+impl Printer<'_, '_> {
     #[inline]
     fn put(&mut self, text: &str) {
         self.text.extend_from_slice(text.as_bytes());
@@ -98,7 +104,7 @@ impl Printer<'_> {
                 if position + 1 == leads.len() {
                     self.put(" = ");
                 }
-                self.value(&argument.value);
+                self.element(&argument.value);
             }
         }
         self.put(match [CallFlags::MADE_UP, CallFlags::UNFINISHED].map(|flag| call.flags.contains(flag)) {
@@ -123,6 +129,15 @@ impl Printer<'_> {
         }
     }
 
+    /// Most values are floats, which are spared a call.
+    #[inline(always)]
+    fn element(&mut self, value: &Value) {
+        match value {
+            Value::Float32(value) => real::float32(&mut self.text, *value),
+            other => self.value(other),
+        }
+    }
+
     fn value(&mut self, value: &Value) {
         match value {
             Value::Null => self.put("NULL"),
@@ -138,7 +153,7 @@ impl Printer<'_> {
             },
             Value::Bitmask(set, bits) => self.bitmask(*set, *bits),
             Value::Bytes(bytes) => _ = write!(self.text, "blob({})", bytes.len()),
-            Value::Blob(id) => match self.blobs.length(*id) {
+            Value::Blob(id) => match self.blobs.lock().ok().and_then(|mut blobs| blobs.length(*id)) {
                 Some(length) => _ = write!(self.text, "blob({length})"),
                 None => self.put("blob(?)"),
             },
@@ -154,8 +169,10 @@ impl Printer<'_> {
             Value::Array(elements) => {
                 self.put("{");
                 for (index, element) in elements.iter().enumerate() {
-                    self.put(if index == 0 { "" } else { ", " });
-                    self.value(element);
+                    if index > 0 {
+                        self.put(", ");
+                    }
+                    self.element(element);
                 }
                 self.put("}");
             }

@@ -76,7 +76,9 @@ impl Parser<'_, '_> {
             },
             tag::ARRAY => {
                 let length = self.input.uint()?;
-                out.array(|out| read = (0..length).try_for_each(|_| self.element(out, depth)));
+                if self.floats(length, out).is_none() {
+                    out.array(|out| read = (0..length).try_for_each(|_| self.element(out, depth)));
+                }
             }
             tag::STRUCT => {
                 let mut names = self.signatures.structure(&mut self.input, self.writer)?;
@@ -86,6 +88,20 @@ impl Parser<'_, '_> {
             _ => return Err(Stop::damage(format!("a value is of the unknown kind {tag}"))),
         }
         read
+    }
+
+    /// The quick way for vectors and matrices. `None`, with nothing read, for any other array.
+    fn floats(&mut self, length: u64, out: &mut ValueWriter) -> Option<()> {
+        let mut room = [[0; 4]; 16];
+        let floats = room.get_mut(..usize::try_from(length).ok()?)?;
+        let tagged = self.input.rest().as_chunks().0.get(..floats.len())?;
+        for (float, &[tag, ref bytes @ ..]) in floats.iter_mut().zip::<&[[u8; 5]]>(tagged) {
+            *float = (tag == tag::FLOAT32).then_some(*bytes)?;
+        }
+        self.elements = Some(self.elements + length as u32).filter(|&elements| elements <= MAX_ELEMENTS)?;
+        self.input.skip(size_of_val(tagged));
+        out.floats(floats);
+        Some(())
     }
 
     fn element(&mut self, out: &mut ValueWriter, depth: u32) -> Parsed<()> {
