@@ -9,10 +9,9 @@ use super::rig::{Rig, output};
 use super::{Options, Row, Target, median};
 
 const FILES: [&str; 2] = ["run.scope", "run.trace"];
-/// A mode of `replay.c`, what it makes, how many of those in a frame, and its counts. A smaller trace is converted before
-/// the driver has loaded, so the two would not add up.
+/// A mode of `replay.c`, what it makes, how many of those in a frame, and its counts.
 const SIZES: [(&str, &str, u64, [u64; 2]); 2] =
-    [("calls", "calls", 10_000, [3_000_000, 30_000_000]), ("uploads", "uploads of 256 KiB", 100, [400, 4000])];
+    [("calls", "calls", 10_000, [1_000_000, 10_000_000]), ("uploads", "uploads of 256 KiB", 100, [400, 4000])];
 
 pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     rig.compile("replay", &["-lEGL", "-lGL"])?;

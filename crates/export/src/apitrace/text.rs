@@ -27,8 +27,8 @@ pub fn write(
     let named = catalog.enumerations.iter().flat_map(|(&set, names)| names.iter().rev().map(move |name| (set, name)));
     let enumerators = named.map(|(set, &(name, value))| ((set, value), escape(name))).collect();
     let blobs = Mutex::new(Blobs::new(reader));
-    let printer = || Printer { catalog: &catalog, enumerators: &enumerators, blobs: &blobs, escape, text: Vec::new() };
-    let mut head = printer();
+    let printer = |text| Printer { catalog: &catalog, enumerators: &enumerators, blobs: &blobs, escape, text };
+    let mut head = printer(Vec::new());
     let has_threads = |id| definitions.threads.values().any(|thread| thread.process == id);
     for process in definitions.processes.values().filter(|one| selection.includes_process(one) && has_threads(one.id)) {
         for (name, value) in properties(process) {
@@ -44,8 +44,8 @@ pub fn write(
     let is_wanted =
         |block: &&Block| selection.may_include(block) && set.touches(block.extent.first_call, block.extent.last_call);
     let blocks = Vec::from_iter(reader.blocks_of::<Call>().filter(is_wanted));
-    in_turns(&blocks, out, |block, give| {
-        let (mut printer, mut arguments) = (printer(), Vec::new());
+    in_turns(&blocks, out, |block, text, give| {
+        let (mut printer, mut arguments) = (printer(text), Vec::new());
         let (calls, block) = reader.calls_with_arguments(block);
         for (row, call) in calls.iter().enumerate() {
             let Some((function, leads)) = functions.get(&call.function) else { continue };
@@ -58,7 +58,7 @@ pub fn write(
                 printer.text = give(printer.text)?;
             }
         }
-        give(printer.text).map(drop)
+        Some(printer.text)
     })
 }
 

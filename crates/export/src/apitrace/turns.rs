@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::sync::mpsc::{channel, sync_channel};
 
+use crate::WRITE_BYTES;
+
 /// With more, the one that writes could not keep up.
 const MAX_THREADS: usize = 4;
 /// The usual block's whole text fits, and memory stays bounded for any other.
@@ -11,18 +13,22 @@ const WAITING_PIECES: usize = 16;
 /// Takes a piece of text and gives an empty buffer, or `None` once nothing more is wanted.
 pub type Give<'a> = &'a dyn Fn(Vec<u8>) -> Option<Vec<u8>>;
 
+/// `make` gets an empty buffer, and returns its last piece. Buffers go round, since new ones would fragment the heap.
 pub fn in_turns<T: Sync>(
     items: &[T],
     out: &mut dyn Write,
-    make: impl Fn(&T, Give) -> Option<()> + Sync,
+    make: impl Fn(&T, Vec<u8>, Give) -> Option<Vec<u8>> + Sync,
 ) -> io::Result<()> {
     let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(items.len());
     std::thread::scope(|scope| {
         let start = |first: usize| {
             let ((sender, pieces), (back, spares), make) = (sync_channel(WAITING_PIECES), channel(), &make);
             let work = move || {
-                let give = |piece| sender.send(Some(piece)).ok().map(|()| spares.try_recv().unwrap_or_default());
-                items[first..].iter().step_by(count).try_for_each(|item| make(item, &give).and(sender.send(None).ok()))
+                let spare = || spares.try_recv().unwrap_or_else(|_| Vec::with_capacity(WRITE_BYTES + WRITE_BYTES / 16));
+                let give = |piece| sender.send(Some(piece)).ok().map(|()| spare());
+                items[first..].iter().step_by(count).try_fold(spare(), |buffer, item| {
+                    give(make(item, buffer, &give)?).filter(|_| sender.send(None).is_ok())
+                })
             };
             std::thread::Builder::new().spawn_scoped(scope, work).map(|_| (pieces, back))
         };
@@ -44,11 +50,12 @@ mod tests {
 
     #[test]
     fn pieces_keep_their_order_and_a_full_output_ends_the_work() {
-        let make =
-            |&item: &u8, give: Give| (0..item).try_fold(Vec::new(), |spare, _| give([spare, vec![item]].concat()));
+        let make = |&item: &u8, buffer, give: Give| {
+            (0..item).try_fold(buffer, |buffer, _| give(buffer).map(|spare| [spare, vec![item]].concat()))
+        };
         let (items, mut text) = (Vec::from_iter(0..50), Vec::new());
-        in_turns(&items, &mut text, |item, give| make(item, give).map(drop)).unwrap();
+        in_turns(&items, &mut text, make).unwrap();
         assert_eq!(text, Vec::from_iter(items.iter().flat_map(|&item| vec![item; item.into()])));
-        assert!(in_turns(&items, &mut &mut [0; 9][..], |item, give| make(item, give).map(drop)).is_err());
+        assert!(in_turns(&items, &mut &mut [0; 9][..], make).is_err());
     }
 }
