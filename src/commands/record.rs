@@ -159,7 +159,7 @@ pub fn run(arguments: Arguments) -> ExitCode {
         wait_for_all: arguments.wait.is_some(),
     };
     if options.instrument.is_some() && !arguments.api.iter().any(|api| [Api::Opencl, Api::Vulkan].contains(api)) {
-        print::error(&"--instrument rewrites the kernels of OpenCL and Vulkan, which --api leaves out. Add one to it");
+        print::error("--instrument rewrites the kernels of OpenCL and Vulkan, which --api leaves out. Add one to it");
         return OWN_FAILURE.into();
     }
     match recorder::record(&options, tell) {

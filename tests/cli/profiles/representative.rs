@@ -50,7 +50,7 @@ fn noise(index: u64) -> u64 {
 fn phases_ramps_noise_and_a_rare_giant_are_all_stood_for() {
     let launch = |index: u64| match index {
         7 => ("step", [9_000_000, 0], 0),
-        _ if index % 3 == 0 => ("reduce", [500, 20], 0),
+        _ if index.is_multiple_of(3) => ("reduce", [500, 20], 0),
         ..3000 => ("step", [10_000 + noise(index), 1000], 0),
         // As many operations, on the other line.
         3000..5000 => ("step", [1000, 10_000 + noise(index)], 0),

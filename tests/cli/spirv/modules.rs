@@ -11,6 +11,9 @@ const FULL: Device =
     Device { int64: true, atomics64: true, device_clock: true, subgroup_clock: true, subgroups: true, simd_width: 8 };
 const NARROW: Device = Device { int64: false, atomics64: false, device_clock: false, subgroups: false, ..FULL };
 
+/// Where a word goes, and the word or where it comes from.
+type Change = (prop::sample::Index, Result<u32, prop::sample::Index>);
+
 fn rewrite(code: &[u8], device: Device) -> Result<Rewritten<spirv::Code>, Refusal> {
     spirv::rewrite(code, &[], &Options { tools: Tools::ALL, device, wanted: &|_| true })
 }
@@ -71,20 +74,19 @@ fn broken_modules_are_refused_or_rewritten_and_nothing_panics() {
     let config =
         ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() };
     let outcomes = std::cell::RefCell::new([0; 2]);
-    let check =
-        |(seed, changes, is_full): (usize, Vec<(prop::sample::Index, Result<u32, prop::sample::Index>)>, bool)| {
-            let mut words = seeds[seed].as_chunks::<4>().0.to_vec();
-            for (at, word) in changes {
-                let word = word.map_or_else(|from| *from.get(&words), u32::to_le_bytes);
-                *at.get_mut(&mut words) = word;
-            }
-            let outcome = rewrite(words.as_flattened(), if is_full { FULL } else { NARROW });
-            for layout in outcome.iter().flat_map(|rewritten| &rewritten.kernels).flat_map(|kernel| &kernel.layout) {
-                prop_assert!(layout.rows(&Plan::new(layout.shape, 64, 1).contents(), None).is_ok());
-            }
-            outcomes.borrow_mut()[usize::from(outcome.is_ok())] += 1;
-            Ok(())
-        };
+    let check = |(seed, changes, is_full): (usize, Vec<Change>, bool)| {
+        let mut words = seeds[seed].as_chunks::<4>().0.to_vec();
+        for (at, word) in changes {
+            let word = word.map_or_else(|from| *from.get(&words), u32::to_le_bytes);
+            *at.get_mut(&mut words) = word;
+        }
+        let outcome = rewrite(words.as_flattened(), if is_full { FULL } else { NARROW });
+        for layout in outcome.iter().flat_map(|rewritten| &rewritten.kernels).flat_map(|kernel| &kernel.layout) {
+            prop_assert!(layout.rows(&Plan::new(layout.shape, 64, 1).contents(), None).is_ok());
+        }
+        outcomes.borrow_mut()[usize::from(outcome.is_ok())] += 1;
+        Ok(())
+    };
     TestRunner::new(config).run(&(0..2usize, changes, any::<bool>()), check).unwrap();
     assert!(outcomes.borrow().iter().all(|&count| count > 200), "{outcomes:?}");
     for cut in (0..seeds[0].len()).step_by(50) {

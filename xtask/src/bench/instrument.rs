@@ -77,12 +77,7 @@ fn subset(rig: &Rig, rounds: u32, row: Row) -> Result<()> {
     totals.sort_by(f64::total_cmp);
     let spread = (totals[totals.len() - 1] - totals[0]) / median(totals.iter().copied()) * 100.0;
     row("Spread of the clean recordings' kernel time, %", spread, Target::None, None);
-    row(
-        "The subset's error in that time, %",
-        median(errors.into_iter()),
-        Target::AtMost(spread.floor().max(5.0)),
-        None,
-    );
+    row("The subset's error in that time, %", median(errors), Target::AtMost(spread.floor().max(5.0)), None);
     Ok(())
 }
 
