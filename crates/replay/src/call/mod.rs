@@ -166,10 +166,9 @@ impl<'a> Caller<'a> {
                 let mut arrays = context.arrays.borrow_mut();
                 arrays.of_primitive = arrays.in_use(context.gl());
             }
-            Role::Unmap => {
-                if !self.maps.is_empty() || arguments.words[0] == 0x9160 {
-                    self.maps.end(context, live.buffer(arguments)?);
-                }
+            // 0x9160 is pinned memory, which is refused.
+            Role::Unmap if !self.maps.is_empty() || arguments.words[0] == 0x9160 => {
+                self.maps.end(context, live.buffer(arguments)?);
             }
             Role::Delete if plan.parameters.last().is_some_and(|last| last.object == Some(Object::Buffer)) => {
                 arguments.integers(1).into_iter().for_each(|name| self.maps.end(context, name as u32));

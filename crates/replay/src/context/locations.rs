@@ -60,8 +60,10 @@ pub struct Locations(FxHashMap<u32, Program>);
 struct Program {
     moved: FxHashMap<(Interface, u32), u32>,
     /// By index, the name and the recorded location of resources that the program listed, which come in either order.
-    listed: FxHashMap<(Interface, u32), (Option<Vec<u8>>, Option<u32>)>,
+    listed: FxHashMap<(Interface, u32), Listed>,
 }
+
+type Listed = (Option<Vec<u8>>, Option<u32>);
 
 impl Locations {
     pub fn live(&self, program: u32, interface: Interface, recorded: u32) -> u32 {
