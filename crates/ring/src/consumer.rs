@@ -10,12 +10,12 @@ use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::os::{self, Clock};
 use crate::parse::{NoRecord, Record};
-use crate::pool::{CHUNK_WORDS, FAMILY_LEASE, MAX_CHUNKS, Pool, SEALED, State, UNLEASED};
+use crate::pool::{CHUNK_WORDS, FAMILY_LEASE, MAX_CHUNKS, Pool, State, UNLEASED};
 use crate::record::{CLOSING, Head, Kind};
 use crate::{Mailbox, Settings};
 
@@ -181,12 +181,7 @@ impl<S: Sink> Consumer<S> {
             if self.chunks.adopted[chunk as usize] {
                 continue;
             }
-            let descriptor = &self.chunks.pool.descriptors()[chunk as usize];
-            let sequence = descriptor.sequence.load(Acquire);
-            if sequence == 0 {
-                continue;
-            }
-            let owner = descriptor.owner.load(Relaxed);
+            let Some((owner, sequence)) = self.chunks.pool.descriptors()[chunk as usize].announced() else { continue };
             let id = StreamId { process: (owner >> 32) as u32, number: owner as u32 };
             let stream = self.streams.entry(id).or_insert_with(|| {
                 self.processes.insert(id.process);
@@ -216,10 +211,7 @@ impl Chunks {
     }
 
     fn free(&mut self, chunk: u32) {
-        let descriptor = &self.pool.descriptors()[chunk as usize];
-        descriptor.published.store(0, Relaxed);
-        descriptor.sequence.store(0, Relaxed);
-        descriptor.owner.store(0, Release);
+        self.pool.descriptors()[chunk as usize].free();
         self.adopted[chunk as usize] = false;
     }
 }
@@ -298,15 +290,15 @@ impl<S: Sink> Pass<'_, S> {
         while stream.buffer.len() == kept {
             let Some(&chunk) = stream.chunks.get(&stream.sequence) else { return false };
             let descriptor = &self.chunks.pool.descriptors()[chunk as usize];
-            let published = descriptor.published.load(Acquire);
-            let end = ((published & !SEALED) as usize).clamp(stream.copied, CHUNK_WORDS);
+            let (words, is_sealed) = descriptor.readable();
+            let end = words.clamp(stream.copied, CHUNK_WORDS);
             let waited = descriptor.waited.each_ref().map(|ticks| ticks.load(Relaxed));
             if stream.copied == 0 && end > 0 && waited != [0; 2] {
                 self.sink.stall(&mut stream.state, waited);
             }
             self.chunks.pool.copy_published(chunk, stream.copied..end, &mut stream.buffer);
             self.words += end - std::mem::replace(&mut stream.copied, end);
-            if published & SEALED == 0 {
+            if !is_sealed {
                 break;
             }
             self.chunks.free(chunk);

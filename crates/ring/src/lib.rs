@@ -6,6 +6,7 @@
 pub mod argument;
 mod consumer;
 pub mod cuda;
+mod descriptor;
 mod graphics;
 pub mod instrument;
 #[allow(unsafe_code)]
@@ -19,6 +20,8 @@ mod pool;
 mod producer;
 pub mod record;
 mod wire;
+
+use std::sync::atomic;
 
 pub use consumer::{Consumer, Sink, StreamId};
 pub use graphics::{Detail, Settings, Span};

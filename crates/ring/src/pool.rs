@@ -1,12 +1,11 @@
 //! The layout of the shared memory: a header, a descriptor per chunk, then the chunks. Every field has a fixed width.
-//!
-//! A chunk goes from free (`owner` 0) to claimed, to announced (`sequence` set), to sealed, and the consumer frees it.
 
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::Settings;
+use crate::descriptor::Descriptor;
 use crate::os::Mapping;
 
 pub const CHUNK_WORDS: usize = 2048;
@@ -14,8 +13,6 @@ pub const CHUNK_WORDS: usize = 2048;
 pub const MAX_CHUNKS: u32 = 8192;
 /// How many chunks may wait for the recorder, beyond one per thread: 16 MiB.
 pub const BACKLOG_CHUNKS: u32 = 1024;
-/// In `Descriptor::published`: the producer has moved on.
-pub const SEALED: u32 = 1 << 31;
 /// In a process id: it holds no lease, so nobody can tell when it ends.
 pub const UNLEASED: u32 = 1 << 31;
 /// The byte that every process with the ring mapped leases. Each also leases the byte at its own id.
@@ -57,18 +54,6 @@ pub struct Header {
     pub recorder: AtomicU32,
     /// The recorder's descriptor for the [`crate::Mailbox`], plus 1, or 0 without one.
     pub mailbox: AtomicU32,
-}
-
-#[repr(C, align(64))]
-pub struct Descriptor {
-    /// The process id in the upper half and the stream's number in the lower.
-    pub owner: AtomicU64,
-    /// The chunk's place in its stream, from 1.
-    pub sequence: AtomicU64,
-    /// The ticks between which the producer waited for this chunk, or zeros.
-    pub waited: [AtomicU64; 2],
-    /// How many words are readable, and [`SEALED`].
-    pub published: AtomicU32,
 }
 
 const _: () = assert!(size_of::<Descriptor>() == 64 && size_of::<Header>() <= HEADER_BYTES);

@@ -3,13 +3,14 @@
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
+use crate::descriptor::Descriptor;
 use crate::named::{Extras, MAX_NAME_BYTES, Named};
 use crate::os::{self, Clock, Mapping};
-use crate::pool::{BACKLOG_CHUNKS, CHUNK_WORDS, FAMILY_LEASE, Pool, SEALED, State, UNLEASED};
+use crate::pool::{BACKLOG_CHUNKS, CHUNK_WORDS, FAMILY_LEASE, Pool, State, UNLEASED};
 use crate::record::{CLOSING, CONTINUED, Fact, Head, Kind, Piece, TRUNCATED};
 use crate::{Mailbox, NoReply, Settings};
 
@@ -119,8 +120,8 @@ impl Attachment {
             }
         };
         let owner = u64::from(member.0) << 32 | u64::from(number);
-        let (room, published) = self.claim(owner, 1).ok_or(Refusal::Stopped)?;
-        Ok(Producer { ring: self, owner, sequence: 1, room, published })
+        let (room, descriptor) = self.claim(owner, 1).ok_or(Refusal::Stopped)?;
+        Ok(Producer { ring: self, owner, sequence: 1, room, descriptor })
     }
 
     fn live_streams(&self, started: u32) -> u32 {
@@ -129,7 +130,7 @@ impl Attachment {
     }
 
     /// Waits for a free chunk, unless recording stops or the recorder is gone.
-    fn claim(&self, owner: u64, sequence: u64) -> Option<(&[AtomicU64], &AtomicU32)> {
+    fn claim(&self, owner: u64, sequence: u64) -> Option<(&[AtomicU64], &Descriptor)> {
         let mut waited = [0; 2];
         let chunk = self.try_claim(owner).or_else(|| {
             waited[0] = self.clock.ticks();
@@ -138,9 +139,8 @@ impl Attachment {
             chunk
         })?;
         let descriptor = &self.pool.descriptors()[chunk as usize];
-        descriptor.waited.iter().zip(waited).for_each(|(field, ticks)| field.store(ticks, Relaxed));
-        descriptor.sequence.store(sequence, Release);
-        Some((self.pool.words(chunk), &descriptor.published))
+        descriptor.announce(sequence, waited);
+        Some((self.pool.words(chunk), descriptor))
     }
 
     fn wait_and_claim(&self, owner: u64) -> Option<u32> {
@@ -173,10 +173,7 @@ impl Attachment {
         let usable = self.pool.chunks.min(BACKLOG_CHUNKS.saturating_add(live));
         header.chunks_in_use.fetch_max(usable, Relaxed);
         let first = header.next_chunk.load(Relaxed) % usable;
-        let chunk = (first..usable).chain(0..first).find(|&chunk| {
-            let slot = &self.pool.descriptors()[chunk as usize].owner;
-            slot.load(Relaxed) == 0 && slot.compare_exchange(0, owner, Acquire, Relaxed).is_ok()
-        })?;
+        let chunk = (first..usable).chain(0..first).find(|&at| self.pool.descriptors()[at as usize].claim(owner))?;
         header.next_chunk.store(chunk + 1, Relaxed);
         Some(chunk)
     }
@@ -200,11 +197,16 @@ pub struct Producer {
     sequence: u64,
     /// The unwritten rest of the current chunk.
     room: &'static [AtomicU64],
-    published: &'static AtomicU32,
+    descriptor: &'static Descriptor,
 }
 
 /// Stands in for a chunk's count while a producer has no chunk.
-static NOWHERE: AtomicU32 = AtomicU32::new(0);
+static NOWHERE: Descriptor = Descriptor {
+    owner: AtomicU64::new(0),
+    sequence: AtomicU64::new(0),
+    waited: [const { AtomicU64::new(0) }; 2],
+    published: AtomicU32::new(0),
+};
 
 impl Producer {
     /// Reads the clock last, so that the call's time excludes the cost of recording it.
@@ -312,15 +314,15 @@ impl Producer {
         first.store(head.0, Relaxed);
         fill(body);
         self.room = rest;
-        self.published.store((CHUNK_WORDS - rest.len()) as u32, Release);
+        self.descriptor.publish(CHUNK_WORDS - rest.len());
     }
 
     #[cold]
     fn next_chunk(&mut self) {
-        self.published.store((CHUNK_WORDS - self.room.len()) as u32 | SEALED, Release);
+        self.descriptor.seal(CHUNK_WORDS - self.room.len());
         self.sequence += 1;
         let claimed = (self.ring.state() != State::Stopped).then(|| self.ring.claim(self.owner, self.sequence));
-        (self.room, self.published) = claimed.flatten().unwrap_or((&[], &NOWHERE));
+        (self.room, self.descriptor) = claimed.flatten().unwrap_or((&[], &NOWHERE));
     }
 }
 
