@@ -21,6 +21,7 @@ mod opencl_c;
 mod openmp;
 mod outputs;
 mod profiles;
+mod promises;
 mod ranks;
 mod reading;
 mod real_programs;
