@@ -12,12 +12,17 @@ async function measure() {
   const browser = await launch();
   for (let round = 0; round < Number(rounds); round++) {
     const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+    // The tab's own processes are still starting.
+    await page.waitForTimeout(1500);
     const start = performance.now();
     const server = spawn(gpuscope, ["view", "--no-open", file], { stdio: ["ignore", "pipe", "ignore"] });
     try {
       await page.goto(String(await once(server.stdout, "data")).trim());
       await page.evaluate(async () => {
-        while (!document.querySelector('#tracks[aria-busy="false"]')) await new Promise(requestAnimationFrame);
+        // Asking at each frame would have the browser paint while it waits.
+        while (!document.querySelector('#tracks[aria-busy="false"]'))
+          await new Promise((resolve) => setTimeout(resolve, 10));
+        await new Promise(requestAnimationFrame);
       });
       console.log((performance.now() - start) / 1000);
     } finally {

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use crate::codec::table::decode_rows;
+use crate::codec::table::{decode_rows, visit_rows};
 use crate::error::Decoded;
 use crate::job::Shifted;
 use crate::part::Part;
@@ -61,6 +61,17 @@ impl Reader {
         let mut rows = self.decode(block, |payload| decode_rows(payload, block.rows)).unwrap_or_default();
         self.shift(block, &mut rows);
         rows
+    }
+
+    /// Spares the memory of [`Reader::rows`]. If the block is damaged it says `false`, and what was visited is void.
+    #[inline]
+    pub fn visit<T: Event>(&self, block: &Block, mut visit: impl FnMut(&T)) -> bool {
+        assert_eq!(block.table, T::ID, "the block is not of table {}", T::NAME);
+        let shifted = |mut row: T| {
+            self.shift(block, std::slice::from_mut(&mut row));
+            visit(&row)
+        };
+        self.decode(block, |payload| visit_rows(payload, block.rows, shifted)).is_some()
     }
 
     pub fn calls_with_arguments(&self, block: &Block) -> (Vec<Call>, ArgumentBlock) {

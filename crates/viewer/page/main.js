@@ -24,21 +24,22 @@ const VIEWS = [
   { key: "busy", title: "3D", make: busy },
 ];
 const POLL_MS = 40;
+/** Painting takes a processor from the index, so progress is shown at only one poll in so many. */
+const POLLS_A_STEP = 6;
 
 async function waitForIndex() {
   const [bar, text] = [h("progress", { "aria-label": "Indexing" }), h("p")];
   fill(byId("main"), h("div", { class: "state loading", role: "status" }, bar, text));
-  for (;;) {
+  for (let polls = 0; ; polls++) {
     /** @type {Status} */
     const { title, done, total, ready, error } = await ask("status");
-    byId("title").textContent = title;
-    document.title = `${title} · gpuscope`;
+    if (polls === 0) [byId("title").textContent, document.title] = [title, `${title} · gpuscope`];
     if (error) throw new Error(error);
     if (ready) return;
-    [bar.value, text.textContent] = [
-      done / Math.max(total, 1),
-      `Indexing: ${count(done)} of ${plural(total, "event")}`,
-    ];
+    if (polls % POLLS_A_STEP === 0) {
+      bar.value = done / Math.max(total, 1);
+      text.textContent = `Indexing: ${count(done)} of ${plural(total, "event")}`;
+    }
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   }
 }

@@ -8,6 +8,7 @@ import { kindName, look, swatch, theme } from "./palette.js";
 import { heatMap } from "./source.js";
 import { details, jump, onChange, outline, state, whenNew } from "./state.js";
 import { blame, findingCard, growths, slowFrames, totals } from "./tables.js";
+import { firstPicture } from "./tiles.js";
 import { clamp, count, growth, instant, time } from "./units.js";
 
 const LISTED_ARROWS = 12;
@@ -87,6 +88,7 @@ async function ofSpan(span, signal) {
 }
 
 async function ofNothing() {
+  await firstPicture;
   const report = await wholeReport();
   return [
     ...slowFrames(report, true),

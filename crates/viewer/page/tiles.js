@@ -18,6 +18,9 @@ const MOST_ROWS = 512;
 /** A lane's key is its number, and a counter's is the complement of its track's. @type {Map<number, Tile>} */
 export const tiles = new Map();
 let isAsking = false;
+let haveDrawn = () => {};
+/** What reads the whole recording waits for this, or it would take the first picture's processors. @type {Promise<void>} */
+export const firstPicture = new Promise((resolve) => (haveDrawn = resolve));
 
 /** A bucket is about a pixel. @param {import("./types.js").Span} span @param {number} pixels */
 export const shiftFor = ({ from, to }, pixels) =>
@@ -44,6 +47,7 @@ export function want(keys, span, pixels, arrived) {
       .finally(() => (isAsking = false))
       .then(arrived, complain);
   }
+  if (missing.length === 0) requestAnimationFrame(haveDrawn);
   return missing.length === 0;
 }
 

@@ -57,7 +57,7 @@ fn explore(address: &str, millions: u64, row: Row) -> Result<()> {
     // As the page asks: a bucket of about a pixel, and a quarter more on each side.
     let mut viewport = |_| {
         let width = random.spread(10, u64::from(whole.ilog2()) + 2).min(whole);
-        let (from, shift) = (random.below(whole - width + 1) as i64, (width as f64 / PIXELS).log2().round().max(0.0));
+        let (from, shift) = (random.below(whole - width + 1) as i64, (width as f64 / PIXELS).log2().round() as u32);
         let (from, to, start) = (from - width as i64 / 4, from + width as i64 * 5 / 4, Instant::now());
         get(address, &format!("draw?from={from}&to={to}&shift={shift}&lanes={lanes}"))?;
         Ok(start.elapsed().as_secs_f64() * 1e3)

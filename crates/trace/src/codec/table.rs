@@ -30,13 +30,18 @@ pub trait Event: Table + Shifted {
 }
 
 pub fn decode_rows<T: Table>(payload: &[u8], count: u32) -> Decoded<Vec<T>> {
+    let mut rows = Vec::with_capacity(count as usize);
+    visit_rows(payload, count, |row| rows.push(row)).map(|()| rows)
+}
+
+#[inline]
+pub fn visit_rows<T: Table>(payload: &[u8], count: u32, mut visit: impl FnMut(T)) -> Decoded<()> {
     let columns = Columns::unpack(payload, T::COLUMNS)?;
     let mut readers = columns.readers()?;
-    let mut rows = Vec::with_capacity(count as usize);
     for _ in 0..count {
-        rows.push(T::take(&mut readers)?);
+        visit(T::take(&mut readers)?);
     }
-    Ok(rows)
+    Ok(())
 }
 
 /// Declares a row type: `COLUMN_ID ENCODING name: Type`. Ids are never reused, and later columns are `Option`s.

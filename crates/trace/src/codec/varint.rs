@@ -33,7 +33,22 @@ pub fn take(input: &mut &[u8]) -> Decoded<u64> {
     }
 }
 
+/// Up to eight bytes at once. A loop's end would be mispredicted wherever lengths vary, as those of times do.
+#[inline(always)]
+fn take_word(input: &mut &[u8]) -> Option<u64> {
+    let word = u64::from_le_bytes(*input.first_chunk()?);
+    let ends = std::num::NonZero::new(!word & 0x8080_8080_8080_8080)?;
+    *input = &input[ends.trailing_zeros() as usize / 8 + 1..];
+    let septets = word & (ends.get() ^ (ends.get() - 1));
+    let pairs = septets & 0x007f_007f_007f_007f | (septets & 0x7f00_7f00_7f00_7f00) >> 1;
+    let quads = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+    Some(quads & 0x0fff_ffff | (quads >> 32) << 28)
+}
+
 fn take_long(input: &mut &[u8]) -> Decoded<u64> {
+    if let Some(value) = take_word(input) {
+        return Ok(value);
+    }
     let mut value = 0;
     for (index, &byte) in input.iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * index);
@@ -79,6 +94,19 @@ mod tests {
         assert_eq!(bytes, [0xe5, 0x8e, 0x26]);
         assert_eq!(take(&mut &bytes[..]), Ok(624_485));
         assert_eq!([0i64, -1, 1, -2, i64::MIN].map(|v| zigzag(v as u64)), [0, 1, 2, 3, u64::MAX]);
+    }
+
+    #[test]
+    fn every_length_reads_back_whatever_follows_it() {
+        for value in (0..64).flat_map(|shift| [u64::MAX >> shift, 1 << shift, 0xb7e1_5162_8aed_2a6b >> shift]) {
+            for after in [&[][..], &[0; 9], &[0xff; 9]] {
+                let mut bytes = Vec::new();
+                put(&mut bytes, value);
+                bytes.extend(after);
+                let mut input = &bytes[..];
+                assert_eq!((take(&mut input), input), (Ok(value), after));
+            }
+        }
     }
 
     #[test]

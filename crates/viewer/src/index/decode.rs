@@ -112,20 +112,19 @@ fn sort<T: Event>(
     (reader, at, block): (&Reader, usize, &Block),
     place: impl Fn(&T) -> Option<(Place, Option<Slice>)>,
 ) -> Decoded {
-    let (mut decoded, mut tracks, mut latest) = (Decoded::default(), FxHashMap::default(), 0);
-    for (row, event) in reader.rows::<T>(block).iter().enumerate() {
-        let Some((place, slice)) = place(event) else { continue };
-        let Some(slice) = slice else {
-            decoded.untimed += 1;
-            continue;
-        };
+    let (mut decoded, mut tracks, mut latest, mut rows) = (Decoded::default(), FxHashMap::default(), 0, 0);
+    let is_intact = reader.visit(block, |event| {
+        rows += 1;
+        let Some((place, slice)) = place(event) else { return };
+        let Some(slice) = slice else { return decoded.untimed += 1 };
         if decoded.tracks.get(latest).is_none_or(|(known, _)| *known != place) {
             latest = *tracks.entry(place).or_insert_with(|| {
                 decoded.tracks.push((place, Vec::new()));
                 decoded.tracks.len() - 1
             });
         }
-        decoded.tracks[latest].1.push(Slice { source: Slice::source(at, row), ..slice });
-    }
-    decoded
+        decoded.tracks[latest].1.push(Slice { source: Slice::source(at, rows - 1), ..slice });
+    });
+    decoded.tracks.iter_mut().for_each(|(_, slices)| slices.sort_by_key(Slice::order));
+    if is_intact { decoded } else { Decoded::default() }
 }

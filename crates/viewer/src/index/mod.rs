@@ -4,6 +4,7 @@ mod decode;
 mod flames;
 mod lanes;
 mod name;
+mod quad;
 mod reading;
 mod series;
 mod slice;

@@ -1,7 +1,6 @@
 //! A counter's reading, or those that share a pixel.
 
-use gpuscope_trace::varint;
-
+use super::quad;
 use super::series::Entry;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -36,16 +35,17 @@ impl Entry for Reading {
     fn put(&self, previous: &Self, out: &mut Vec<u8>) {
         // A round number's low bytes are zero, and so are its differences from itself.
         let against = |value: f64, other: f64| (value.to_bits() ^ other.to_bits()).swap_bytes();
-        let times = [self.start.wrapping_sub(previous.start), self.end - self.start];
-        let values = [against(self.last, previous.last), against(self.least, self.last), against(self.most, self.last)];
-        times.into_iter().chain(values).for_each(|figure| varint::put(out, figure));
+        quad::put(out, [self.start.wrapping_sub(previous.start), self.end - self.start, 0, 0]);
+        quad::put(
+            out,
+            [against(self.last, previous.last), against(self.least, self.last), against(self.most, self.last), 0],
+        );
     }
 
     fn take(previous: &Self, input: &mut &[u8]) -> Option<Self> {
-        let mut next = || varint::take(input).ok();
+        let ([later, length, ..], [last, least, most, _]) = (quad::take(input)?, quad::take(input)?);
         let from = |other: f64, difference: u64| f64::from_bits(other.to_bits() ^ difference.swap_bytes());
-        let start = previous.start.wrapping_add(next()?);
-        let (end, last) = (start + next()?, from(previous.last, next()?));
-        Some(Self { start, end, least: from(last, next()?), most: from(last, next()?), last })
+        let (start, last) = (previous.start.wrapping_add(later), from(previous.last, last));
+        Some(Self { start, end: start + length, least: from(last, least), most: from(last, most), last })
     }
 }

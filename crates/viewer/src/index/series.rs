@@ -9,6 +9,7 @@ use std::io;
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 
+use super::quad::PADDING;
 use super::store::{Store, Stored};
 
 const SEGMENT: usize = 4096;
@@ -58,6 +59,7 @@ impl<T: Entry> SeriesBuilder<T> {
 
     fn seal(&mut self, store: &Store) -> io::Result<()> {
         let mut entries = Vec::with_capacity(self.count);
+        self.encoded.extend(PADDING);
         entries.extend(decode::<T>(&self.encoded));
         let Some(start) = entries.first().map(T::start) else { return Ok(()) };
         let reach = entries.iter().map(T::end).chain(self.series.segments.last().map(|last| last.reach)).max();
@@ -70,6 +72,7 @@ impl<T: Entry> SeriesBuilder<T> {
                 entry.put(previous, &mut self.encoded);
                 entry
             });
+            self.encoded.extend(PADDING);
             merged.push((shift, store.put(&self.encoded)?));
         }
         self.series.segments.push(Segment { start, reach: reach.unwrap_or(start), single, merged });
@@ -110,13 +113,24 @@ fn thinning_shift(entries: &[impl Entry]) -> u32 {
     merges.into_iter().position(is_enough).map_or(u64::BITS, |shift| shift as u32)
 }
 
-#[inline]
-fn decode<T: Entry>(mut input: &[u8]) -> impl Iterator<Item = T> {
-    let mut previous = T::default();
-    std::iter::from_fn(move || {
-        previous = T::take(&previous, &mut input)?;
-        Some(previous)
-    })
+fn decode<T: Entry>(input: &[u8]) -> impl Iterator<Item = T> {
+    Decoder { input, previous: T::default() }
+}
+
+/// A closure would not be inlined, and each entry would pass through memory.
+struct Decoder<'a, T> {
+    input: &'a [u8],
+    previous: T,
+}
+
+impl<T: Entry> Iterator for Decoder<'_, T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        self.previous = T::take(&self.previous, &mut self.input)?;
+        Some(self.previous)
+    }
 }
 
 impl Segment {

@@ -1,8 +1,11 @@
 //! An event as the index holds it, and a run of them that share a pixel.
 
-use gpuscope_trace::varint::{self, unzigzag, zigzag};
+use std::cmp::Reverse;
 
-use super::name::Name;
+use gpuscope_trace::varint::{unzigzag, zigzag};
+
+use super::name::{Name, What};
+use super::quad;
 use super::series::Entry;
 
 /// More than a block may have.
@@ -31,6 +34,12 @@ impl Slice {
     #[inline]
     pub fn end(&self) -> u64 {
         self.start.saturating_add(self.duration)
+    }
+
+    /// What holds another comes first, and a range holds a call of the same length.
+    #[inline]
+    pub fn order(&self) -> (u64, Reverse<u64>, bool) {
+        (self.start, Reverse(self.duration), self.name.what() != What::Range)
     }
 }
 
@@ -74,31 +83,32 @@ impl Entry for Run {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&self, previous: &Self, out: &mut Vec<u8>) {
         let Slice { start, duration, name, source, amount } = self.longest;
         let flags = u64::from(amount.is_some()) * HAS_AMOUNT + u64::from(self.count > 1) * IS_MERGED;
-        varint::put(out, name.0 << 2 | flags);
-        varint::put(out, start.wrapping_sub(previous.longest.start));
-        varint::put(out, duration);
-        varint::put(out, zigzag(source.wrapping_sub(previous.longest.source)));
-        amount.into_iter().for_each(|amount| varint::put(out, amount));
+        let (later, further) =
+            (start.wrapping_sub(previous.longest.start), source.wrapping_sub(previous.longest.source));
+        quad::put(out, [name.0 << 2 | flags, later, duration, zigzag(further)]);
+        if let Some(amount) = amount {
+            quad::put(out, [amount, 0, 0, 0]);
+        }
         if self.count > 1 {
-            let more = [start - self.start, self.end - start, self.count, self.busy];
-            more.into_iter().for_each(|figure| varint::put(out, figure));
+            quad::put(out, [start - self.start, self.end - start, self.count, self.busy]);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(previous: &Self, input: &mut &[u8]) -> Option<Self> {
-        let mut next = || varint::take(input).ok();
-        let (head, start, duration) = (next()?, previous.longest.start.wrapping_add(next()?), next()?);
-        let source = previous.longest.source.wrapping_add(unzigzag(next()?));
-        let amount = if head & HAS_AMOUNT == 0 { None } else { Some(next()?) };
+        let [head, later, duration, further] = quad::take(input)?;
+        let start = previous.longest.start.wrapping_add(later);
+        let source = previous.longest.source.wrapping_add(unzigzag(further));
+        let amount = if head & HAS_AMOUNT == 0 { None } else { Some(quad::take(input)?[0]) };
         let longest = Slice { start, duration, name: Name(head >> 2), source, amount };
         if head & IS_MERGED == 0 {
             return Some(Self::of(longest));
         }
-        Some(Self { start: start - next()?, end: start + next()?, count: next()?, busy: next()?, longest })
+        let [before, after, count, busy] = quad::take(input)?;
+        Some(Self { start: start - before, end: start + after, count, busy, longest })
     }
 }

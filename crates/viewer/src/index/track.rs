@@ -10,7 +10,6 @@ use gpuscope_trace::Layer;
 use super::decode::Place;
 use super::flames::Flames;
 use super::lanes::{Lane, LaneBuilder, Stacking};
-use super::name::What;
 use super::reading::Reading;
 use super::series::{Series, SeriesBuilder};
 use super::slice::Slice;
@@ -31,8 +30,8 @@ enum Layout {
 
 pub struct TrackBuilder {
     layout: Layout,
-    waiting: Vec<Slice>,
-    is_sorted: bool,
+    /// Each block's slices, in order, and how many of them have been placed.
+    waiting: Vec<(Vec<Slice>, usize)>,
     /// No slice starts before it, whatever its block's header claimed.
     floor: u64,
     lanes: Vec<LaneBuilder>,
@@ -48,34 +47,41 @@ impl TrackBuilder {
             _ => Layout::Slices(Stacking::new(!matches!(place, Place::Queue(_, Layer::COMMAND | Layer::SYSTEM)))),
         };
         let (waiting, lanes, readings) = Default::default();
-        Self { layout, waiting, is_sorted: true, floor: 0, lanes, readings }
+        Self { layout, waiting, floor: 0, lanes, readings }
     }
 
+    /// They are in [`Slice::order`].
     pub fn add(&mut self, slices: Vec<Slice>) {
-        if self.waiting.is_empty() {
-            self.waiting = slices
-        } else {
-            self.waiting.extend(slices)
-        }
-        self.is_sorted = false;
+        self.waiting.push((slices, 0));
     }
 
     /// Places what starts before `time`, or all. Nothing that is added later may start before it.
     pub fn settle(&mut self, time: Option<u64>, stacks: &Stacks, store: &Store) -> io::Result<()> {
         let mut waiting = std::mem::take(&mut self.waiting);
-        if !std::mem::replace(&mut self.is_sorted, true) {
-            // A range holds a call of the same length. This sort is the one that gains from runs already in order.
-            waiting.sort_by_key(|slice| (slice.start, Reverse(slice.duration), slice.name.what() != What::Range));
+        let turn = |at: usize, (slices, placed): &(Vec<Slice>, usize)| {
+            let next = slices.get(*placed).filter(|slice| time.is_none_or(|time| slice.start < time))?;
+            Some(Reverse((next.order(), at)))
+        };
+        let mut due = BinaryHeap::from_iter(waiting.iter().enumerate().filter_map(|(at, block)| turn(at, block)));
+        while let Some(Reverse((_, at))) = due.pop() {
+            let (block, rival) = (&mut waiting[at], due.peek().map(|Reverse((order, _))| order.0));
+            // Until another block's turn may have come, this one needs no comparing.
+            let limit = rival.or(time);
+            for (count, &slice) in block.0[block.1..].iter().enumerate() {
+                if count > 0 && limit.is_some_and(|limit| slice.start >= limit) {
+                    break;
+                }
+                self.floor = self.floor.max(slice.start);
+                self.place(Slice { start: self.floor, ..slice }, stacks, store)?;
+                block.1 += 1;
+            }
+            due.extend(turn(at, block));
         }
-        let due = waiting.partition_point(|slice| time.is_none_or(|time| slice.start < time));
-        for slice in waiting.drain(..due) {
-            self.floor = self.floor.max(slice.start);
-            self.place(Slice { start: self.floor, ..slice }, stacks, store)?;
+        waiting.retain(|(slices, placed)| *placed < slices.len());
+        for (slices, placed) in waiting.iter_mut().filter(|(slices, placed)| *placed > slices.len() / 4 * 3) {
+            (*slices, *placed) = (slices[*placed..].to_vec(), 0);
         }
-        if !waiting.is_empty() {
-            waiting.shrink_to(waiting.len() * 4);
-            self.waiting = waiting;
-        }
+        self.waiting = waiting;
         Ok(())
     }
 
