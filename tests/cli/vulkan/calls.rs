@@ -55,7 +55,7 @@ fn pointers_that_may_be_garbage_are_not_followed() {
     record(&sandbox, &[], &[program("dispatches")]).succeeded();
     let calls = sandbox.dump("call");
     let write = &named(&calls, "vkUpdateDescriptorSets")["arguments"]["pDescriptorWrites"][0];
-    assert_eq!((&write["pImageInfo"], &write["pBufferInfo"][0]["range"]), (&json!("0x8"), &json!(4)));
+    assert_eq!((&write["pImageInfo"], &write["pBufferInfo"][0]["range"]), (&json!("0x8"), &json!(u64::MAX)));
     assert_eq!(named(&calls, "vkCreateBuffer")["arguments"]["pCreateInfo"]["pQueueFamilyIndices"], "0x8");
 }
 
