@@ -6,11 +6,12 @@ const { assert, eventually, isOrange, test } = require("./harness.js");
 const DELAY_MS = 100;
 
 /** Answers of `api/longest` wait until `release` is called. */
-let release = () => {};
+let release;
+const released = new Promise((resolve) => (release = resolve));
 const before = (page) =>
   page.route(/\/api\/(pick|step|event|longest)\?/, async (route) => {
     const isHeld = route.request().url().includes("longest");
-    await new Promise((resolve) => (isHeld ? (release = resolve) : setTimeout(resolve, DELAY_MS)));
+    await (isHeld ? released : new Promise((resolve) => setTimeout(resolve, DELAY_MS)));
     await route.continue();
   });
 

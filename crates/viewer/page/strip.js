@@ -39,7 +39,6 @@ export function frameStrip() {
   });
 
   const repaint = painter(canvas, () => {
-    chooser.selectedIndex = outline.presenters.indexOf(presenter());
     refresh();
     const { pen, width, height } = surface(canvas);
     const [each, median] = [barWidth(), strip.median ?? Infinity];
@@ -74,6 +73,9 @@ export function frameStrip() {
     pen.globalAlpha = 1;
   });
   onChange(repaint);
+  const showWhose = () => (chooser.selectedIndex = outline.presenters.indexOf(presenter()));
+  onChange(showWhose);
+  showWhose();
   chooser.addEventListener("change", () => {
     const whose = String(outline.presenters[chooser.selectedIndex].process);
     jump({ whose, event: details?.kind === "frame" ? "" : state.event });
