@@ -72,20 +72,18 @@ fn main() -> ExitCode {
         Ok(Command::View(arguments)) => view::run(arguments),
         Ok(Command::Dump(arguments)) => dump::run(&arguments),
         Ok(Command::Export(arguments)) => export::run(arguments),
-        Ok(Command::Diff(arguments)) => match diff::run(&arguments) {
-            Ok(code) => return code,
-            Err(error) => Err(error),
-        },
+        Ok(Command::Diff(arguments)) => return conclude(diff::run(&arguments)),
         Ok(Command::Query(arguments)) => query::run(&arguments),
-        Ok(Command::Replay(arguments)) => match replay::run(arguments) {
-            Ok(code) => return code,
-            Err(error) => Err(error),
-        },
+        Ok(Command::Replay(arguments)) => return conclude(replay::run(arguments)),
         Ok(Command::Manual { folder }) => commands::manual::run(&Command::command(), &folder),
         Err(error) => return usage(&error),
     };
+    conclude(result.map(|()| ExitCode::SUCCESS))
+}
+
+fn conclude(result: anyhow::Result<ExitCode>) -> ExitCode {
     match result {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) => {
             ExitCode::SUCCESS
         }
