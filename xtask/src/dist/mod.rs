@@ -90,8 +90,9 @@ fn common_files(root: &Path, gpuscope: &Path) -> Result<Tree> {
     tree.copy(share.path(), "share")?;
     // The README's links lead to the others.
     let readme = ["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"];
-    for name in readme.into_iter().chain(["packaging/gpuscope.service", "packaging/grafana-dashboard.json"]) {
-        tree.copy(&root.join(name), &format!("{DOCUMENTS}/{name}"))?;
+    let packaging = ["Containerfile", "gpuscope.service", "grafana-dashboard.json", "spark_report.py"];
+    for name in readme.map(String::from).into_iter().chain(packaging.map(|name| format!("packaging/{name}"))) {
+        tree.copy(&root.join(&name), &format!("{DOCUMENTS}/{name}"))?;
     }
     tree.add(&format!("{DOCUMENTS}/LICENSE-THIRD-PARTY"), licences::of_dependencies(root)?);
     Ok(tree)

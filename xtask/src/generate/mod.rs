@@ -1,13 +1,9 @@
 //! Turns the Khronos registries into the committed `generated/` modules.
 
 mod gl;
-mod gl_objects;
-mod gl_registry;
-mod gl_rules;
 mod opencl;
-mod opencl_rules;
-mod registry;
 mod vulkan;
+mod xml;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,9 +24,8 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         let path = options.registries.join(name);
         fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
     };
-    let mut files = Vec::from(opencl::generate(&registry::Registry::parse(&read("cl.xml")?)?)?);
+    let mut files = Vec::from(opencl::generate(&read("cl.xml")?)?);
     files.extend(gl::generate(&[read("gl.xml")?, read("glx.xml")?, read("egl.xml")?])?);
-    files.push(gl_objects::generate(&[read("gl.xml")?, read("glx.xml")?, read("egl.xml")?])?);
     files.extend(vulkan::generate(&read("vk.xml")?)?);
     for (file, code) in files {
         if options.check {

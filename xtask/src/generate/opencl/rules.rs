@@ -1,10 +1,10 @@
 //! What `cl.xml` leaves unsaid: the lengths behind pointers, what commands do, and the dispatch table's order.
 //! Rules are Rust expressions for the `api` crate, in which `{name}` stands for that parameter's position.
 
-use super::registry::Command;
+use crate::generate::xml::Command;
 
 /// The slots of `cl_icd_dispatch`, from the OpenCL headers.
-pub const DISPATCH_ORDER: &str = include_str!("opencl_dispatch.txt");
+pub const DISPATCH_ORDER: &str = include_str!("dispatch.txt");
 
 /// Functions for Windows, and those between loader, layer and driver that no program calls.
 pub fn is_skipped(name: &str) -> bool {

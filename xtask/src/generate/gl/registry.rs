@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
-use roxmltree::{Document, Node};
+use anyhow::Result;
+use roxmltree::Document;
 
-use super::registry::{children, text, value};
+use crate::generate::xml::{Command, children, items, value};
 
 #[derive(Default)]
 pub struct Registry {
@@ -13,26 +13,10 @@ pub struct Registry {
     pub commands: BTreeMap<String, Command>,
     /// The named values of each group. The groups `GL`, `GLX` and `EGL` have all that are not bits.
     pub groups: BTreeMap<String, Vec<(String, i64)>>,
+    /// The names that some version has without an extension.
+    pub core: BTreeSet<String>,
     /// Such as `ARB` and `NV`.
     vendors: BTreeSet<String>,
-}
-
-pub struct Command {
-    /// Its name and result type.
-    pub prototype: Declaration,
-    pub parameters: Vec<Declaration>,
-    pub is_core: bool,
-}
-
-pub struct Declaration {
-    pub name: String,
-    /// The whole type, as C spells it.
-    pub type_name: String,
-    pub base: String,
-    pub pointers: usize,
-    pub group: Option<String>,
-    /// How many elements it points to, in the registry's notation.
-    pub length: String,
 }
 
 impl Registry {
@@ -40,14 +24,12 @@ impl Registry {
         let document = Document::parse(xml)?;
         let root = document.root_element();
         let required = children(root, "feature").flat_map(|feature| feature.descendants());
-        let core: BTreeSet<_> = required.filter_map(|node| node.attribute("name")).collect();
-        for node in children(root, "commands").flat_map(|list| children(list, "command")) {
-            let prototype = children(node, "proto").next().and_then(declaration).context("a command has no name")?;
-            let parameters = children(node, "param").filter_map(declaration).collect();
-            let is_core = core.contains(&*prototype.name);
-            self.commands.insert(prototype.name.clone(), Command { prototype, parameters, is_core });
+        self.core.extend(required.filter_map(|node| node.attribute("name")).map(String::from));
+        for node in items(root, "commands", "command") {
+            let command = Command::read(node)?;
+            self.commands.insert(command.prototype.name.clone(), command);
         }
-        let extensions = children(root, "extensions").flat_map(|list| children(list, "extension"));
+        let extensions = items(root, "extensions", "extension");
         self.vendors.extend(extensions.filter_map(|node| Some(node.attribute("name")?.split('_').nth(1)?.to_owned())));
         for list in children(root, "enums") {
             let namespace = list.attribute("namespace").filter(|_| list.attribute("type") != Some("bitmask"));
@@ -83,24 +65,4 @@ impl Registry {
         values.dedup_by_key(|&mut (_, value)| value);
         values
     }
-}
-
-impl Command {
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.parameters.iter().position(|parameter| parameter.name == name)
-    }
-}
-
-fn declaration(node: Node) -> Option<Declaration> {
-    let name = text(children(node, "name").next()?);
-    let type_name = text(node).rsplit_once(&name)?.0.trim().replace(" *", "*");
-    let words = type_name.split([' ', '*']).filter(|word| !["", "const"].contains(word));
-    Some(Declaration {
-        name,
-        base: words.collect::<Vec<_>>().join(" "),
-        pointers: type_name.matches('*').count(),
-        group: node.attribute("group").map(String::from),
-        length: node.attribute("len").unwrap_or_default().into(),
-        type_name,
-    })
 }

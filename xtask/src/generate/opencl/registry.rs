@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use roxmltree::{Document, Node};
+
+use crate::generate::xml::{Command, Declaration, children, items, text, value};
 
 pub struct Registry {
     pub commands: Vec<Command>,
@@ -11,21 +13,6 @@ pub struct Registry {
     typedefs: BTreeMap<String, Declaration>,
     /// The named values of each type, core names first.
     pub groups: BTreeMap<String, Vec<(String, i64)>>,
-}
-
-pub struct Command {
-    /// Its name and result type.
-    pub prototype: Declaration,
-    pub parameters: Vec<Declaration>,
-}
-
-pub struct Declaration {
-    pub name: String,
-    /// The whole type, as C spells it.
-    pub type_name: String,
-    pub base: String,
-    pub pointers: usize,
-    pub constant: bool,
 }
 
 /// What a type comes down to.
@@ -46,14 +33,9 @@ impl Registry {
     pub fn parse(xml: &str) -> Result<Self> {
         let document = Document::parse(xml)?;
         let root = document.root_element();
-        let mut commands = Vec::new();
-        for node in children(root, "commands").flat_map(|list| children(list, "command")) {
-            let prototype = children(node, "proto").next().and_then(declaration).context("a command has no name")?;
-            let parameters = children(node, "param").filter_map(declaration).collect();
-            commands.push(Command { prototype, parameters });
-        }
-        let types = children(root, "types").flat_map(|list| children(list, "type"));
-        let typedefs = types.filter(|node| text(*node).starts_with("typedef")).filter_map(declaration);
+        let commands = items(root, "commands", "command").map(Command::read).collect::<Result<_>>()?;
+        let types = items(root, "types", "type");
+        let typedefs = types.filter(|node| text(*node).starts_with("typedef")).filter_map(Declaration::read);
         let typedefs = typedefs.map(|typedef| (typedef.name.clone(), typedef)).collect();
         Ok(Self { commands, typedefs, groups: groups(root) })
     }
@@ -75,49 +57,10 @@ impl Registry {
     }
 }
 
-impl Command {
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.parameters.iter().position(|parameter| parameter.name == name)
-    }
-}
-
-pub fn children<'a, 'x>(node: Node<'a, 'x>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'x>> {
-    node.children().filter(move |child| child.has_tag_name(tag))
-}
-
-pub fn text(node: Node) -> String {
-    let pieces: String = node.descendants().filter(Node::is_text).filter_map(|piece| piece.text()).collect();
-    pieces.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-fn declaration(node: Node) -> Option<Declaration> {
-    let name = text(children(node, "name").next()?);
-    let whole = text(node);
-    if whole.contains("CL_CALLBACK") {
-        return Some(Declaration {
-            name,
-            type_name: "callback".into(),
-            base: "void".into(),
-            pointers: 1,
-            constant: true,
-        });
-    }
-    let (before, after) = whole.rsplit_once(&name)?;
-    let type_name = before.trim().replace(" *", "*") + if after.starts_with("[]") { "*" } else { "" };
-    let words = type_name.split([' ', '*']).filter(|word| !["", "const", "typedef"].contains(word));
-    Some(Declaration {
-        name,
-        base: words.collect::<Vec<_>>().join(" "),
-        pointers: type_name.matches('*').count(),
-        constant: type_name.starts_with("const"),
-        type_name,
-    })
-}
-
 /// The registry ties values to types only through the names of its `enums` lists and the comments of its
 /// `require` lists.
 fn groups(root: Node) -> BTreeMap<String, Vec<(String, i64)>> {
-    let defined = children(root, "enums").flat_map(|list| children(list, "enum"));
+    let defined = items(root, "enums", "enum");
     let values: BTreeMap<_, _> = defined.filter_map(|node| Some((node.attribute("name")?, value(node)?))).collect();
     let required = root.descendants().filter(|node| node.has_tag_name("require")).map(|list| {
         let comment = list.attribute("comment").unwrap_or_default();
@@ -140,12 +83,4 @@ fn groups(root: Node) -> BTreeMap<String, Vec<(String, i64)>> {
         }
     }
     groups
-}
-
-pub fn value(node: Node) -> Option<i64> {
-    if let Some(bit) = node.attribute("bitpos") {
-        return 1i64.checked_shl(bit.parse().ok()?);
-    }
-    let value = node.attribute("value")?;
-    value.strip_prefix("0x").map_or_else(|| value.parse().ok(), |digits| i64::from_str_radix(digits, 16).ok())
 }

@@ -1,10 +1,10 @@
 //! What the registries of GL, GLX and EGL do not say.
 
 use self::patterns::is_among;
-use super::gl_registry::{Command, Declaration};
+use crate::generate::xml::{Command, Declaration};
 
 // Not through the crate, which must be generated before it can be built.
-#[path = "../../../crates/api/src/gl/patterns.rs"]
+#[path = "../../../../crates/api/src/gl/patterns.rs"]
 mod patterns;
 
 /// The first that matches a function's name, less its vendor's suffix, gives its class.
@@ -90,8 +90,8 @@ pub fn fails_with_zero(Command { prototype, .. }: &Command) -> bool {
 
 /// Programs keep EGL's extension functions in variables of the same names, which an export would hide. They can, since
 /// the usual library exports none.
-pub fn is_exported(command: &Command) -> bool {
-    command.is_core || !command.prototype.name.starts_with("egl")
+pub fn is_exported(name: &str, is_core: bool) -> bool {
+    is_core || !name.starts_with("egl")
 }
 
 /// The `Kind` and `Width` of a type, before enumerations. `None` for one that is only ever pointed to.
