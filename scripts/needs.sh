@@ -69,6 +69,25 @@ need_conda() {
     mv "$1.new" "$1"
 }
 
+# Takes a folder, then wheels. Makes the folder a virtual environment that has them.
+need_wheels() {
+    local install=("$1/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all: "${@:2}")
+    "${install[@]}" --no-index 2>/dev/null && return
+    need_packages python3-venv
+    confirm "These will be installed from PyPI into $1: ${*:2}."
+    "$1/bin/python" -m pip --version >/dev/null 2>&1 || python3 -m venv --clear "$1"
+    "${install[@]}" >&2
+}
+
+# Takes a folder, then NAME@VERSION for each of npm's packages.
+need_modules() {
+    command -v npm >/dev/null || need_packages npm
+    [[ $(cat "$1/installed" 2>/dev/null) != "${*:2}" ]] || return 0
+    confirm "These will be installed from npm into $1: ${*:2}."
+    npm install --silent --ignore-scripts --prefix "$@" >&2
+    echo "${*:2}" >"$1/installed"
+}
+
 minimum_rust() { sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml; }
 
 has_rust() {
