@@ -18,7 +18,10 @@ const MAX_HANDLES: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("no OpenCL loader is installed ({0}); on Debian or Ubuntu, run: sudo apt install pocl-opencl-icd")]
+    #[error(
+        "no OpenCL loader is installed ({0}); on Debian or Ubuntu, run: sudo apt install ocl-icd-libopencl1 \
+         pocl-opencl-icd"
+    )]
     NoLoader(#[from] libloading::Error),
     #[error(
         "no OpenCL device was found; install your GPU's OpenCL driver, or one for the CPU: sudo apt install \
