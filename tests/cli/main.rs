@@ -31,6 +31,7 @@ mod spirv;
 mod stat;
 mod stress;
 mod support;
+mod surroundings;
 mod survival;
 mod tables;
 mod together;
