@@ -2,24 +2,23 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use gpuscope_ring::cuda::INJECTION_VARIABLE;
 use gpuscope_ring::{ADDRESS_VARIABLE, LAYERS_VARIABLE};
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, fstatvfs, memfd_create};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
 use crate::vulkan_layer::{self, Manifest};
-use crate::{Api, Error, Options, offload, preload};
+use crate::{Api, Error, Options, cache, offload, preload};
 
-pub const FILE_PREFIX: &str = "libgpuscope-probe-";
+const FILE_PREFIX: &str = "libgpuscope-probe-";
 /// Other versions' probes are removed after this long without use.
 const UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -33,14 +32,12 @@ pub struct Probe {
 impl Probe {
     /// Prefers a file that outlasts the recorder, since children may load it later.
     pub fn unpack(library: &[u8]) -> Result<Self, Error> {
-        let folder = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
-        let mut lasting = [cache, folder("XDG_RUNTIME_DIR")].into_iter().flatten();
-        if let Some(path) = lasting.find_map(|base| install(&private_folder(&base).ok()?, library).ok()) {
+        let mut lasting = [cache::base(), cache::folder_in("XDG_RUNTIME_DIR")].into_iter().flatten();
+        if let Some(path) = lasting.find_map(|base| install(&library_folder(&base).ok()?, library).ok()) {
             return Ok(Self { path, _folder: None, _memory: None });
         }
         let temporary = tempfile::Builder::new().prefix("gpuscope-").tempdir().and_then(|folder| {
-            let path = install(&private_folder(&std::path::absolute(folder.path())?)?, library)?;
+            let path = install(&library_folder(&std::path::absolute(folder.path())?)?, library)?;
             Ok(Self { path, _folder: Some(folder), _memory: None })
         });
         temporary.or_else(|_| Self::in_memory(library)).map_err(Error::Unpack)
@@ -102,20 +99,12 @@ fn cuda_injection(
     }
 }
 
-/// A folder that only this user can change.
-fn private_folder(base: &Path) -> io::Result<PathBuf> {
-    let user = rustix::process::geteuid().as_raw();
-    let folder = base.join("gpuscope");
-    // Under sudo the home may be another user's, who must not find root's files in it.
-    let owner = folder.ancestors().find_map(|path| fs::metadata(path).ok()).map(|found| found.uid());
+fn library_folder(base: &Path) -> io::Result<PathBuf> {
     // Lists of libraries are split at these.
-    if owner != Some(user) || folder.as_os_str().as_bytes().iter().any(|byte| b": \t\n".contains(byte)) {
+    if base.as_os_str().as_bytes().iter().any(|byte| b": \t\n".contains(byte)) {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-    let found = fs::symlink_metadata(&folder)?;
-    let is_private = found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0;
-    if is_private { Ok(folder) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    cache::private_folder(base)
 }
 
 fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
@@ -134,8 +123,7 @@ fn install(folder: &Path, library: &[u8]) -> io::Result<PathBuf> {
         return Ok(path);
     }
     // Written aside, because rewriting a library crashes the programs that have it mapped.
-    let mut aside = NamedTempFile::with_prefix_in(FILE_PREFIX, folder)?;
-    aside.write_all(library)?;
+    let aside = cache::write_aside(&path, library)?;
     // Nor is another recorder's new copy replaced: a program that opened both would have two probes.
     if let Err(taken) = aside.persist_noclobber(&path)
         && !fs::read(&path).is_ok_and(|found| found == library)
@@ -187,9 +175,9 @@ mod tests {
     #[test]
     fn folders_that_others_can_write_or_loaders_would_split_are_refused() {
         let base = tempfile::tempdir().unwrap();
-        assert!(private_folder(&base.path().join("a b")).is_err());
-        let folder = private_folder(base.path()).unwrap();
+        assert!(library_folder(&base.path().join("a b")).is_err());
+        let folder = library_folder(base.path()).unwrap();
         fs::set_permissions(folder, fs::Permissions::from_mode(0o777)).unwrap();
-        assert!(private_folder(base.path()).is_err());
+        assert!(library_folder(base.path()).is_err());
     }
 }

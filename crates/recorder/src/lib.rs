@@ -1,5 +1,6 @@
 //! Runs a command under the probe, and writes what the probe sends, and what the kernel says, to a recording.
 
+mod cache;
 mod callgrind;
 mod capture;
 mod clock;

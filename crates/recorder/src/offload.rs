@@ -2,16 +2,14 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use gpuscope_ring::OPENMP_VARIABLE;
-use tempfile::NamedTempFile;
 
 use crate::inject::{is_probe, layer_list};
 use crate::linkage::{Dynamic, locate};
-use crate::{Api, Options};
+use crate::{Api, Options, cache};
 
 pub const EXTENSION: &str = "openmp";
 const TOOLS: &str = "OMP_TOOL_LIBRARIES";
@@ -94,10 +92,7 @@ fn programs(command: &[OsString]) -> impl Iterator<Item = (String, Dynamic)> {
 /// a folder with nothing but a library of that name, which has no code and leads to the runtime that is loaded already.
 fn write_signpost(probe: &Path) -> io::Result<PathBuf> {
     let folder = probe.with_extension(EXTENSION);
-    fs::create_dir_all(&folder)?;
-    let mut aside = NamedTempFile::new_in(&folder)?;
-    aside.write_all(&library_that_needs(DEBIANS_RUNTIME))?;
-    aside.persist(folder.join("libomp.so"))?;
+    cache::write(&folder.join("libomp.so"), &library_that_needs(DEBIANS_RUNTIME))?;
     Ok(folder)
 }
 

@@ -3,14 +3,13 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
-use crate::inject::{FILE_PREFIX, is_probe};
+use crate::cache;
+use crate::inject::is_probe;
 
 const LIBRARIES: &str = "LD_PRELOAD";
 /// gcc's AddressSanitizer otherwise refuses to start unless its own library comes first.
@@ -47,15 +46,13 @@ fn library_list(probe: Option<&Path>, users: &OsStr) -> OsString {
 
 /// A 32-bit loader would complain of our library on the program's stderr. This name gives it an empty one instead.
 fn for_each_platform(probe: &Path) -> io::Result<PathBuf> {
-    let (folder, name) = probe.parent().zip(probe.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let name = probe.file_name().ok_or(io::ErrorKind::InvalidInput)?;
     for path in PLATFORMS[0].iter().map(|platform| probe.with_extension(platform)) {
         // Another recorder may be making it too.
         symlink(name, &path).or_else(|_| fs::metadata(&path).map(drop))?;
     }
     for path in PLATFORMS[1].iter().map(|platform| probe.with_extension(platform)).filter(|path| !path.exists()) {
-        let mut aside = NamedTempFile::with_prefix_in(FILE_PREFIX, folder)?;
-        aside.write_all(&empty_i386_library())?;
-        aside.persist(path)?;
+        cache::write(&path, &empty_i386_library())?;
     }
     Ok(probe.with_extension("$PLATFORM"))
 }

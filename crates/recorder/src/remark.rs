@@ -57,6 +57,12 @@ pub enum Remark {
         pushed: usize,
         started: usize,
     },
+    DeepRanges {
+        limit: usize,
+    },
+    NoteLimit {
+        limit: usize,
+    },
     StoppedWaiting,
     NoKernelJobs {
         reason: String,
@@ -212,6 +218,17 @@ impl Remark {
                     "More than {pushed} ranges were pushed on one thread, or {started} started in one process, without \
                      ending, so {count} have no duration."
                 ),
+            ),
+            Self::DeepRanges { limit } => (
+                "deep_ranges",
+                format!(
+                    "More than {limit} debug groups or queue labels were open on one thread, so {count} have no range. \
+                     The program may not be ending them."
+                ),
+            ),
+            Self::NoteLimit { limit } => (
+                "note_limit",
+                format!("There were more than {limit} different notes, so {count} further cases have none."),
             ),
             Self::StoppedWaiting => {
                 ("interrupted", "The recording was interrupted while some of its processes still ran.".into())

@@ -6,13 +6,14 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write as _;
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
+
+use crate::cache;
 
 /// Of the folder, whose name is otherwise the probe's.
 pub const EXTENSION: &str = "gpuscope-vulkan";
@@ -42,14 +43,10 @@ fn install(folder: PathBuf, probe: &Path) -> io::Result<PathBuf> {
     if folder.as_os_str().as_bytes().contains(&b':') {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    let (layers, text) = (folder.join(LAYERS), text(probe.to_str().ok_or(io::ErrorKind::InvalidInput)?));
-    let path = layers.join("gpuscope.json");
+    let (path, text) =
+        (folder.join(LAYERS).join("gpuscope.json"), text(probe.to_str().ok_or(io::ErrorKind::InvalidInput)?));
     if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
-        DirBuilder::new().recursive(true).mode(0o700).create(&layers)?;
-        // Written aside, since another recording's program may be reading it.
-        let mut aside = NamedTempFile::new_in(&layers)?;
-        aside.write_all(text.as_bytes())?;
-        aside.persist(path)?;
+        cache::write(&path, text.as_bytes())?;
     }
     Ok(folder)
 }

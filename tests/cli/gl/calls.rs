@@ -1,5 +1,5 @@
 use super::{program, record_unchanged, record_with, sandbox};
-use crate::support::{FILE, assert_whole, calls_of, column};
+use crate::support::{FILE, assert_whole, calls_of, column, named, notes, rows};
 
 #[test]
 fn arguments_are_decoded_and_wild_ones_do_no_harm() {
@@ -52,6 +52,18 @@ fn debug_groups_become_ranges_and_messages_marks() {
     sandbox.record(&[program("frames"), "gl", "2"]).succeeded();
     assert_eq!(column(&sandbox.dump("range"), "name"), serde_json::json!(["shadows", "shadows"]));
     assert_eq!(column(&sandbox.dump("mark"), "name"), serde_json::json!(["drawn", "drawn"]));
+}
+
+#[test]
+fn debug_groups_that_nest_too_deeply_are_counted_in_a_note() {
+    let sandbox = sandbox("llvmpipe");
+    for (depth, expected) in [("256", &[][..]), ("300", &["deep_ranges"])] {
+        sandbox.record(&[program("groups"), depth]).succeeded();
+        let report = sandbox.report();
+        assert_eq!(["nested", "after"].map(|name| &named(rows(&report, "ranges"), name)["count"]), [256, 1]);
+        assert_eq!(notes(&report), expected);
+    }
+    assert!(sandbox.report()["notes"].to_string().contains("so 44 have no range"));
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! What each binary that a program has read was built from. Programs keep their binaries between runs, so we keep this.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use gpuscope_instrument::Refusal;
@@ -12,6 +11,7 @@ use gpuscope_ring::instrument::{Build, Code, Unit};
 use rustc_hash::FxHashMap;
 
 use super::lock;
+use crate::cache;
 
 /// In memory, and again on disk, where the oldest files go first.
 const MOST_BYTES: usize = 64 << 20;
@@ -26,14 +26,11 @@ pub struct Binaries {
 }
 
 impl Binaries {
-    pub fn in_cache() -> Self {
-        let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    /// `cache` is where the user's programs keep their caches.
+    pub fn below(cache: Option<&Path>) -> Self {
+        let folder = cache.and_then(|base| cache::private_folder(base).ok());
         // The encoding is not promised between releases.
-        Self::in_folder(cache.map(|cache| cache.join(concat!("gpuscope/sources-", env!("CARGO_PKG_VERSION")))))
-    }
-
-    fn in_folder(folder: Option<PathBuf>) -> Self {
+        let folder = folder.map(|ours| ours.join(concat!("sources-", env!("CARGO_PKG_VERSION"))));
         Self { folder, unsaved: Mutex::default() }
     }
 
@@ -74,12 +71,9 @@ impl Binaries {
     }
 
     fn save(&self, binary: u64, bytes: &[u8]) -> Option<()> {
-        let folder = self.folder.as_ref()?;
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).ok()?;
-        let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-        let mut packer = zstd::Encoder::new(&mut file, 1).ok()?;
-        packer.include_checksum(true).and_then(|()| packer.write_all(bytes)).and(packer.finish()).ok()?;
-        file.persist(self.path(binary)?).ok()?;
+        let mut packer = zstd::Encoder::new(Vec::new(), 1).ok()?;
+        packer.include_checksum(true).and_then(|()| packer.write_all(bytes)).ok()?;
+        cache::write(&self.path(binary)?, &packer.finish().ok()?).ok()?;
         self.prune(MOST_BYTES as u64);
         Some(())
     }
@@ -103,6 +97,7 @@ impl Binaries {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
     use std::time::{Duration, SystemTime};
 
     use super::*;
@@ -114,7 +109,7 @@ mod tests {
     #[test]
     fn the_newest_sources_outlast_a_run_and_a_damaged_one_is_unknown() {
         let folder = tempfile::tempdir().unwrap();
-        let open = || Binaries::in_folder(Some(folder.path().join("sources")));
+        let open = || Binaries::below(Some(folder.path()));
         let source = |binary| build(Code::Source { text: format!("kernel {binary}").into() });
         for binary in 0..4 {
             open().remember(binary, &source(binary));
@@ -128,8 +123,23 @@ mod tests {
     }
 
     #[test]
+    fn a_folder_that_others_can_write_is_neither_believed_nor_written() {
+        let (cache, source) = (tempfile::tempdir().unwrap(), build(Code::Source { text: "kernel".into() }));
+        let open = || Binaries::below(Some(cache.path()));
+        let allow =
+            |mode| fs::set_permissions(cache.path().join("gpuscope"), fs::Permissions::from_mode(mode)).unwrap();
+        let known = || [1, 2].map(|binary| open().resolve(build(Code::Binary { binary })).is_ok());
+        open().remember(1, &source);
+        allow(0o777);
+        open().remember(2, &source);
+        assert_eq!(known(), [false, false]);
+        allow(0o700);
+        assert_eq!(known(), [true, false]);
+    }
+
+    #[test]
     fn without_a_folder_sources_last_for_the_run() {
-        let (binaries, source) = (Binaries::in_folder(None), build(Code::Source { text: "kernel".into() }));
+        let (binaries, source) = (Binaries::below(None), build(Code::Source { text: "kernel".into() }));
         binaries.remember(7, &source);
         assert_eq!(binaries.resolve(build(Code::Binary { binary: 7 })), Ok(source));
     }

@@ -53,7 +53,8 @@ pub struct Rewriting {
 impl Rewriting {
     pub fn start(settings: &Settings, mailbox: Mailbox) -> io::Result<Self> {
         let ((sender, described), alive) = (channel(), Arc::new(()));
-        let (binaries, sources, layouts) = (Binaries::in_cache(), Sources::default(), AtomicU64::new(0));
+        let (binaries, sources, layouts) =
+            (Binaries::below(crate::cache::base().as_deref()), Sources::default(), AtomicU64::new(0));
         let rewriter = Arc::new(Rewriter { settings: settings.clone(), mailbox, binaries, sources, layouts, sender });
         for slot in 0..MAILBOX_SLOTS {
             let (rewriter, alive) = (rewriter.clone(), Arc::downgrade(&alive));

@@ -131,7 +131,7 @@ impl Transcriber {
                 member.spans.describe(ticket, &data.text(0)?, figures, journal)
             }
             (Fact::Settled, &[ticket]) => member.spans.settle(ticket),
-            (Fact::RangeBegin, _) => stream.ranges.begin(name()?, now),
+            (Fact::RangeBegin, _) => stream.ranges.begin(name()?, now, &self.schedule, journal),
             (Fact::RangeEnd, _) => _ = self.end_range(stream, Some(now)),
             (Fact::Mark, _) => {
                 let mark = Mark {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use gpuscope_trace::{Frame, Range};
 
 use crate::journal::Journal;
+use crate::remark::Remark;
 
 /// Deeper ones are counted, so that the others still end where they should.
 const MAX_RANGE_DEPTH: usize = 256;
@@ -99,8 +100,13 @@ pub struct Ranges {
 }
 
 impl Ranges {
-    pub fn begin(&mut self, name: u32, now: Moment) {
-        if self.open.len() < MAX_RANGE_DEPTH { self.open.push((name, now)) } else { self.too_deep += 1 }
+    pub fn begin(&mut self, name: u32, now: Moment, schedule: &Schedule, journal: &mut Journal) {
+        if self.open.len() < MAX_RANGE_DEPTH {
+            self.open.push((name, now));
+        } else {
+            self.too_deep += 1;
+            journal.remark(Remark::DeepRanges { limit: MAX_RANGE_DEPTH }, schedule.is_on(now.time).into());
+        }
     }
 
     /// Without a moment, it had not ended when its thread did. `None` if none is open.

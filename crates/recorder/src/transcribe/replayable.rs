@@ -22,7 +22,6 @@ const MAX_HELD_BYTES: u64 = 24 << 20;
 pub struct Blobs {
     newer: FxHashMap<Hash, u64>,
     older: FxHashMap<Hash, u64>,
-    count: u64,
 }
 
 impl Blobs {
@@ -75,8 +74,7 @@ impl Prepared {
             Shape::Blob(hash) => {
                 let known = blobs.find(hash);
                 self.recent.resize(RECENT_BLOBS, None);
-                let id = *self.recent[recent_place(hash)].insert(known.unwrap_or(blobs.count));
-                blobs.count += u64::from(known.is_none());
+                let id = *self.recent[recent_place(hash)].insert(known.unwrap_or_else(|| journal.next_blob_id()));
                 known.map_or(Content::NewBlob(id), Content::KnownBlob)
             }
             _ => {

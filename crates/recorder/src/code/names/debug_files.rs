@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::cache;
 use crate::code::elf::Elf;
 use crate::code::modules::below;
 
@@ -40,9 +41,7 @@ fn split(link: &[u8]) -> Option<(&OsStr, &[u8])> {
 fn by_build_id(id: &[u8]) -> impl Iterator<Item = PathBuf> + use<> {
     let hex: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
     let packaged = hex.split_at_checked(2).map(|(head, rest)| format!("{FOLDER}/.build-id/{head}/{rest}.debug").into());
-    let cache =
-        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or(std::env::home_dir().map(|h| h.join(".cache")));
-    packaged.into_iter().chain(cache.map(|cache| cache.join(format!("debuginfod_client/{hex}/debuginfo"))))
+    packaged.into_iter().chain(cache::base().map(|cache| cache.join(format!("debuginfod_client/{hex}/debuginfo"))))
 }
 
 /// Looks among our own files, and then among the program's, which may be in a container.
