@@ -152,6 +152,19 @@ pub enum Width {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Element(pub Kind, pub Width);
 
+impl Element {
+    #[inline]
+    pub const fn bytes(self) -> usize {
+        match self.1 {
+            Width::Bits8 => 1,
+            Width::Bits16 => 2,
+            Width::Bits32 => 4,
+            Width::Bits64 => 8,
+            Width::Native => size_of::<usize>(),
+        }
+    }
+}
+
 /// What a pointer parameter leads to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {

@@ -1,6 +1,6 @@
 //! Copies the data behind a call's pointers into the ring, as the API's description directs.
 
-use gpuscope_api::{Element, Parameter, Target, Width};
+use gpuscope_api::{Element, Parameter, Target};
 use gpuscope_ring::Producer;
 
 use crate::memory::Memory;
@@ -11,16 +11,6 @@ const DATA_BYTES: usize = 64 << 10;
 const MAX_TEXTS: usize = 4096;
 pub const MAX_LIST_ELEMENTS: usize = 256;
 const NATIVE: usize = size_of::<usize>();
-
-pub const fn width(Element(_, width): Element) -> usize {
-    match width {
-        Width::Bits8 => 1,
-        Width::Bits16 => 2,
-        Width::Bits32 => 4,
-        Width::Bits64 => 8,
-        Width::Native => NATIVE,
-    }
-}
 
 /// Of an array of pointers or sizes.
 fn entry(memory: impl Memory, array: usize, index: usize) -> Option<usize> {
@@ -45,12 +35,12 @@ impl<M: Memory> Capture<'_, M> {
         let (width, count) = match self.parameters[position].target {
             Target::Opaque | Target::Typed { .. } => return None,
             Target::Bytes { size } => (1, argument(size)),
-            Target::Array { element, count } => (width(element), argument(count)),
+            Target::Array { element, count } => (element.bytes(), argument(count)),
             Target::Triple => (NATIVE, 3),
-            Target::Output(element) => (width(element), 1),
-            Target::OutputArray { element, capacity, written } => (width(element), self.filled(capacity, written)?),
+            Target::Output(element) => (element.bytes(), 1),
+            Target::OutputArray { element, capacity, written } => (element.bytes(), self.filled(capacity, written)?),
             Target::Answer { capacity, written, .. } => (1, self.filled(capacity, Some(written))?),
-            Target::List { element, step } => (width(element), self.list_length(address, width(element), step)?),
+            Target::List { element, step } => (element.bytes(), self.list_length(address, element.bytes(), step)?),
             Target::Text => return self.text(position, address, None, TEXT_BYTES).map(drop),
             Target::Texts { count, lengths } => return self.texts(position, argument(count), lengths.map(argument)),
             Target::Struct(members) => return self.members(position, address, members),
@@ -74,7 +64,7 @@ impl<M: Memory> Capture<'_, M> {
         let capacity = self.arguments[capacity];
         let Some(written) = written else { return Some(capacity as usize) };
         let Target::Output(element) = self.parameters[written].target else { return None };
-        Some(self.memory.integer(self.arguments[written] as usize, width(element))?.min(capacity) as usize)
+        Some(self.memory.integer(self.arguments[written] as usize, element.bytes())?.min(capacity) as usize)
     }
 
     fn list_length(&self, address: usize, width: usize, step: usize) -> Option<usize> {
@@ -119,7 +109,7 @@ impl<M: Memory> Capture<'_, M> {
 
     fn members(&mut self, position: usize, address: usize, members: &[(&str, Element)]) -> Option<()> {
         let mut offset = 0usize;
-        for width in members.iter().map(|&(_, element)| width(element)) {
+        for width in members.iter().map(|&(_, element)| element.bytes()) {
             offset = offset.next_multiple_of(width);
             let member = self.memory.bytes(address.wrapping_add(offset), width)?;
             self.producer.data(position as u8, width as u8, &member, false);

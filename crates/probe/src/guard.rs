@@ -1,6 +1,7 @@
 //! Keeps our faults, and our system calls' errors, from the program.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::process;
 
@@ -18,6 +19,11 @@ pub fn unnoticed<T>(work: impl FnOnce() -> T) -> Option<T> {
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = saved };
     result
+}
+
+/// After a panic of ours nothing more is recorded, but what we made must still be destroyed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -66,6 +66,20 @@ pub fn of_rows(rows: Rows) -> Option<u64> {
     hash
 }
 
+/// The copy's hash may come after its end has been told. [`tell`] or [`give_up`] must follow.
+pub fn expect(ticket: u64) -> Option<()> {
+    with_producer(|producer| producer.fact(Fact::ContentDue, &[ticket], &[]))
+}
+
+/// `device` is a handle or an address, and the offset from it.
+pub fn tell(ticket: u64, hash: u64, host: u64, [device, offset]: [u64; 2]) -> Option<()> {
+    with_producer(|producer| producer.fact(Fact::Content, &[ticket, hash, host, device, offset], &[]))
+}
+
+pub fn give_up(ticket: u64) {
+    with_producer(|producer| producer.fact(Fact::Content, &[ticket], &[]));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,12 +13,14 @@ mod capture;
 mod cuda;
 #[forbid(unsafe_code)]
 mod device_key;
+mod facts;
 mod frames;
 mod gl;
 mod graphics;
 mod guard;
 mod hash;
 mod instrument;
+mod libraries;
 mod memory;
 mod nvtx;
 mod opencl;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::c_void;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const SMALLEST_PAGE: usize = 4096;
 
@@ -84,7 +85,11 @@ impl Memory for Doubtful {
 /// Asks the kernel, which refuses where we would crash.
 pub fn is_readable(addresses: Range<usize>) -> bool {
     // An emulator may say yes to any advice, even about page 0.
-    (can_populate(addresses.clone()) && !can_populate(0..1)) || can_read_each_page(addresses)
+    static IS_ADVICE_CHECKED: AtomicBool = AtomicBool::new(false);
+    if !IS_ADVICE_CHECKED.load(Relaxed) {
+        IS_ADVICE_CHECKED.store(!can_populate(0..1), Relaxed);
+    }
+    (IS_ADVICE_CHECKED.load(Relaxed) && can_populate(addresses.clone())) || can_read_each_page(addresses)
 }
 
 /// The quick way, from Linux 5.14.

@@ -1,8 +1,9 @@
 //! `record --replayable`, on the programs in `tests/programs/gl/capture`.
 
+use gpuscope_trace::{Blob, Call, Reader};
 use serde_json::{Value, json};
 
-use super::{program, record_unchanged, sandbox};
+use super::{program, record_unchanged, record_with, sandbox};
 use crate::support::pixels::Binding::{self, Egl, Glx};
 use crate::support::pixels::{Stage, assert_same_frames};
 use crate::support::{FILE, GPUSCOPE, Sandbox, assert_whole, calls_of, compile, notes, number, rows};
@@ -73,8 +74,8 @@ fn the_compatibility_profile_replays() {
 #[ignore = "needs Xvfb and apitrace"]
 fn images_replay_and_equal_ones_are_stored_once() {
     let stage = assert_faithful("pixels", &["es", "egl"]);
-    let reader = gpuscope_trace::Reader::open(&stage.sandbox.path(FILE)).unwrap();
-    let parts = reader.blocks_of::<gpuscope_trace::Blob>().flat_map(|block| reader.rows::<gpuscope_trace::Blob>(block));
+    let reader = Reader::open(&stage.sandbox.path(FILE)).unwrap();
+    let parts = reader.blocks_of::<Blob>().flat_map(|block| reader.rows::<Blob>(block));
     let large = parts.filter(|part| part.total_bytes > 1 << 20).map(|part| part.data.len());
     assert_eq!(large.sum::<usize>(), 2200 * 2200 * 4);
 }
@@ -173,4 +174,26 @@ fn what_cannot_be_captured_is_named_and_errors_stay_the_programs() {
         record_unchanged(&sandbox, &["--replayable"], &[program(name)]);
     }
     sandbox.gpuscope(&["record", "--replayable", "--api", "vulkan", "true"]).failed(125, "add gl");
+}
+
+#[test]
+#[ignore = "needs Xvfb"]
+fn a_capture_and_the_sources_of_instrumented_kernels_keep_their_own_data() {
+    let (stage, launches) = (Stage::new(), compile("twins/launches", "twins-launches", &["-lOpenCL", "-pthread"]));
+    let command = ["sh", "-c", r#""$0" kernels && "$1" es all"#, launches, hard("arrays")];
+    let live = stage.record(&["--instrument", "counts"], &command);
+    let reader = Reader::open(&stage.sandbox.path(FILE)).unwrap();
+    let source = reader.definitions().sources.values().find_map(|source| source.blob).unwrap();
+    let parts = reader.blocks_of::<Blob>().flat_map(|block| reader.rows::<Blob>(block));
+    let (ours, captured): (Vec<_>, Vec<_>) = parts.partition(|part| part.id == source);
+    assert!(ours.len() == 1 && !captured.is_empty() && String::from_utf8_lossy(&ours[0].data).contains("kernel void"));
+    assert_same_frames("the replay", &live, &stage.replay(FILE));
+}
+
+#[test]
+fn a_forked_child_keeps_its_first_calls_from_before_the_chosen_frames() {
+    let sandbox = sandbox("llvmpipe");
+    record_with(&sandbox, &["--replayable", "--frames", "5-"], &[program("forked")]).succeeded();
+    let reader = Reader::open(&sandbox.path(FILE)).unwrap();
+    assert_eq!(reader.blocks_of::<Call>().flat_map(|block| reader.rows::<Call>(block)).count(), 1 + 3);
 }

@@ -2,18 +2,17 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpuscope_api::cuda::{Role, Route, ticket};
-use gpuscope_ring::record::Fact;
 
 use super::call::{self, Call};
 use super::injection::is_forked;
 use super::memory;
 use super::order::{Ended, Point, Stream, Wake};
-use crate::hash;
-use crate::thread::with_producer;
+use crate::guard::lock;
+use crate::hash::{self, give_up};
 
 /// For programs that never wait in a way that we know.
 const MAX_PENDING: usize = 4096;
@@ -64,7 +63,7 @@ pub fn begin(call: &Call) -> Begun {
     }
     if let Some(copy) = Copy::of(call, false).filter(|_| may_download && !begun.is_upload) {
         give_up_overlapping(&copy.host);
-        begun.is_download = with_producer(|producer| producer.fact(Fact::ContentDue, &[copy.ticket], &[])).is_some();
+        begun.is_download = hash::expect(copy.ticket).is_some();
     }
     begun
 }
@@ -101,7 +100,7 @@ pub fn end(call: &Call, begun: Begun, has_succeeded: bool) {
             copy.inspect(Copy::hash_or_give_up);
         }
         (_, Some(copy)) => {
-            let mut pending = pending();
+            let mut pending = lock(&PENDING);
             let number = DOWNLOADS.fetch_add(1, Relaxed);
             pending.push_back(Download { number, copy, wake: Wake::new(stream) });
             if pending.len() > MAX_PENDING {
@@ -141,9 +140,8 @@ impl Copy {
 
     /// False if the host's side cannot be read.
     fn hash(&self) -> bool {
-        let Some(hash) = hash::of(self.host.start, self.host.len()) else { return false };
-        let words = [self.ticket, hash, self.host.start as u64, self.device[0], self.device[1]];
-        with_producer(|producer| producer.fact(Fact::Content, &words, &[])).is_some()
+        let tell = |hash| hash::tell(self.ticket, hash, self.host.start as u64, self.device);
+        hash::of(self.host.start, self.host.len()).and_then(tell).is_some()
     }
 
     fn hash_or_give_up(&self) {
@@ -151,10 +149,6 @@ impl Copy {
             give_up(self.ticket);
         }
     }
-}
-
-fn give_up(ticket: u64) {
-    with_producer(|producer| producer.fact(Fact::Content, &[ticket], &[]));
 }
 
 /// Returns whether any download was pending there.
@@ -166,7 +160,7 @@ fn give_up_overlapping(host: &Range<usize>) -> bool {
 
 /// Those for which there is a verdict, each with it.
 fn take<T>(mut verdict: impl FnMut(&mut Download) -> Option<T>) -> Vec<(Download, T)> {
-    let (mut pending, mut taken) = (pending(), Vec::new());
+    let (mut pending, mut taken) = (lock(&PENDING), Vec::new());
     for mut download in std::mem::take(&mut *pending) {
         match verdict(&mut download) {
             Some(verdict) => taken.push((download, verdict)),
@@ -174,8 +168,4 @@ fn take<T>(mut verdict: impl FnMut(&mut Download) -> Option<T>) -> Vec<(Download
         }
     }
     taken
-}
-
-fn pending() -> MutexGuard<'static, VecDeque<Download>> {
-    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,7 +2,7 @@
 //!
 //! CUPTI's own periodic flush returns only full buffers. It is never finalized, which races with the program's threads.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use gpuscope_api::cuda::cupti;
@@ -11,7 +11,7 @@ use gpuscope_ring::cuda::News;
 
 use super::injection::{Session, session};
 use super::{activity, call, tell};
-use crate::guard::{contained, unnoticed};
+use crate::guard::{contained, lock, unnoticed};
 use crate::process;
 
 /// Well within the time that the recorder gives work in flight after `--duration`.
@@ -32,17 +32,16 @@ enum Stage {
 static STAGE: Mutex<Stage> = Mutex::new(Stage::Unstarted);
 static CHANGED: Condvar = Condvar::new();
 
-fn stage() -> MutexGuard<'static, Stage> {
-    STAGE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Returns the stage that follows `current`, or `current` after that long.
 fn wait_out(current: Stage, longest: Duration) -> Stage {
-    *CHANGED.wait_timeout_while(stage(), longest, |stage| *stage == current).unwrap_or_else(PoisonError::into_inner).0
+    *CHANGED
+        .wait_timeout_while(lock(&STAGE), longest, |stage| *stage == current)
+        .unwrap_or_else(PoisonError::into_inner)
+        .0
 }
 
 pub fn start(session: &'static Session) {
-    let mut stage = stage();
+    let mut stage = lock(&STAGE);
     // SAFETY: the sets are plain bits. The thread inherits the mask, so the program's signals never go to it.
     let spawned = unsafe {
         let [mut all, mut before] = std::mem::zeroed::<[libc::sigset_t; 2]>();
@@ -50,7 +49,7 @@ pub fn start(session: &'static Session) {
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let spawned = std::thread::Builder::new().name("gpuscope-cuda".into()).spawn(|| {
             contained(|| serve(session));
-            *self::stage() = Stage::Finished;
+            *lock(&STAGE) = Stage::Finished;
             CHANGED.notify_all();
         });
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
@@ -109,7 +108,7 @@ fn watch_exit() {
     extern "C" fn at_exit() {
         let Some(session) = session().filter(|session| !session.is_inherited()) else { return };
         unnoticed(|| {
-            let mut stage = stage();
+            let mut stage = lock(&STAGE);
             match *stage {
                 Stage::Running => {
                     *stage = Stage::Exiting;

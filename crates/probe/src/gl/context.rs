@@ -11,12 +11,12 @@ use gpuscope_ring::{Detail, State};
 
 use super::driver::{self, Entry, Features, WindowSystem};
 use super::hooks::Call;
-use super::libraries::{self, Library};
 use super::pages::Checked;
 use super::queries::Queries;
 use super::replayable::{self, Captured};
 use super::timer::Timer;
 use super::{call, device, routes};
+use crate::libraries::{self, Library};
 use crate::process;
 
 /// A context that is released may never come back, so we wait for its times. One that keeps coming back is released in

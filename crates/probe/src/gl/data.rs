@@ -5,7 +5,7 @@ use gpuscope_ring::Producer;
 
 use super::pages::Checked;
 use super::plan::Plan;
-use crate::capture::{Capture, MAX_LIST_ELEMENTS, TEXT_BYTES, width};
+use crate::capture::{Capture, MAX_LIST_ELEMENTS, TEXT_BYTES};
 use crate::memory::Memory;
 
 /// `words` are the arguments, and then the result. `left` has a bit for each whose data is wanted.
@@ -33,7 +33,7 @@ impl Capture<'_, Checked> {
             Target::Elements { element, count, .. } => (element, self.count(count)?),
             Target::Output(element) => (element, 1),
             Target::Attributes { element, end, lone } => {
-                (element, self.attributes(address, width(element), end, lone)?)
+                (element, self.attributes(address, element.bytes(), end, lone)?)
             }
             Target::Sources { count, lengths } => {
                 let lengths = lengths.map(|at| self.arguments[at] as usize).filter(|&lengths| lengths != 0);
@@ -52,7 +52,7 @@ impl Capture<'_, Checked> {
                 return self.text(position, address, length, TEXT_BYTES).map(drop);
             }
         };
-        self.array(position, address, width(element), count)
+        self.array(position, address, element.bytes(), count)
     }
 
     /// `None` if the argument is negative.

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char};
 use std::mem::transmute;
 
-use super::libraries::{Library, next_symbol};
+use crate::libraries::{Library, next_symbol};
 
 pub const FRAMEBUFFER: u32 = 0x8d40;
 pub const DRAW_FRAMEBUFFER: u32 = 0x8ca9;

@@ -4,9 +4,9 @@ use std::ffi::{CStr, c_char, c_void};
 
 use gpuscope_api::gl;
 
-use super::libraries::{self, Library, is_ours, next_symbol};
 use super::{call, routes};
 use crate::guard::unnoticed;
+use crate::libraries::{self, Library, is_ours, next_symbol};
 
 /// Returns the function that our `dlsym` jumps to. Sanitizers and allocators come here before they can serve us.
 ///

@@ -8,7 +8,6 @@ mod data;
 mod device;
 mod driver;
 mod hooks;
-pub mod libraries;
 mod lookup;
 mod pages;
 mod plan;

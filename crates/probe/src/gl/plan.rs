@@ -8,7 +8,7 @@ use gpuscope_api::{API_SHIFT, Element, Function, GL, Kind, Status, Target};
 use super::hooks::Hook;
 use super::replayable::{self, Steps};
 use super::stubs::{FIRST_ON_STACK, FLOAT_REGISTERS, INTEGER_REGISTERS};
-use crate::{capture, process};
+use crate::process;
 
 pub const MAX_PARAMETERS: usize = 24;
 
@@ -38,7 +38,7 @@ pub struct Word {
 
 impl Word {
     fn new(element: Element, place: usize) -> Self {
-        let mask = u64::MAX >> (64 - 8 * capture::width(element));
+        let mask = u64::MAX >> (64 - 8 * element.bytes());
         Self { place, mask, sign: if matches!(element.0, Kind::Int | Kind::Enum(_)) { mask / 2 + 1 } else { 0 } }
     }
 

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use gpuscope_api::gl::{self, COUNT};
 
-use super::libraries::{self, Library, is_ours, next_symbol};
 use super::stubs::{self, BANKS};
+use crate::libraries::{self, Library, is_ours, next_symbol};
 use crate::process;
 
 /// By slot. 0 until it is known.

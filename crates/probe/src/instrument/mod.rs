@@ -10,15 +10,16 @@ mod rewritten;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use gpuscope_ring::instrument::{Reply, Request, Wishes};
 use gpuscope_ring::record::Fact;
-use gpuscope_ring::{Attachment, NoReply, State, Wire};
+use gpuscope_ring::{Attachment, NoReply, Wire};
 
 pub use self::rewritten::Rewritten;
+use crate::facts::tell;
+use crate::guard::lock;
 use crate::process;
-use crate::thread::with_producer;
 
 /// Why something cannot be instrumented. It reads after "because".
 pub type Reason = String;
@@ -56,10 +57,6 @@ impl<T: Default + Sync> PerProcess<T> {
     pub fn forget_parent(&self) {
         self.0.store(std::ptr::null_mut(), Relaxed);
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn begin(ring: &Attachment) {
@@ -175,10 +172,4 @@ pub fn holding_up<T>(work: impl FnOnce() -> T) -> T {
     let result = work();
     start.into_iter().for_each(|start| tell(Fact::Instrumenting, &[start], &[]));
     result
-}
-
-pub fn tell(fact: Fact, words: &[u64], texts: &[&[u8]]) {
-    if process::state() != State::Stopped {
-        with_producer(|producer| producer.fact(fact, words, texts));
-    }
 }

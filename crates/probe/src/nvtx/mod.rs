@@ -8,8 +8,8 @@ use std::ffi::{c_int, c_uint, c_void};
 
 use self::attributes::{Attributes, Narrow, Wide};
 use self::events::*;
-use crate::gl::libraries;
 use crate::guard::unnoticed;
+use crate::libraries;
 use crate::process;
 
 const CALLBACKS_TABLE: u32 = 1;

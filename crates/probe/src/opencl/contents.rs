@@ -9,14 +9,13 @@ use std::sync::{Mutex, MutexGuard};
 
 use gpuscope_api::opencl::id;
 use gpuscope_api::{Effect, Function, Place, Work};
-use gpuscope_ring::record::Fact;
 
 use super::driver::{self, Object, SUCCESS};
 use super::routes::Route;
 use crate::guard::unnoticed;
 use crate::hash::{self, Rows};
 use crate::memory::{Memory, Vouched};
-use crate::{process, thread};
+use crate::process;
 
 const IMAGE_PITCHES: [u32; 2] = [0x1112, 0x1113];
 /// Each is looked at in every wait. Further reads get no hash.
@@ -101,7 +100,7 @@ pub unsafe fn note_copy(route: &'static Route, function: &Function, arguments: &
         let mut state = state().filter(|state| state.awaited.len() < MAX_AWAITED && !HAS_CALLBACKS.load(Relaxed))?;
         // SAFETY: the caller's promise.
         unsafe { driver::retain_event(route, event) }.then_some(())?;
-        thread::with_producer(|producer| producer.fact(Fact::ContentDue, &[ticket as u64], &[]));
+        hash::expect(ticket as u64);
         state.awaited.push(Awaited { copy, route, event });
         Some(())
     });
@@ -135,9 +134,11 @@ fn settle(outcome: impl Fn(&Awaited) -> Option<bool>) -> Option<()> {
     Some(())
 }
 
-fn tell(Copy { ticket, host, device: [device, offset], .. }: Copy, hash: Option<u64>) {
-    let words = [ticket as u64, hash.unwrap_or_default(), host.address as u64, device, offset];
-    thread::with_producer(|producer| producer.fact(Fact::Content, &words[..if hash.is_some() { 5 } else { 1 }], &[]));
+fn tell(Copy { ticket, host, device, .. }: Copy, hash: Option<u64>) {
+    match hash {
+        Some(hash) => _ = hash::tell(ticket as u64, hash, host.address as u64, device),
+        None => hash::give_up(ticket as u64),
+    }
 }
 
 /// # Safety

@@ -11,7 +11,7 @@ use super::routes::Route;
 use super::{buffers, contents, profiling, work};
 use crate::guard::unnoticed;
 use crate::memory::{Doubtful, Memory, Vouched};
-use crate::{allocations, process, thread};
+use crate::{allocations, facts, process};
 
 /// A release is told before it happens, since another thread may be given the address at once.
 #[inline(always)]
@@ -36,7 +36,7 @@ pub fn before<const F: usize>(arguments: &[u64]) {
 }
 
 fn free_region(address: u64) {
-    tell(Fact::RegionFreed, &[address]);
+    facts::tell(Fact::RegionFreed, &[address], &[]);
     allocations::released(address);
     contents::forget_region(address);
 }
@@ -104,17 +104,11 @@ pub unsafe fn after_success<const F: usize>(route: &Route, arguments: &[u64], re
         _ => {}
     }
     if let Effect::Allocates { size } = const { FUNCTIONS[F].effect } {
-        tell(Fact::Region, &[result, arguments[size]]);
+        facts::tell(Fact::Region, &[result, arguments[size]], &[]);
     }
     if const { matches!(FUNCTIONS[F].class, Class::Allocate) } {
         // SAFETY: the caller's promise.
         unsafe { buffers::note_birth(route, &FUNCTIONS[F], arguments, result) };
-    }
-}
-
-fn tell(fact: Fact, words: &[u64]) {
-    if process::state() != State::Stopped {
-        thread::with_producer(|producer| producer.fact(fact, words, &[]));
     }
 }
 

@@ -4,15 +4,15 @@
 //! make every enqueue block. So its events are kept, and looked at when the program next enqueues or has waited.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use gpuscope_api::opencl::id;
 
 use super::driver::{self, EVENT_STATUS, Object, SUCCESS};
 use super::routes::Route;
 use super::work;
-use crate::guard::unnoticed;
+use crate::guard::{lock, unnoticed};
 use crate::process;
 
 struct Kept {
@@ -36,7 +36,7 @@ pub unsafe fn keep(route: &'static Route, queue: usize, event: usize, ticket: us
     // SAFETY: the caller's promise.
     let is_kept = is_keeper && unsafe { driver::retain_event(route, event) };
     if is_kept {
-        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&KEPT);
         kept.entry(queue).or_default().push_back(Kept { route, event, ticket });
     }
     collect();
@@ -56,7 +56,7 @@ fn is_keeper() -> bool {
 /// `queue` is a live queue.
 #[inline]
 pub unsafe fn flush_after_blocking(route: &Route, queue: usize) {
-    if is_keeper() && KEPT.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&queue) {
+    if is_keeper() && lock(&KEPT).contains_key(&queue) {
         // SAFETY: the caller's promise.
         unnoticed(|| unsafe { driver::flush(route, queue) });
     }
@@ -86,7 +86,7 @@ fn take_ended() -> Vec<(Kept, i32)> {
         status.map(i32::from_ne_bytes).filter(|&status| status <= SUCCESS)
     };
     let mut ended = Vec::new();
-    KEPT.lock().unwrap_or_else(PoisonError::into_inner).retain(|_, queue| {
+    lock(&KEPT).retain(|_, queue| {
         // When threads share a queue, Clover may never mark an event, though a later one has ended.
         if queue.back().and_then(status).is_some() {
             ended.extend(

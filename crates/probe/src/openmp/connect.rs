@@ -8,8 +8,8 @@ use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::tool;
-use crate::gl::libraries::{self, Library};
 use crate::guard::unnoticed;
+use crate::libraries::{self, Library};
 
 const ASKED: &CStr = c"libomp.so";
 const LOADED: &CStr = c"libomp.so.5";

@@ -6,11 +6,8 @@
 use std::cell::RefCell;
 use std::ffi::c_int;
 
-use gpuscope_ring::record::Fact;
-
 use super::{Local, devices, tool};
 use crate::guard::unnoticed;
-use crate::thread::with_producer;
 use crate::{hash, tickets};
 
 #[derive(Clone, Copy)]
@@ -36,7 +33,7 @@ pub fn hash(copy: Copy, local: &Local, leave: impl FnOnce(Option<u64>)) {
     }
     let ticket = tickets::issue() as u64;
     tickets::count_report();
-    with_producer(|producer| producer.fact(Fact::ContentDue, &[ticket], &[]));
+    hash::expect(ticket);
     leave(Some(ticket));
     if is_there {
         tell(ticket, copy);
@@ -51,7 +48,8 @@ pub fn end_region() {
 }
 
 fn tell(ticket: u64, copy: Copy) {
-    let hash = hash::of(copy.host as usize, copy.bytes as usize);
-    let words = [ticket, hash.unwrap_or_default(), copy.host, copy.on_device, 0];
-    with_producer(|producer| producer.fact(Fact::Content, if hash.is_some() { &words } else { &words[..1] }, &[]));
+    match hash::of(copy.host as usize, copy.bytes as usize) {
+        Some(hash) => _ = hash::tell(ticket, hash, copy.host, [copy.on_device, 0]),
+        None => hash::give_up(ticket),
+    }
 }

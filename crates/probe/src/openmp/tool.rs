@@ -9,8 +9,8 @@ use std::sync::{Once, OnceLock};
 use gpuscope_ring::OPENMP_VARIABLE;
 
 use super::{connect, devices, operations, regions};
-use crate::gl::libraries::{self, Library};
 use crate::guard::unnoticed;
+use crate::libraries::{self, Library};
 use crate::process;
 
 /// In the name of every copy of us.

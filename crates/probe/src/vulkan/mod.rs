@@ -27,11 +27,6 @@ mod generated;
 #[path = "../generated/vulkan_structs.rs"]
 mod vk;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::guard::lock;
 
 const _: () = assert!(size_of::<usize>() == 8 && cfg!(target_endian = "little"), "the generated layouts assume it");
-
-/// After a panic of ours nothing more is recorded, but what we made must still be destroyed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -11,7 +11,7 @@ mod tests;
 mod vertices;
 
 pub use self::draws::{Draw, Part, highest_index, index_bytes};
-pub use self::vertices::{Interleaved, interleaved, vertex_bytes};
+pub use self::vertices::{FIXED_ARRAYS, FixedArray, Interleaved, interleaved, vertex_bytes};
 use crate::{Count, Element, Function, Target, Width};
 
 pub const ARRAY_BUFFER_BINDING: u32 = 0x8894;
@@ -136,7 +136,7 @@ impl Rule {
         let element = element.or_else(|| element_of(parameter.type_name));
         let (size, binding) = table::find(function, position).unwrap_or((registered, None));
         let is_output = !parameter.type_name.starts_with("const") && size != Size::Number;
-        Some(Self { size, binding, is_output, width: element.map_or(1, width) })
+        Some(Self { size, binding, is_output, width: element.map_or(1, Element::bytes) as u8 })
     }
 
     /// Whether some calls have an extent that is known.
@@ -211,16 +211,6 @@ const COLOR: u32 = 0x1800;
 fn strided(count: u64, stride: u64, item: u64) -> u64 {
     let stride = if stride == 0 { item } else { stride };
     count.checked_sub(1).map_or(0, |before| before.saturating_mul(stride).saturating_add(item))
-}
-
-fn width(Element(_, width): Element) -> u8 {
-    match width {
-        Width::Bits8 => 1,
-        Width::Bits16 => 2,
-        Width::Bits32 => 4,
-        Width::Bits64 => 8,
-        Width::Native => size_of::<usize>() as u8,
-    }
 }
 
 /// What a pointer of this C type leads to, for those that the registry gives no length. `None` for untyped memory.

@@ -6,6 +6,50 @@ const BGRA: i64 = 0x80e1;
 const UNSIGNED_BYTE: u32 = 0x1401;
 const FLOAT: u32 = 0x1406;
 
+/// One of the arrays from before shaders, with its names for `glGet`.
+pub struct FixedArray {
+    /// As in the names of its functions.
+    pub word: &'static str,
+    pub switch: u32,
+    /// Or the size itself, where that cannot be chosen.
+    size: u32,
+    /// 0 for flags, which have no type.
+    kind: u32,
+    stride: u32,
+    pub pointer: u32,
+    pub binding: u32,
+}
+
+/// The four that GLES 1 has too come first, in the order of [`Interleaved::arrays`].
+pub static FIXED_ARRAYS: [FixedArray; 8] = [
+    FixedArray::new("TexCoord", [0x8078, 0x8088, 0x8089, 0x808a, 0x8092, 0x889a]),
+    FixedArray::new("Color", [0x8076, 0x8081, 0x8082, 0x8083, 0x8090, 0x8898]),
+    FixedArray::new("Normal", [0x8075, 3, 0x807e, 0x807f, 0x808f, 0x8897]),
+    FixedArray::new("Vertex", [0x8074, 0x807a, 0x807b, 0x807c, 0x808e, 0x8896]),
+    FixedArray::new("Index", [0x8077, 1, 0x8085, 0x8086, 0x8091, 0x8899]),
+    FixedArray::new("EdgeFlag", [0x8079, 1, 0, 0x808c, 0x8093, 0x889b]),
+    FixedArray::new("FogCoord", [0x8457, 1, 0x8454, 0x8455, 0x8456, 0x889d]),
+    FixedArray::new("SecondaryColor", [0x845e, 0x845a, 0x845b, 0x845c, 0x845d, 0x889c]),
+];
+
+impl FixedArray {
+    const fn new(word: &'static str, [switch, size, kind, stride, pointer, binding]: [u32; 6]) -> Self {
+        Self { word, switch, size, kind, stride, pointer, binding }
+    }
+
+    /// Whether its `gl…Pointer` takes a size, and a type.
+    pub fn choices(&self) -> [bool; 2] {
+        [self.size > 4, self.kind != 0]
+    }
+
+    /// Its size, type and stride. `get` is `glGetIntegerv`.
+    pub fn layout(&self, get: impl Fn(u32) -> i32) -> [i32; 3] {
+        let [has_size, has_kind] = self.choices();
+        let size = if has_size { get(self.size) } else { self.size as i32 };
+        [size, if has_kind { get(self.kind) } else { UNSIGNED_BYTE as i32 }, get(self.stride)]
+    }
+}
+
 /// Of one component, index, or name of a display list.
 pub fn type_bytes(kind: u32) -> Option<u64> {
     Some(match kind {

@@ -1,7 +1,7 @@
 //! Vertex arrays in the program's memory. Only a draw tells how long they are, so each is pointed to again before it,
 //! by a made-up call that has the data.
 
-use gpuscope_api::gl::sizes::{self, Rule, State, vertex_bytes};
+use gpuscope_api::gl::sizes::{self, FIXED_ARRAYS, FixedArray, Rule, State, vertex_bytes};
 use gpuscope_api::{Function, gl};
 use gpuscope_ring::argument::Shape;
 
@@ -14,43 +14,13 @@ const ARRAY_BUFFER: u64 = 0x8892;
 const CLIENT_ACTIVE_TEXTURE: u32 = 0x84e1;
 const TEXTURE_0: u32 = 0x84c0;
 const ATTRIBUTE_ENABLED: u32 = 0x8622;
-const UNSIGNED_BYTE: i64 = 0x1401;
-
-/// One of the arrays from before shaders: its names for `glGet`, with 0 where the answer is fixed.
-pub struct Fixed {
-    /// As in the names of its functions.
-    pub word: &'static str,
-    pub switch: u32,
-    size: u32,
-    default_size: i64,
-    kind: u32,
-    stride: u32,
-    pointer: u32,
-    binding: u32,
-    feature: Has,
-}
-
-const fn fixed(word: &'static str, names: [u32; 6], default_size: i64, feature: Has) -> Fixed {
-    let [switch, size, kind, stride, pointer, binding] = names;
-    Fixed { word, switch, size, default_size, kind, stride, pointer, binding, feature }
-}
-
-/// Those of `glInterleavedArrays` come first.
-static FIXED: [Fixed; 8] = [
-    fixed("TexCoord", [0x8078, 0x8088, 0x8089, 0x808a, 0x8092, 0x889a], 0, Has::FixedArrays),
-    fixed("Color", [0x8076, 0x8081, 0x8082, 0x8083, 0x8090, 0x8898], 0, Has::FixedArrays),
-    fixed("Normal", [0x8075, 0, 0x807e, 0x807f, 0x808f, 0x8897], 3, Has::FixedArrays),
-    fixed("Vertex", [0x8074, 0x807a, 0x807b, 0x807c, 0x808e, 0x8896], 0, Has::FixedArrays),
-    fixed("Index", [0x8077, 0, 0x8085, 0x8086, 0x8091, 0x8899], 1, Has::AllFixedArrays),
-    fixed("EdgeFlag", [0x8079, 0, 0, 0x808c, 0x8093, 0x889b], 1, Has::AllFixedArrays),
-    fixed("FogCoord", [0x8457, 0, 0x8454, 0x8455, 0x8456, 0x889d], 1, Has::AllFixedArrays),
-    fixed("SecondaryColor", [0x845e, 0x845a, 0x845b, 0x845c, 0x845d, 0x889c], 0, Has::AllFixedArrays),
-];
+/// A bit for each of the arrays that `glInterleavedArrays` sets, which are also those of GLES 1.
+const COMMON_ARRAYS: u8 = 0b1111;
 
 /// A function that points GL to arrays.
 #[derive(Clone, Copy)]
 pub enum Setter {
-    /// A bit for each of [`FIXED`].
+    /// A bit for each of [`FIXED_ARRAYS`].
     Fixed(u8),
     Generic,
     /// Its attributes are not the generic ones everywhere.
@@ -62,9 +32,9 @@ impl Setter {
         Rule::of(function, function.parameters.len().checked_sub(1)?)
             .filter(|rule| rule.binding == Some(sizes::ARRAY_BUFFER_BINDING))?;
         let word = gl::stem(function.name).trim_start_matches("gl").trim_start_matches("Multi");
-        Some(match FIXED.iter().position(|array| word.strip_suffix("Pointer") == Some(array.word)) {
+        Some(match FIXED_ARRAYS.iter().position(|array| word.strip_suffix("Pointer") == Some(array.word)) {
             Some(at) => Self::Fixed(1 << at),
-            None if word == "InterleavedArrays" => Self::Fixed(0b1111),
+            None if word == "InterleavedArrays" => Self::Fixed(COMMON_ARRAYS),
             None if function.name.ends_with("NV") => Self::Nvidia,
             None => Self::Generic,
         })
@@ -84,7 +54,7 @@ pub struct Arrays {
 #[derive(Clone, Copy)]
 pub enum Slot {
     /// With its texture unit, if it has one.
-    Fixed(&'static Fixed, Option<u32>),
+    Fixed(&'static FixedArray, Option<u32>),
     /// With its index, and `I` or `L` if it is not converted to floats.
     Generic(u32, &'static str),
 }
@@ -105,15 +75,15 @@ fn bits(mask: u64) -> impl Iterator<Item = u32> {
 }
 
 impl Array {
-    fn fixed(driver: &Driver, names: &'static Fixed, unit: Option<u32>) -> Option<Self> {
+    fn fixed(driver: &Driver, names: &'static FixedArray, unit: Option<u32>) -> Option<Self> {
         (driver.is_enabled(names.switch) && driver.get_if(Has::Buffers, names.binding) == 0).then_some(())?;
-        let get = |name, default| if name == 0 { default } else { driver.get(name) };
+        let [size, kind, stride] = names.layout(|name| driver.get(name) as i32);
         Some(Self {
             slot: Slot::Fixed(names, unit),
-            size: get(names.size, names.default_size),
-            kind: get(names.kind, UNSIGNED_BYTE) as u32,
+            size: size.into(),
+            kind: kind as u32,
             is_normalized: false,
-            stride: driver.get(names.stride),
+            stride: stride.into(),
             divisor: 0,
             // SAFETY: it stores one pointer.
             address: unsafe { driver.entries.get_pointer?.output([names.pointer as usize]) },
@@ -152,7 +122,7 @@ impl Array {
         let (size, kind) = (self.size as u64, self.kind.into());
         let (word, letter, mut words) = match self.slot {
             Slot::Fixed(names, _) => {
-                let given = [(names.size, size), (names.kind, kind)].into_iter().filter(|&(name, _)| name != 0);
+                let given = names.choices().into_iter().zip([size, kind]).filter(|&(is_chosen, _)| is_chosen);
                 (names.word, "", given.map(|(_, word)| word).collect())
             }
             Slot::Generic(index, "") => ("VertexAttrib", "", vec![index.into(), size, kind, self.is_normalized.into()]),
@@ -192,8 +162,9 @@ impl Captured {
 
     pub(super) fn client_arrays(&self) -> Vec<Array> {
         let (driver, mut found) = (&self.driver, Vec::new());
-        for at in bits(self.arrays.fixed.into()).filter(|&at| driver.has(FIXED[at as usize].feature)) {
-            let (names, units) = (&FIXED[at as usize], self.arrays.texture_units);
+        let feature = |at: u32| if COMMON_ARRAYS >> at & 1 == 1 { Has::FixedArrays } else { Has::AllFixedArrays };
+        for at in bits(self.arrays.fixed.into()).filter(|&at| driver.has(feature(at))) {
+            let (names, units) = (&FIXED_ARRAYS[at as usize], self.arrays.texture_units);
             let Some(choose) = driver.entries.client_active_texture.filter(|_| at == 0 && units != 0) else {
                 found.extend(Array::fixed(driver, names, None));
                 continue;
@@ -218,8 +189,8 @@ impl Captured {
     }
 
     pub(super) fn vertices_in_buffer(&self) -> Option<Slot> {
-        let (driver, names) = (&self.driver, &FIXED[3]);
-        let is_on = driver.has(names.feature) && driver.is_enabled(names.switch);
+        let (driver, names) = (&self.driver, &FIXED_ARRAYS[3]);
+        let is_on = driver.has(Has::FixedArrays) && driver.is_enabled(names.switch);
         (is_on && driver.get_if(Has::Buffers, names.binding) != 0).then_some(Slot::Fixed(names, None))
     }
 

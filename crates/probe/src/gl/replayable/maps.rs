@@ -5,12 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use super::super::hooks::Call;
 use super::buffers::BUFFER_SIZE;
 use super::{Captured, send};
+use crate::guard::lock;
 
 const WRITE: u64 = 0x2;
 const FLUSH_EXPLICIT: u64 = 0x10;
@@ -81,7 +82,7 @@ fn next_change(now: &[u8], before: &[u8]) -> Option<Range<usize>> {
 
 impl Maps {
     fn with<T>(&self, work: impl FnOnce(&mut BTreeMap<u32, Map>) -> T) -> T {
-        let mut all = self.all.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.all);
         let result = work(&mut all);
         self.count.store(all.len(), Relaxed);
         result

@@ -31,8 +31,8 @@ use super::driver::{Features, WindowSystem};
 use super::hooks::Call;
 use crate::{frames, process};
 
-/// The process in which recording has been seen on.
-static WAS_ON_IN: AtomicU32 = AtomicU32::new(0);
+/// The generation of the process in which recording has been seen on. Not 0 at first, which a forked child begins with.
+static WAS_ON_IN: AtomicU32 = AtomicU32::new(u32::MAX);
 
 pub fn is_wanted() -> bool {
     process::ring().is_some_and(|ring| ring.settings.replayable)

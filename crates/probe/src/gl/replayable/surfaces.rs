@@ -8,9 +8,9 @@ use gpuscope_ring::argument::Shape;
 
 use super::super::driver::{DRAW_FRAMEBUFFER_BINDING, Entry, WindowSystem};
 use super::super::hooks::Call;
-use super::super::libraries::{self, Library};
 use super::state::Has;
 use super::{Captured, send};
+use crate::libraries::{self, Library};
 
 const VIEWPORT: u32 = 0x0ba2;
 const SCISSOR_BOX: u32 = 0x0c10;

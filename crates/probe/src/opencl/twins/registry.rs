@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use super::kernel::Kernel;
 use super::program::Program;
-use crate::instrument::{PerProcess, lock};
+use crate::guard::lock;
+use crate::instrument::PerProcess;
 
 static REGISTRY: PerProcess<Registry> = PerProcess::new();
 

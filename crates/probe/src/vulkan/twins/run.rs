@@ -7,8 +7,8 @@ use gpuscope_ring::record::Fact;
 use super::twin::Twin;
 use crate::instrument::plan::{HEADER_BYTES, header};
 use crate::instrument::{self, Launch, Reason};
-use crate::process;
 use crate::vulkan::script::{Part, Place};
+use crate::{facts, process};
 
 const SHARED: &str = "a pipeline ran on two queues at once, which mixes the counts of those dispatches";
 
@@ -34,7 +34,7 @@ pub enum Code {
 
 /// The next span that this thread reports was slowed by a twin, and has no counts.
 pub fn mark_slowed() {
-    instrument::tell(Fact::Instrumented, &[], &[]);
+    facts::tell(Fact::Instrumented, &[], &[]);
 }
 
 impl Run {
