@@ -14,8 +14,8 @@ use crate::log::Log;
 use crate::snapshots::Snapshots;
 use crate::source::stream::{self, Decoded};
 use crate::source::{Recorded, Subject, is_gl};
-use crate::watch::{self, Position};
-use crate::window::{Bindings, Sizing, Windows};
+use crate::watch;
+use crate::window::{Bindings, Operation, Sizing, Windows};
 use crate::{Event, Options, Outcome};
 
 /// So many blocks of a loop stay decoded.
@@ -31,8 +31,8 @@ pub struct Player<'a> {
     outcome: Outcome,
     /// The one in progress.
     frame: u64,
-    /// The last to play. Calls after the recording's last frame are made only if no frames were chosen.
-    last_frame: u64,
+    /// The block and row of the call that ends the recording's last frame.
+    last_swap: Option<(usize, usize)>,
     /// Of the calls after which the chosen frames begin: their block, row and contexts.
     start: Option<(usize, usize, Bindings)>,
     is_first_pass: bool,
@@ -59,7 +59,7 @@ impl<'a> Player<'a> {
             log: Log::new(tell),
             outcome: Outcome::default(),
             frame: 0,
-            last_frame: *options.frames.end(),
+            last_swap: None,
             start: (*options.frames.start() == 0).then(Default::default),
             is_first_pass: true,
             since: Instant::now(),
@@ -76,7 +76,8 @@ impl<'a> Player<'a> {
         self.caller.windows.release();
         played?;
         let (wanted, count) = (*self.options.frames.start(), self.frame);
-        let needs_frames = wanted > 0 || self.last_frame < u64::MAX || self.options.compare.is_some();
+        let needs_frames =
+            self.options.frames != (0..=u64::MAX) || self.options.passes > 1 || self.options.compare.is_some();
         if self.outcome.frames == 0 && needs_frames {
             return Err(Error::NoSuchFrame { wanted, count });
         }
@@ -93,10 +94,8 @@ impl<'a> Player<'a> {
     }
 
     fn play_all(&mut self) -> Result<(), Error> {
-        if self.options.passes > 1 {
-            // What follows the last frame destroys what the next pass needs.
-            self.last_frame = self.last_frame.min(self.count_frames().saturating_sub(1));
-        }
+        self.last_swap = self.find_last_swap();
+        self.since = Instant::now();
         let mut kept = Vec::new();
         self.begin_frame(0);
         self.play_from(0, 0, &mut kept)?;
@@ -112,23 +111,27 @@ impl<'a> Player<'a> {
 
     fn begin_frame(&mut self, frame: u64) {
         self.frame = frame;
-        self.caller.frame = Some(frame).filter(|frame| self.options.frames.contains(frame));
-        self.caller.watches_windows = self.caller.frame.is_some() && self.is_first_pass && self.snapshots.are_wanted();
+        let is_chosen = self.options.frames.contains(&frame);
+        // A driver may compile a shader anew once its pixels are counted. That should happen before the recording is on.
+        self.caller.frame = (is_chosen || frame + 1 == *self.options.frames.start()).then_some(frame);
+        self.caller.watches_windows = is_chosen && self.is_first_pass && self.snapshots.are_wanted();
     }
 
     /// A swap that never returned ends a frame for apitrace, but not for our recorder.
-    fn has_no_effect(&self, call: &Call, plan: &Plan) -> bool {
-        let counts = || matches!(plan, Plan::Present(..)) && self.subject.is_imported();
-        call.flags.contains(CallFlags::FAILED) || call.flags.contains(CallFlags::UNFINISHED) && !counts()
+    fn ends_frame(&self, block: &Decoded, row: usize) -> bool {
+        let call = &block.calls[row];
+        let Some(&Plan::Present(function, fails_with_zero)) = self.plans.get(&call.function) else { return false };
+        let result =
+            gl::function(function).and_then(|function| block.arguments.encoded(row).0.get(function.parameters.len()));
+        let has_failed = call.flags.contains(CallFlags::FAILED) || fails_with_zero && result == Some(&0);
+        let has_returned = !call.flags.contains(CallFlags::UNFINISHED) || self.subject.is_imported();
+        self.subject.threads.contains(&call.thread) && has_returned && !has_failed
     }
 
-    fn count_frames(&self) -> u64 {
-        let reader = self.subject.reader;
-        let ends_frame = |call: &Call| {
-            let plan = self.plans.get(&call.function).filter(|plan| matches!(plan, Plan::Present(..)));
-            plan.is_some_and(|plan| self.subject.threads.contains(&call.thread) && !self.has_no_effect(call, plan))
-        };
-        reader.blocks_of::<Call>().flat_map(|block| reader.rows::<Call>(block)).filter(ends_frame).count() as u64
+    fn find_last_swap(&self) -> Option<(usize, usize)> {
+        self.plans.values().find(|plan| matches!(plan, Plan::Present(..)))?;
+        stream::backwards(self.subject.reader)
+            .find_map(|block| Some((block.index, (0..block.calls.len()).rfind(|&row| self.ends_frame(&block, row))?)))
     }
 
     /// `kept` has the blocks from `first` on that a pass before has left, and gets those of the chosen frames.
@@ -168,10 +171,14 @@ impl<'a> Player<'a> {
                 }
                 Some(&Plan::Refuse(reason)) => Err(fault!("{reason}")),
                 Some(Plan::Copy) => {
-                    position.set(call.id, Position::COPY);
+                    position.set(call.id, gl::MEMCPY);
                     Recorded::new(&block.arguments, row, 3).and_then(|recorded| self.caller.copy(&recorded))
                 }
-                Some(plan) if self.has_no_effect(call, plan) => continue,
+                Some(Plan::Window(..))
+                    if call.flags.contains(CallFlags::FAILED) || call.flags.contains(CallFlags::UNFINISHED) =>
+                {
+                    continue;
+                }
                 Some(&Plan::Window(function, operation)) => {
                     position.set(call.id, function);
                     match self.emulate(function, operation, call, block, row) {
@@ -181,14 +188,10 @@ impl<'a> Player<'a> {
                         made => made,
                     }
                 }
-                Some(&Plan::Present(function, fails_with_zero)) => {
-                    let words = block.arguments.encoded(row).0;
-                    let parameters = gl::function(function).map_or(0, |function| function.parameters.len());
-                    if fails_with_zero && words.get(parameters) == Some(&0) {
-                        continue;
-                    }
+                Some(&Plan::Present(..)) if !self.ends_frame(block, row) => continue,
+                Some(&Plan::Present(function, _)) => {
                     position.set(call.id, function);
-                    if self.end_frame(call, words.get(1).copied(), (block.index, row + 1))?.is_break() {
+                    if self.end_frame(block, row)?.is_break() {
                         return Ok(Break(()));
                     }
                     Ok(())
@@ -204,7 +207,7 @@ impl<'a> Player<'a> {
     fn emulate(
         &mut self,
         function: usize,
-        operation: crate::window::Operation,
+        operation: Operation,
         call: &Call,
         block: &Decoded,
         row: usize,
@@ -238,27 +241,28 @@ impl<'a> Player<'a> {
         }
     }
 
-    /// `next` is the block and row of the call after.
-    fn end_frame(&mut self, call: &Call, surface: Option<u64>, next: (usize, usize)) -> Result<ControlFlow<()>, Error> {
-        let (frame, first) = (self.frame, *self.options.frames.start());
+    fn end_frame(&mut self, block: &Decoded, row: usize) -> Result<ControlFlow<()>, Error> {
+        let (call, frame, (first, last)) = (&block.calls[row], self.frame, self.options.frames.clone().into_inner());
+        let is_last_swap = self.last_swap == Some((block.index, row));
         let takes_snapshot = frame >= first && self.is_first_pass && self.snapshots.are_wanted();
         self.begin_frame(frame + 1);
         self.caller.windows.present(call.thread);
         // Time is taken only when the device is idle. Otherwise frames are left to overlap, as they do in a program.
-        if takes_snapshot || frame + 1 == first || frame == self.last_frame {
+        if takes_snapshot || frame + 1 == first || frame == last || is_last_swap {
             self.caller.windows.finish();
         }
         let elapsed = std::mem::replace(&mut self.since, Instant::now()).elapsed();
         self.outcome.elapsed += if frame >= first { elapsed } else { Duration::ZERO };
         self.outcome.frames += u64::from(frame >= first);
         if frame + 1 == first {
-            self.start = Some((next.0, next.1, self.caller.windows.bindings()));
+            self.start = Some((block.index, row + 1, self.caller.windows.bindings()));
         }
         if takes_snapshot {
-            self.take_snapshot(frame, call, surface)?;
+            self.take_snapshot(frame, call, block.arguments.encoded(row).0.get(1).copied())?;
             self.since = Instant::now();
         }
-        Ok(if frame == self.last_frame { Break(()) } else { Continue(()) })
+        // What follows the last swap destroys what another pass needs.
+        Ok(if frame == last || is_last_swap && self.options.passes > 1 { Break(()) } else { Continue(()) })
     }
 
     fn take_snapshot(&mut self, frame: u64, call: &Call, surface: Option<u64>) -> Result<(), Error> {

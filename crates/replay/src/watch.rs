@@ -23,9 +23,6 @@ pub fn position() -> &'static Position {
 }
 
 impl Position {
-    /// Stands for the index of `memcpy`, which the registries lack.
-    pub const COPY: usize = gl::COUNT;
-
     #[inline(always)]
     pub fn set(&self, call: u64, function: usize) {
         self.call.store(call, Relaxed);
@@ -38,7 +35,7 @@ impl Position {
 
     pub fn get(&self) -> Option<(u64, &'static str)> {
         let function = self.function.load(Relaxed).checked_sub(1)?;
-        Some((self.call.load(Relaxed), if function < gl::COUNT { gl::name(function) } else { "memcpy" }))
+        Some((self.call.load(Relaxed), gl::function(function)?.name))
     }
 }
 

@@ -24,6 +24,24 @@ fn frames_choose_what_is_saved_counted_and_looped() {
 }
 
 #[test]
+fn the_device_finishes_the_last_frame_before_its_time_is_taken() {
+    let sandbox = sandbox();
+    script::write(&sandbox, "film.scope", &format!("{WINDOW}{SWAP}\n{SWAP}\nglLineWidth 2"));
+    sandbox.record(&[GPUSCOPE, "replay", "film.scope"]).succeeded();
+    let calls = sandbox.dump("call");
+    let names = calls.iter().map(|call| call["name"].as_str().unwrap());
+    let names = names.filter(|name| ["eglSwapBuffers", "glFinish", "glLineWidth"].contains(name));
+    assert_eq!(Vec::from_iter(names.take(4)), ["eglSwapBuffers", "eglSwapBuffers", "glFinish", "glLineWidth"]);
+}
+
+#[test]
+fn a_loop_ends_at_the_last_swap_that_succeeded() {
+    let swaps = "eglSwapBuffers 0xd 0x51 = 1\nglLineWidth -1\neglSwapBuffers 0xd 0x51 = 0";
+    let ran = replay(&sandbox(), &format!("{ES_WINDOW}{swaps}"), &["--loop", "3"]);
+    assert!(ran.stdout.starts_with("Replayed 3 frames") && ran.stderr.is_empty(), "{ran:#?}");
+}
+
+#[test]
 fn a_comparison_names_the_frames_that_differ_and_marks_their_pixels() {
     let (sandbox, script) = (sandbox(), film(&[RED, GREEN, BLUE, RED]));
     replay(&sandbox, &script, &["--snapshots", "before"]).succeeded();

@@ -2,10 +2,10 @@
 //! bound buffer, or leads to memory of ours that is as long as the call needs.
 
 use gpuscope_api::gl::sizes::{Extent, State, index_bytes};
-use gpuscope_api::{Kind, Target};
+use gpuscope_api::{Element, Kind, Target};
 use gpuscope_trace::{Blobs, Value};
 
-use super::data::{Data, width};
+use super::data::Data;
 use super::plan::{GlPlan, Pointer, Role};
 use crate::context::Context;
 use crate::driver::invoke::MAX_PARAMETERS;
@@ -167,7 +167,7 @@ impl Follower<'_, '_> {
         let data =
             bytes(value, self.blobs)?.or_else(typed).ok_or_else(|| self.fault("holds the wrong kind of value"))?;
         // The rule counts the bytes of an untyped pointer, but here each is an element.
-        match pointer.element.map_or(1, width) {
+        match pointer.element.map_or(1, Element::bytes) {
             width if width == pointer.rule.width.into() => Ok(data),
             _ => Err(self.fault("has a size that cannot be checked")),
         }

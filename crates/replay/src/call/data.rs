@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpuscope_api::{Element, Kind, Width};
+use gpuscope_api::{Element, Kind};
 use gpuscope_trace::Value;
 
 use crate::source::{integer, real};
@@ -16,15 +16,6 @@ pub enum Data {
     Shared(Arc<[u8]>),
     /// With its length, less the padding. The allocator aligns so many bytes for any type.
     Own(Vec<u8>, usize),
-}
-
-pub fn width(Element(_, width): Element) -> usize {
-    match width {
-        Width::Bits8 => 1,
-        Width::Bits16 => 2,
-        Width::Bits32 => 4,
-        Width::Bits64 | Width::Native => 8,
-    }
 }
 
 impl Data {
@@ -63,7 +54,7 @@ impl Data {
             (Kind::Float64, _) => real(value).map(f64::to_bits),
             _ => integer(value),
         };
-        Self::packed(values.iter().map(word), width(element))
+        Self::packed(values.iter().map(word), element.bytes())
     }
 
     pub fn bytes(&self) -> &[u8] {

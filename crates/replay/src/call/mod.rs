@@ -30,6 +30,18 @@ use crate::window::{Surface, Windows};
 const LONGEST_WAIT_NS: u64 = 60_000_000_000;
 /// How much these write is not always known, and nothing depends on it.
 const OF_UNKNOWN_SIZE: &str = "glGet*Table glGet*Filter glGet*PixelMap* glGetHistogram glGetMinmax glGet*Tex*Image";
+const DEBUG_OUTPUT_SYNCHRONOUS: u32 = 0x8242;
+const LIST_INDEX: u32 = 0x0b33;
+/// Its buffers are refused.
+const PINNED_MEMORY_TARGET: u64 = 0x9160;
+const QUERY_RESULT: u64 = 0x8866;
+const QUERY_RESULT_AVAILABLE: u64 = 0x8867;
+const SYNC_STATUS: u64 = 0x9114;
+const SIGNALED: u64 = 0x9119;
+const ALREADY_SIGNALED: u64 = 0x911a;
+const CONDITION_SATISFIED: u64 = 0x911c;
+/// Of the buffers for selection and for feedback.
+const KEPT_POINTERS: [u32; 2] = [0x0df3, 0x0df0];
 
 pub struct Caller<'a> {
     pub windows: Windows,
@@ -39,7 +51,7 @@ pub struct Caller<'a> {
     has_array_elements: bool,
     /// About the latest call, which was made all the same.
     pub remarks: Vec<Fault>,
-    /// The frame in progress, if it is a chosen one.
+    /// The frame in progress, if a profile times its draws.
     pub frame: Option<u64>,
     /// Whether to find out which windows are drawn to.
     pub watches_windows: bool,
@@ -104,7 +116,7 @@ impl<'a> Caller<'a> {
                 Ok(())
             }
             Role::ClientWait | Role::SyncStatus => live.wait(),
-            Role::Switch if [DEBUG_OUTPUT, 0x8242].contains(&(recorded.word(0) as u32)) => Ok(()),
+            Role::Switch if [DEBUG_OUTPUT, DEBUG_OUTPUT_SYNCHRONOUS].contains(&(recorded.word(0) as u32)) => Ok(()),
             _ => {
                 let mut arguments = Arguments::new(plan, recorded);
                 match arguments.follow_pointers(plan, recorded, context, &mut self.blobs) {
@@ -166,8 +178,7 @@ impl<'a> Caller<'a> {
                 let mut arrays = context.arrays.borrow_mut();
                 arrays.of_primitive = arrays.in_use(context.gl());
             }
-            // 0x9160 is pinned memory, which is refused.
-            Role::Unmap if !self.maps.is_empty() || arguments.words[0] == 0x9160 => {
+            Role::Unmap if !self.maps.is_empty() || arguments.words[0] == PINNED_MEMORY_TARGET => {
                 self.maps.end(context, live.buffer(arguments)?);
             }
             Role::Delete if plan.parameters.last().is_some_and(|last| last.object == Some(Object::Buffer)) => {
@@ -175,8 +186,8 @@ impl<'a> Caller<'a> {
                 context.arrays.borrow_mut().doubt_all();
             }
             // The program went on once it had the result, so that is waited for.
-            Role::QueryResult if arguments.words[1] == 0x8867 && live.call.integers(2) == [1] => {
-                arguments.words[1] = 0x8866;
+            Role::QueryResult if arguments.words[1] == QUERY_RESULT_AVAILABLE && live.call.integers(2) == [1] => {
+                arguments.words[1] = QUERY_RESULT;
             }
             _ => {}
         }
@@ -187,7 +198,7 @@ impl<'a> Caller<'a> {
         let (context, first) = (live.context, arguments.words[0]);
         match live.plan.role {
             Role::Create => live.learn_names(arguments, result),
-            Role::NewList => context.in_list.set(context.gl().get(0x0b33) != 0),
+            Role::NewList => context.in_list.set(context.gl().get(LIST_INDEX) != 0),
             Role::EndList => context.in_list.set(false),
             Role::Begin | Role::End => context.in_primitive.set(live.plan.role == Role::Begin),
             Role::UseProgram => context.program.set(first as u32),
@@ -210,8 +221,8 @@ impl Live<'_> {
     /// Where the program saw a fence signalled, it may go on to write to memory that the device was reading.
     fn wait(&self) -> Checked<()> {
         let was_signalled = match self.plan.role {
-            Role::ClientWait => matches!(self.call.result(), Some(0x911a | 0x911c)),
-            _ => self.call.word(1) == 0x9114 && self.call.integers(4).first() == Some(&0x9119),
+            Role::ClientWait => matches!(self.call.result(), Some(ALREADY_SIGNALED | CONDITION_SATISFIED)),
+            _ => self.call.word(1) == SYNC_STATUS && self.call.integers(4).first() == Some(&SIGNALED),
         };
         let sync = self.name(Object::Sync, self.call.word(0))?;
         self.context.gl().wait_for(sync, if was_signalled { LONGEST_WAIT_NS } else { 0 });
@@ -220,7 +231,7 @@ impl Live<'_> {
 
     /// If the call failed, the driver still has the buffer before.
     fn keep_output(&self, which: usize, arguments: &mut Arguments) {
-        let pointer: usize = self.context.gl().ask("glGetPointerv", [[0x0df3, 0x0df0][which]])[0];
+        let pointer: usize = self.context.gl().ask("glGetPointerv", [KEPT_POINTERS[which]])[0];
         if let Some(data) = arguments.take_last().filter(|data| data.bytes().as_ptr() as usize == pointer) {
             self.context.kept.borrow_mut()[which] = Some(data);
         }

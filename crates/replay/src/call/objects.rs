@@ -1,6 +1,8 @@
 //! Gives a call the live names, locations and indices in place of the recorded ones, and learns new ones from it.
 
-use super::data::{Data, width};
+use gpuscope_api::Element;
+
+use super::data::Data;
 use super::plan::Role;
 use super::{Arguments, Live};
 use crate::context::Interface;
@@ -18,7 +20,8 @@ impl Live<'_> {
                 None => arguments.words[position] = self.map(kind, position, arguments)?,
                 Some(pointer) if pointer.rule.is_output => {}
                 Some(pointer) => {
-                    let (Some(names), Some(width)) = (arguments.data(position), pointer.element.map(width)) else {
+                    let (Some(names), Some(width)) = (arguments.data(position), pointer.element.map(Element::bytes))
+                    else {
                         continue;
                     };
                     // The call may take fewer than were recorded, and the others must not be forgotten.

@@ -5,7 +5,6 @@ use gpuscope_api::gl::sizes::{self, Draw, Rule};
 use gpuscope_api::{Class, Element, Function, Kind, Status, Target, Width, gl};
 use gpuscope_trace as trace;
 
-use super::data::width;
 use crate::context::arrays::Slot;
 use crate::driver::invoke::Layout;
 use crate::registry::{self, Object};
@@ -212,7 +211,7 @@ impl Parameter {
     /// What the driver sees of a word, extended again. Sizes must be worked out from that, and not from the excess.
     #[inline]
     pub fn narrow(&self, word: u64) -> u64 {
-        let unused = 64 - 8 * width(self.element) as u32;
+        let unused = 64 - 8 * self.element.bytes() as u32;
         if self.element.0 == Kind::Int { ((word << unused) as i64 >> unused) as u64 } else { word << unused >> unused }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use gpuscope_api::gl::sizes::vertex_bytes;
+use gpuscope_api::gl::sizes::{FIXED_ARRAYS, FixedArray, vertex_bytes};
 
 use crate::call::Data;
 use crate::driver::Gl;
@@ -13,21 +13,9 @@ const TEXTURE_UNITS: u32 = 8;
 const TEXTURE0: u32 = 0x84c0;
 const TEXTURE_COORDINATES: u32 = 0x8078;
 const CLIENT_ACTIVE_TEXTURE: u32 = 0x84e1;
-/// The function of each fixed array, and the names of its switch, size, type, stride, binding and pointer. A size that
-/// cannot be chosen stands as itself, and flags have no type.
-const FIXED: [(&str, [u32; 6]); 8] = [
-    ("glVertexPointer", [0x8074, 0x807a, 0x807b, 0x807c, 0x8896, 0x808e]),
-    ("glNormalPointer", [0x8075, 3, 0x807e, 0x807f, 0x8897, 0x808f]),
-    ("glColorPointer", [0x8076, 0x8081, 0x8082, 0x8083, 0x8898, 0x8090]),
-    ("glIndexPointer", [0x8077, 1, 0x8085, 0x8086, 0x8899, 0x8091]),
-    ("glEdgeFlagPointer", [0x8079, 1, 0, 0x808c, 0x889b, 0x8093]),
-    ("glSecondaryColorPointer", [0x845e, 0x845a, 0x845b, 0x845c, 0x889c, 0x845d]),
-    ("glFogCoordPointer", [0x8457, 1, 0x8454, 0x8455, 0x889d, 0x8456]),
-    ("glTexCoordPointer", [TEXTURE_COORDINATES, 0x8088, 0x8089, 0x808a, 0x889a, 0x8092]),
-];
-const FIRST_UNIT: u32 = GENERIC + FIXED.len() as u32 - 1;
+const FIRST_UNIT: u32 = GENERIC + FIXED_ARRAYS.len() as u32;
 
-/// The generic attributes, then the fixed arrays, with texture coordinates for each unit.
+/// The generic attributes, then the fixed arrays, and then texture coordinates for each unit.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot(u32);
 
@@ -43,19 +31,22 @@ impl Slot {
 
     /// The switch of the array that this function sets.
     pub fn switch_of(function: &str) -> Option<u32> {
-        FIXED.iter().find(|array| array.0 == function).map(|array| array.1[0])
+        let word = function.strip_prefix("gl")?.strip_suffix("Pointer")?;
+        FIXED_ARRAYS.iter().find(|array| array.word == word).map(|array| array.switch)
     }
 
     pub fn fixed(gl: &Gl, switch: u32) -> Option<Self> {
-        let place = FIXED.iter().position(|array| array.1[0] == switch).filter(|_| gl.has("glVertexPointer"))?;
+        let place =
+            FIXED_ARRAYS.iter().position(|array| array.switch == switch).filter(|_| gl.has("glVertexPointer"))?;
         match switch {
             TEXTURE_COORDINATES => Self::texture(gl.get(CLIENT_ACTIVE_TEXTURE) as u64),
             _ => Some(Self(GENERIC + place as u32)),
         }
     }
 
-    fn names(self) -> Option<[u32; 6]> {
-        Some(FIXED[self.0.min(FIRST_UNIT).checked_sub(GENERIC)? as usize].1)
+    fn fixed_array(self) -> Option<&'static FixedArray> {
+        let texture_coordinates = &FIXED_ARRAYS[0];
+        Some(FIXED_ARRAYS.get(self.0.checked_sub(GENERIC)? as usize).unwrap_or(texture_coordinates))
     }
 
     fn selected<T>(self, gl: &Gl, work: impl FnOnce() -> T) -> T {
@@ -68,8 +59,8 @@ impl Slot {
     }
 
     pub fn switch(self, gl: &Gl, is_on: bool) {
-        let (functions, name) = match self.names() {
-            Some([switch, ..]) => (["glDisableClientState", "glEnableClientState"], switch),
+        let (functions, name) = match self.fixed_array() {
+            Some(array) => (["glDisableClientState", "glEnableClientState"], array.switch),
             None => (["glDisableVertexAttribArray", "glEnableVertexAttribArray"], self.0),
         };
         self.selected(gl, || gl.set(functions[usize::from(is_on)], [name]));
@@ -77,7 +68,7 @@ impl Slot {
 
     /// If it is enabled and has no buffer: its address, and its size, type, stride and divisor.
     fn client_array(self, gl: &Gl) -> Option<(usize, [i32; 4])> {
-        let Some([switch, size, kind, stride, binding, pointer]) = self.names() else {
+        let Some(array) = self.fixed_array() else {
             let get = |name| gl.ask::<i32, 2>("glGetVertexAttribiv", [self.0, name])[0];
             (get(0x8622) != 0 && get(0x889f) == 0).then_some(())?;
             let divisor = if gl.has("glVertexAttribDivisor") { get(0x88fe) } else { 0 };
@@ -85,19 +76,18 @@ impl Slot {
             return Some((address, [get(0x8623), get(0x8625), get(0x8624), divisor]));
         };
         self.selected(gl, || {
-            (gl.is_enabled(switch) && gl.get(binding) == 0).then_some(())?;
-            let size = if size <= 4 { size as i32 } else { gl.get(size) };
-            let kind = if kind == 0 { 0x1401 } else { gl.get(kind) };
-            Some((gl.ask("glGetPointerv", [pointer])[0], [size, kind, gl.get(stride), 0]))
+            (gl.is_enabled(array.switch) && gl.get(array.binding) == 0).then_some(())?;
+            let [size, kind, stride] = array.layout(|name| gl.get(name));
+            Some((gl.ask("glGetPointerv", [array.pointer])[0], [size, kind, stride, 0]))
         })
     }
 }
 
 impl std::fmt::Display for Slot {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self.0.min(FIRST_UNIT).checked_sub(GENERIC) {
+        match self.fixed_array() {
             None => write!(out, "vertex attribute {}", self.0),
-            Some(place) => write!(out, "the array of {}", FIXED[place as usize].0),
+            Some(array) => write!(out, "the array of gl{}Pointer", array.word),
         }
     }
 }
