@@ -56,6 +56,17 @@ fn draws_and_programs_are_ranked_under_their_numbers_in_the_trace() {
     sandbox.gpuscope(&["replay", FILE, "--profile", FILE, "--force"]).failed(2, "would replace the input");
 }
 
+/// llvmpipe compiles a shader again at its first draw under an occlusion query.
+#[test]
+fn the_first_chosen_frame_pays_for_no_compiling_that_our_queries_cause() {
+    let [first, second] = ["0", "1"].map(|frame| {
+        let sandbox = sandbox().with("MESA_SHADER_CACHE_DISABLE", "true");
+        let report = profile(&sandbox, &scene(WINDOW, "330"), &["--frames", frame]);
+        number(&rows(&report, "draws").iter().find(|draw| draw["program"] == 20).unwrap()["cpu_ns"])
+    });
+    assert!(4 * second < first, "{first} ns with compiling, {second} ns after it");
+}
+
 #[test]
 fn gles_has_times_and_says_that_it_has_no_pixels() {
     let report = profile(&sandbox(), &scene(ES_WINDOW, "300 es"), &["--frames", "1"]);
