@@ -44,7 +44,7 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     for (name, mode, has_target) in CALLS {
         let (ours, theirs) = added_ns(rig, options, Tool::Ours, mode)?;
         row(&format!("Added per {name}, ns"), ours, Target::None, theirs);
-        let target = if has_target { Target::AtMost(2.0) } else { Target::None };
+        let target = if has_target { Target::AtMost(1.5) } else { Target::None };
         row(&format!("Added per {name}, in floors"), ours / floor, target, theirs.map(|ns| ns / floor));
     }
     let (ours, theirs) = added_ns(rig, options, Tool::Ours, ("children", 400, "", 0))?;

@@ -1,6 +1,7 @@
 //! Measures gpuscope against its targets, beside an untraced run and a peer. `docs/performance.md` has the method.
 
 mod apitrace;
+mod binary;
 mod capture;
 mod crowded;
 mod export;
@@ -15,6 +16,7 @@ mod profiles;
 mod replay;
 mod rig;
 mod sampling;
+mod soak;
 mod turns;
 mod view;
 
@@ -65,6 +67,9 @@ enum Part {
     Export,
     View,
     Replay,
+    Binary,
+    /// Takes ten minutes, and so runs only when it is named
+    Soak,
 }
 
 enum Target {
@@ -102,7 +107,7 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
         capture::measure(&rig, options, &mut row)?;
     }
     if wants(Part::Offload) {
-        offload::measure(root, &rig, options, &mut row)?;
+        offload::measure(&rig, options, &mut row)?;
     }
     if wants(Part::Hashing) {
         hashing::measure(&rig, options.rounds, &mut row)?;
@@ -131,6 +136,12 @@ pub fn run(root: &Path, options: &Options) -> Result<()> {
     if wants(Part::Replay) {
         replay::measure(&rig, options, &mut row)?;
     }
+    if wants(Part::Binary) {
+        binary::measure(&rig, &mut row)?;
+    }
+    if options.only == Some(Part::Soak) {
+        soak::measure(&rig, &mut row)?;
+    }
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())
 }
@@ -145,7 +156,7 @@ fn recording(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     row("Floor: two cycle-counter reads, ns", floor, Target::None, None);
     let (ours, theirs) = calls.compare(|traced, plain| traced - plain);
     row("Added per cheap call, ns", ours, Target::None, theirs);
-    row("Added per cheap call, in floors", ours / floor, Target::AtMost(2.0), theirs.map(|ns| ns / floor));
+    row("Added per cheap call, in floors", ours / floor, Target::AtMost(1.5), theirs.map(|ns| ns / floor));
     let bytes = |runs: &[Run]| median(runs.iter().map(|run| run.file_bytes as f64 / CALLS.1 as f64));
     row(
         "File bytes per cheap call",

@@ -1,7 +1,6 @@
 //! What NVTX's ranges and OMPT's callbacks cost.
 
 use std::env;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -55,8 +54,8 @@ const CASES: [Case; 5] = [
     },
 ];
 
-pub fn measure(root: &Path, rig: &Rig, options: &Options, row: Row) -> Result<()> {
-    build(root, rig)?;
+pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
+    build(rig)?;
     for case in &CASES {
         let count = env::var(COUNT_VARIABLE).map_or(Ok(case.count), |count| count.parse())?;
         let (mut floors, mut plain, mut traced) = (Vec::new(), Vec::new(), Vec::new());
@@ -77,10 +76,9 @@ pub fn measure(root: &Path, rig: &Rig, options: &Options, row: Row) -> Result<()
     Ok(())
 }
 
-fn build(root: &Path, rig: &Rig) -> Result<()> {
-    let installed = root.join("target/nvtx/nvidia/cu13/include").display().to_string();
-    let nvtx = env::var("GPUSCOPE_TEST_NVTX").unwrap_or(installed);
-    rig.compile("offload", &["-isystem", &nvtx, "-idirafter", &format!("{LLVM_LIBRARIES}/clang/19/include"), "-ldl"])?;
+fn build(rig: &Rig) -> Result<()> {
+    let ompt_headers = format!("{LLVM_LIBRARIES}/clang/19/include");
+    rig.compile("offload", &["-isystem", &rig.nvtx_headers, "-idirafter", &ompt_headers, "-ldl"])?;
     let mut clang = Command::new("clang-19");
     clang.args(["-O2", "-Wall", "-Werror", "-fopenmp", &format!("-Wl,-rpath,{LLVM_LIBRARIES}")]);
     clang.arg(format!("-fopenmp-targets={}-pc-linux-gnu", env::consts::ARCH)).arg(rig.sources.join("offload.c"));

@@ -30,12 +30,15 @@ pub struct Rig {
     pub folder: TempDir,
     pub sources: PathBuf,
     pub gpuscope: PathBuf,
+    pub nvtx_headers: String,
 }
 
 impl Rig {
     pub fn build(root: &Path, binary: Option<&Path>) -> Result<Self> {
         let gpuscope = binary.map_or_else(|| build_gpuscope(root), |binary| Ok(fs::canonicalize(binary)?))?;
-        let rig = Self { folder: tempfile::tempdir()?, sources: root.join("xtask/bench"), gpuscope };
+        let installed = root.join("target/nvtx/nvidia/cu13/include").display().to_string();
+        let nvtx_headers = env::var("GPUSCOPE_TEST_NVTX").unwrap_or(installed);
+        let rig = Self { folder: tempfile::tempdir()?, sources: root.join("xtask/bench"), gpuscope, nvtx_headers };
         rig.compile("workload", &["-lOpenCL"])?;
         // Fills the driver's kernel cache.
         rig.untraced(Workload("floor", 1))?;
