@@ -14,9 +14,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::os::{self, Clock};
-use crate::parse::{NoRecord, Record};
+use crate::parse::{FlatCall, NoRecord, Record};
 use crate::pool::{CHUNK_WORDS, FAMILY_LEASE, MAX_CHUNKS, Pool, State, UNLEASED};
-use crate::record::{CLOSING, Head, Kind};
+use crate::record::{CLOSING, Kind};
 use crate::{Mailbox, Settings};
 
 /// More untimed words in a row than the probe ever writes.
@@ -38,9 +38,13 @@ pub trait Sink {
     /// Offers an entry and its return, with no record of any thread between them, which spares the sink from keeping
     /// the entry. If it declines, they come through [`Sink::record`].
     fn call(&mut self, stream: &mut Self::Stream, enter: Record, leave: Record) -> bool;
-    /// A record of [`Kind::Named`], which may come here instead of to [`Sink::record`].
-    fn named(&mut self, stream: &mut Self::Stream, record: Record) {
-        self.record(stream, record);
+    /// Offers the simplest of those first.
+    fn flat_call(&mut self, _stream: &mut Self::Stream, _call: FlatCall) -> bool {
+        false
+    }
+    /// Offers a record of [`Kind::Named`] likewise.
+    fn named(&mut self, _stream: &mut Self::Stream, _record: Record) -> bool {
+        false
     }
     /// Busy threads would otherwise take turns at every record. A call that [`Sink::may_overtake`] is offered even if
     /// it ends up to this many ticks after another thread's next record.
@@ -309,51 +313,42 @@ impl<S: Sink> Pass<'_, S> {
     }
 }
 
-/// Takes the quick ways in turn, for as long as one of them gets further.
-#[inline(always)]
+/// Takes the quick ways for as long as one of them gets further, and returns the rest.
+#[inline(never)]
 fn offer_all<'a, S: Sink>(sink: &mut S, stream: &mut S::Stream, mut words: &'a [u64], limits: [u64; 2]) -> &'a [u64] {
     loop {
-        let rest = match words.first() {
-            Some(&head) if Head(head).is(Kind::Enter) => offer_calls(sink, stream, words, limits),
-            Some(&head) if Head(head).is(Kind::Named) => offer_named(sink, stream, words, limits[0]),
-            _ => words,
-        };
-        if rest.len() == words.len() {
-            return rest;
+        if let Some((call, after)) = FlatCall::split(words)
+            && is_due(sink, call.enter, call.leave, limits)
+            && sink.flat_call(stream, call)
+        {
+            words = after;
+        } else if let Some((record, after)) = Record::split_bare(words, Kind::Named)
+            && record.ticks <= limits[0]
+            && sink.named(stream, record)
+        {
+            words = after;
+        } else if let Some(after) = offer_call(sink, stream, words, limits) {
+            words = after;
+        } else {
+            return words;
         }
-        words = rest;
     }
 }
 
-/// Returns the words from the first record on that is of another kind, or after `limit`.
+/// Apart, so that the other ways have the registers to themselves.
 #[inline(never)]
-fn offer_named<'a, S: Sink>(sink: &mut S, stream: &mut S::Stream, mut words: &'a [u64], limit: u64) -> &'a [u64] {
-    while let Some(head) = words.first().map(|&head| Head(head)).filter(|head| head.is(Kind::Named))
-        && let Some((&[_, ticks, ref body @ ..], after)) = words.split_at_checked(head.words())
-        && ticks <= limit
-    {
-        sink.named(stream, Record { head, ticks, words: body, attached: Default::default() });
-        words = after;
-    }
-    words
-}
-
-/// Returns the words from the first record on that is not a whole call up to `limit`, or that the sink declines.
-#[inline(never)]
-fn offer_calls<'a, S: Sink>(
+fn offer_call<'a, S: Sink>(
     sink: &mut S,
     stream: &mut S::Stream,
-    mut words: &'a [u64],
-    [limit, horizon]: [u64; 2],
-) -> &'a [u64] {
-    while words.first().is_some_and(|&head| Head(head).is(Kind::Enter))
-        && let Ok((enter, after)) = Record::split(words)
-        && let Ok((leave, after)) = Record::split(after)
-        && leave.head.is(Kind::Leave)
-        && (leave.ticks <= limit || leave.ticks <= horizon && sink.may_overtake(enter))
-        && sink.call(stream, enter, leave)
-    {
-        words = after;
-    }
-    words
+    words: &'a [u64],
+    limits: [u64; 2],
+) -> Option<&'a [u64]> {
+    let (enter, after) = Record::split_bare(words, Kind::Enter)?;
+    let (leave, after) = Record::split(after).ok().filter(|(leave, _)| leave.head.is(Kind::Leave))?;
+    (is_due(sink, enter, leave, limits) && sink.call(stream, enter, leave)).then_some(after)
+}
+
+#[inline(always)]
+fn is_due(sink: &impl Sink, enter: Record, leave: Record, [limit, horizon]: [u64; 2]) -> bool {
+    leave.ticks <= limit || leave.ticks <= horizon && sink.may_overtake(enter)
 }

@@ -27,7 +27,7 @@ pub use consumer::{Consumer, Sink, StreamId};
 pub use graphics::{Detail, Settings, Span};
 pub use mailbox::{Mailbox, NoReply, SLOTS as MAILBOX_SLOTS};
 pub use os::{Clock, monotonic_ns};
-pub use parse::{Attached, Item, Record};
+pub use parse::{Attached, FlatCall, Item, Record};
 pub use pool::State;
 pub use producer::{Attachment, Membership, Producer, Refusal};
 pub use record::MemoryKind;

@@ -84,6 +84,11 @@ impl Extras {
         (code, [u64::from(self.category) | u64::from(self.color) << 32, payload])
     }
 
+    #[inline(always)]
+    pub fn are_in(head: Head) -> bool {
+        head.flags() >> ACTION_BITS != 0
+    }
+
     /// Takes them off the front of `words`, if the record has them.
     #[inline(always)]
     pub fn take(head: Head, words: &mut &[u64]) -> Option<Self> {

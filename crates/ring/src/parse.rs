@@ -40,6 +40,39 @@ impl<'a> Record<'a> {
             rest = after;
         }
     }
+
+    /// Only if `words` begin with a record of this kind.
+    #[inline(always)]
+    pub(crate) fn split_bare(words: &'a [u64], kind: Kind) -> Option<(Self, &'a [u64])> {
+        let head = Some(Head(*words.first()?)).filter(|head| head.is(kind))?;
+        let (&[_, ticks, ref body @ ..], after) = words.split_at_checked(head.words())? else { return None };
+        Some((Self { head, ticks, words: body, attached: Attached::default() }, after))
+    }
+}
+
+/// A call's entry and return with nothing between them, but perhaps one word of data.
+#[derive(Clone, Copy)]
+pub struct FlatCall<'a> {
+    pub enter: Record<'a>,
+    /// Its bytes, as a little-endian word.
+    pub data: Option<(Piece, u64)>,
+    pub leave: Record<'a>,
+}
+
+impl<'a> FlatCall<'a> {
+    /// The call that `words` begin with, and what follows it.
+    #[inline(always)]
+    pub(crate) fn split(words: &'a [u64]) -> Option<(Self, &'a [u64])> {
+        let (enter, rest) = Record::split_bare(words, Kind::Enter)?;
+        let (data, rest) = match *rest {
+            [head, word, ref rest @ ..] if head as u32 == Head::new(Kind::Data, 0, 2, 0).0 as u32 => {
+                (Some((Piece::from_detail(Head(head).detail()), word)), rest)
+            }
+            _ => (None, rest),
+        };
+        let (leave, rest) = Record::split_bare(rest, Kind::Leave)?;
+        Some((Self { enter, data, leave }, rest))
+    }
 }
 
 /// The untimed records that belong to a timed one. It iterates over their data.
@@ -56,15 +89,6 @@ impl<'a> Attached<'a> {
     #[inline(always)]
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
-    }
-
-    /// If there is just one item, of 1 to 8 bytes: those bytes as a little-endian word.
-    #[inline(always)]
-    pub fn only_word(self) -> Option<(Piece, u64)> {
-        let &[head, word] = self.0 else { return None };
-        let piece = Piece::from_detail(Head(head).detail());
-        let is_whole = head as u32 == Head::new(Kind::Data, 0, 2, 0).0 as u32;
-        (is_whole && (1..=8).contains(&piece.bytes)).then_some((piece, word))
     }
 
     pub fn at(mut self, position: usize) -> Option<Item<'a>> {

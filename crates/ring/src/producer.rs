@@ -20,8 +20,8 @@ const PATIENCE: Duration = Duration::from_millis(100);
 const DETACHED: u8 = 1;
 const HELD_BACK: u8 = 2;
 const PIECE_BYTES: usize = 4096;
-/// Two cache lines, a few calls ahead.
-const PREFETCH_WORDS: [usize; 2] = [64, 72];
+/// Two cache lines, far enough ahead for them to come from another die.
+const PREFETCH_WORDS: [usize; 2] = [192, 200];
 
 /// A process's view of the ring. It keeps no descriptor, since programs may close them all, and it survives `fork`.
 pub struct Attachment {
@@ -280,13 +280,17 @@ impl Producer {
         let (clock, text) = (self.ring.clock, &text[..text.len().min(MAX_NAME_BYTES)]);
         let (code, extra_words) = extras.map(Extras::to_words).unwrap_or_default();
         let before_text = 1 + N + if extras.is_some() { 2 } else { 0 };
-        self.write(named.head(code, 1 + before_text + text.len().div_ceil(8)), |body| {
-            let (front, back) = body.split_at(before_text);
-            store(&front[1..], &words);
-            store(&front[1 + N..], &extra_words);
-            store_bytes(back, text);
-            front[0].store(clock.ticks(), Relaxed);
-        });
+        self.write(
+            named.head(code, 1 + before_text + text.len().div_ceil(8)),
+            #[inline(always)]
+            |body| {
+                let (front, back) = body.split_at(before_text);
+                store(&front[1..], &words);
+                store(&front[1 + N..], &extra_words);
+                store_bytes(back, text);
+                front[0].store(clock.ticks(), Relaxed);
+            },
+        );
     }
 
     /// No other stream has the same, and it is not 0.

@@ -19,6 +19,7 @@ mod writer;
 
 pub use blobs::Blobs;
 pub use block::{Block, Extent, FORMAT_VERSION};
+pub use codec::arguments::FlatArguments;
 pub use codec::arguments::{ArgumentBlock, Arguments};
 pub use codec::table::{Event, Table};
 pub use codec::value::{BytesInWord, ValueWriter};

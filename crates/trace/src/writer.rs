@@ -1,20 +1,18 @@
 //! Appends rows to a file, in blocks.
 
-mod held;
-mod untimed;
+mod calls;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
-use self::held::Held;
+use self::calls::Calls;
 use crate::block::{Block, END_BLOCK, EVENTS, Extent, FORMAT_VERSION, FileHeader};
 use crate::catalog::IndexEntry;
-use crate::codec::arguments::{self, WordHistory};
-use crate::codec::call_batch::CallBatch;
+use crate::codec::batch::Batch;
 use crate::codec::column::ColumnWriter;
 use crate::codec::payload::{Layout, Packer};
-use crate::{Blob, BytesInWord, Call, Definition, Event, Table, ValueWriter};
+use crate::{Definition, EVENT_TABLES, Event, Table};
 
 /// A block closes at either limit. Larger blocks compress no better, and cost more when one is damaged.
 const BLOCK_ROWS: u32 = 1 << 15;
@@ -27,12 +25,9 @@ const INDEX_ROWS: u32 = 1024;
 pub struct Writer<W: Write> {
     output: Output<W>,
     definitions: BTreeMap<u16, Rows>,
-    events: BTreeMap<u16, Rows>,
-    calls: Rows,
-    /// The latest calls. Their arguments are in `calls` already, and their other columns follow together.
-    batch: CallBatch,
-    words: WordHistory,
-    held: Held,
+    /// By their places in [`EVENT_TABLES`].
+    events: [Option<Box<Events>>; EVENT_TABLES.len()],
+    calls: Box<Calls>,
     /// Definition blocks that still await their second copy.
     unrepeated: Vec<(Block, Vec<u8>)>,
 }
@@ -42,9 +37,6 @@ impl<W: Write> Writer<W> {
         let file_id = RandomState::new().hash_one(0);
         let header = FileHeader { version: FORMAT_VERSION, file_id }.encode();
         sink.write_all(&header)?;
-        let mut calls = Rows::new::<Call>(EVENTS);
-        calls.layout.extend(arguments::COLUMNS.map(|column| Layout::new(column, "arguments")));
-        calls.columns.resize_with(calls.layout.len(), ColumnWriter::default);
         let output = Output {
             sink,
             packer: Packer::new()?,
@@ -58,11 +50,8 @@ impl<W: Write> Writer<W> {
         Ok(Self {
             output,
             definitions: BTreeMap::new(),
-            events: BTreeMap::new(),
-            calls,
-            batch: CallBatch::default(),
-            words: WordHistory::default(),
-            held: Held::default(),
+            events: [const { None }; _],
+            calls: Calls::new(),
             unrepeated: Vec::new(),
         })
     }
@@ -76,59 +65,20 @@ impl<W: Write> Writer<W> {
     }
 
     pub fn push<T: Event>(&mut self, row: &T) {
-        let rows = self.events.entry(T::ID).or_insert_with(|| Rows::new::<T>(EVENTS));
-        row.cover(&mut rows.extent);
-        rows.push(row);
-        if rows.is_full() {
-            self.write_definitions();
-            self.events.entry(T::ID).and_modify(|rows| _ = self.output.write_rows(rows));
-        }
+        self.push_inlined(row);
     }
 
-    /// Adds a call with its arguments, as [`crate::Arguments`] describes them. It takes at most 64 words.
-    pub fn push_call(&mut self, call: &Call, words: &[u64], values: &ValueWriter) {
-        self.add_call(call, words.iter().copied(), values.as_bytes());
-    }
-
-    /// Adds a call with the arguments of the `row`th call of a block that was read.
-    pub fn copy_call(&mut self, call: &Call, arguments: &crate::ArgumentBlock, row: usize) {
-        let (words, values) = arguments.encoded(row);
-        if arguments.shift.is_none() || values.is_empty() {
-            return self.add_call(call, words.iter().copied(), values);
-        }
-        let mut shifted = ValueWriter::default();
-        arguments.values(row).into_iter().flatten().for_each(|(key, value)| shifted.key(key).value(&value));
-        self.push_call(call, words, &shifted);
-    }
-
-    /// The quick way to add a call whose only value, if any, is an input of a few bytes that its word holds.
+    /// For rows that come by the million. The caller's constants and nulls then cost next to nothing.
     #[inline(always)]
-    pub fn push_flat_call(
-        &mut self,
-        call: &Call,
-        words: impl ExactSizeIterator<Item = u64>,
-        bytes: Option<BytesInWord>,
-    ) {
-        match bytes {
-            Some(bytes) => self.add_call(call, words, &bytes.entry()),
-            None => self.add_call(call, words, &[]),
+    pub fn push_inlined<T: Event>(&mut self, row: &T) {
+        let place = const { place(T::ID) };
+        let events = self.events[place].get_or_insert_with(Events::boxed::<T>);
+        if !events.hold(row) {
+            events.push_alone(row);
+        } else if !events.batch.is_full() {
+            return;
         }
-    }
-
-    #[inline(always)]
-    fn add_call(&mut self, call: &Call, words: impl ExactSizeIterator<Item = u64>, values: &[u8]) {
-        let is_batched = self.batch.push(call);
-        if !is_batched {
-            self.encode_batch();
-            call.cover(&mut self.calls.extent);
-            self.calls.push(call);
-        }
-        let [.., word_column, value_column] = &mut self.calls.columns[..] else { unreachable!("added in `new`") };
-        self.words.put(word_column, call.function, words);
-        value_column.put_bytes(values);
-        if value_column.values.len() >= BLOCK_BYTES || self.batch.is_full() || !is_batched {
-            self.close_batch();
-        }
+        self.close_batch(place);
     }
 
     pub fn error(&self) -> Option<&io::Error> {
@@ -137,12 +87,9 @@ impl<W: Write> Writer<W> {
 
     /// Hands every row so far to the sink.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.release_all();
         self.write_definitions();
         self.write_calls();
-        for rows in self.events.values_mut() {
-            self.output.write_rows(rows);
-        }
+        (0..self.events.len()).for_each(|place| self.write_events(place));
         self.output.flush()
     }
 
@@ -169,27 +116,66 @@ impl<W: Write> Writer<W> {
     }
 
     #[inline(never)]
-    fn close_batch(&mut self) {
-        self.encode_batch();
-        if self.calls.is_full() {
+    fn close_batch(&mut self, place: usize) {
+        let Some(events) = &mut self.events[place] else { return };
+        events.encode_batch();
+        if events.rows.is_full() {
             self.write_definitions();
-            self.write_calls();
+            self.write_events(place);
         }
     }
 
-    #[inline(never)]
-    fn encode_batch(&mut self) {
-        let Rows { columns, count, extent, .. } = &mut self.calls;
-        *count += self.batch.drain_into(columns, *count, extent);
+    fn write_events(&mut self, place: usize) {
+        if let Some(events) = &mut self.events[place] {
+            events.encode_batch();
+            self.output.write_rows(&mut events.rows);
+        }
+    }
+}
+
+const fn place(table: u16) -> usize {
+    let mut place = 0;
+    while EVENT_TABLES[place].0 != table {
+        place += 1;
+    }
+    place
+}
+
+/// The events of one table that are not yet in a block. The extent covers those in the batch too.
+struct Events {
+    rows: Rows,
+    batch: Batch,
+    /// Those of the row type, which come first.
+    own_columns: usize,
+}
+
+impl Events {
+    fn new<T: Event>() -> Self {
+        Self { rows: Rows::new::<T>(EVENTS), batch: Batch::new(), own_columns: T::COLUMNS.len() }
+    }
+
+    #[cold]
+    fn boxed<T: Event>() -> Box<Self> {
+        Box::new(Self::new::<T>())
+    }
+
+    /// False if the batch does not take it.
+    #[inline(always)]
+    fn hold(&mut self, row: &impl Event) -> bool {
+        row.cover(&mut self.rows.extent);
+        self.batch.push(row)
     }
 
     #[inline(never)]
-    fn write_calls(&mut self) {
-        // So that wherever the file is cut, its calls have their data.
-        self.events.entry(Blob::ID).and_modify(|rows| _ = self.output.write_rows(rows));
+    fn push_alone(&mut self, row: &impl Event) {
         self.encode_batch();
-        self.output.write_rows(&mut self.calls);
-        self.words.reset();
+        self.rows.push(row);
+    }
+
+    fn encode_batch(&mut self) {
+        let Rows { layout, columns, count, .. } = &mut self.rows;
+        let encodings = layout[..self.own_columns].iter().map(|column| column.encoding);
+        *count += self.batch.drain_into(encodings.zip(columns), *count);
     }
 }
 

@@ -26,15 +26,6 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// Of a call that has no values.
-    #[inline]
-    pub fn words(&mut self, arguments: impl Iterator<Item = u64>, result: u64) -> &[u64] {
-        self.words.clear();
-        self.words.extend(arguments);
-        self.words.push(result);
-        &self.words
-    }
-
     /// The call's words and values, as the file holds them.
     pub fn encode(&mut self, call: &Arguments, journal: &mut Journal) -> (&[u64], &mut ValueWriter) {
         self.words.clear();

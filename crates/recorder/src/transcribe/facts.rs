@@ -46,7 +46,10 @@ impl Transcriber {
             (Fact::RegionFreed, [address]) => _ = member.objects.regions.remove(address),
             (Fact::Cuda, _) => self.cuda_news(stream, words, data, now.time)?,
             (Fact::Problem, _) => journal.remark(Remark::Untraced(data.text(0)?), 1),
-            (Fact::Code, _) => member.sites.map(&data.at(0)?.bytes(), member.row.pid?, now.time, &mut self.modules),
+            (Fact::Code, _) => {
+                self.recent_labels = Default::default();
+                member.sites.map(&data.at(0)?.bytes(), member.row.pid?, now.time, &mut self.modules);
+            }
             (Fact::Place, &[address]) => member.sites.place(address, &data.text(0)?, &mut self.stacks, journal),
             (Fact::Site, _) if stream.operation.is_some_and(|operation| operation.site.is_some()) => {}
             (Fact::Site, addresses) => {

@@ -22,9 +22,8 @@ mod structs;
 
 use gpuscope_api::Effect;
 use gpuscope_ring::record::{FAILED, Kind};
-use gpuscope_ring::{Record, Sink, StreamId};
+use gpuscope_ring::{FlatCall, Record, Sink, StreamId};
 use gpuscope_trace::{Call, CallFlags, Process, Stall, Thread, ValueWriter};
-use rustc_hash::FxHashMap;
 
 use self::arguments::{Arguments, Encoder};
 use self::counts::{Layouts, Slowed};
@@ -37,6 +36,7 @@ use self::openmp::{Operation, is_operation};
 use self::processes::Processes;
 pub use self::processes::{SampledImage, SampledThread};
 use self::replayable::{Blobs, Prepared};
+use self::sites::RecentLabels;
 use crate::clock::HostClock;
 use crate::code::{Modules, Stacks};
 use crate::journal::Journal;
@@ -66,6 +66,7 @@ pub struct Transcriber {
     blobs: Blobs,
     functions: Functions,
     encoder: Encoder,
+    recent_labels: RecentLabels,
 }
 
 /// One thread's records so far.
@@ -85,7 +86,15 @@ pub struct Stream {
     /// One of the open calls is OpenMP's.
     operation: Option<Operation>,
     /// By the device's number.
-    openmp_queues: FxHashMap<u8, u32>,
+    openmp_queues: Vec<Option<u32>>,
+}
+
+impl Stream {
+    /// Whether its next call needs nothing that came before it.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        self.operation.is_none() && self.prepared.is_empty()
+    }
 }
 
 struct OpenCall {
@@ -122,6 +131,7 @@ impl Transcriber {
             blobs: Blobs::default(),
             functions: Functions::new(),
             encoder: Encoder::default(),
+            recent_labels: RecentLabels::default(),
         }
     }
 
@@ -297,7 +307,7 @@ impl Sink for Transcriber {
             Kind::Leave => self.leave(stream, record),
             Kind::Done => self.done(stream, record),
             Kind::Fact => self.fact(stream, record),
-            Kind::Named => self.named_apart(stream, record),
+            Kind::Named => self.take_named(stream, record),
             Kind::Data | Kind::Submit => None,
         });
         if understood.is_none() {
@@ -307,21 +317,21 @@ impl Sink for Transcriber {
 
     #[inline(always)]
     fn call(&mut self, stream: &mut Stream, enter: Record, leave: Record) -> bool {
-        if stream.operation.is_some() || !stream.prepared.is_empty() {
-            return false;
-        }
-        let other = |this: &mut Self, stream: &mut Stream| match is_operation(enter.head.detail() as usize) {
-            true => this.whole_operation(stream, enter, leave),
-            false => this.private_call(stream, enter, leave),
-        };
-        self.flat_call(stream, enter, leave).or_else(|| other(self, stream)).is_some()
+        stream.is_plain()
+            && match is_operation(enter.head.detail() as usize) {
+                true => self.whole_operation(stream, enter, leave).is_some(),
+                false => self.private_call(stream, enter, leave).is_some(),
+            }
     }
 
     #[inline(always)]
-    fn named(&mut self, stream: &mut Stream, record: Record) {
-        if self.take_named(stream, record).is_none() {
-            self.corruption(stream);
-        }
+    fn flat_call(&mut self, stream: &mut Stream, call: FlatCall) -> bool {
+        stream.is_plain() && self.quick_call(stream, call).is_some()
+    }
+
+    #[inline(always)]
+    fn named(&mut self, stream: &mut Stream, record: Record) -> bool {
+        self.plain_named(stream, record).is_some()
     }
 
     fn overtaking_ticks(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! Ranges and marks from NVTX, and OpenMP's regions.
 
 use std::hash::BuildHasher;
+use std::mem::ManuallyDrop;
 
 use gpuscope_ring::Record;
 use gpuscope_ring::named::{self, Action, Construct, Extras, Named, OPENMP_DOMAIN, Payload};
@@ -23,7 +24,7 @@ pub struct Open {
     name: u32,
     domain: Option<u32>,
     began: Moment,
-    attributes: Option<Attributes>,
+    attributes: Option<Box<Attributes>>,
 }
 
 /// On its thread's stack, with the domain's number and the level by which a pop finds it.
@@ -93,17 +94,38 @@ impl Namer {
         Attributes::from(&self.scratch)
     }
 
-    /// Only if recording was on for some of it.
+    /// Only if recording was on for some of it. It has no attributes yet.
     #[inline(always)]
+    fn row(
+        &mut self,
+        thread: u32,
+        (name, domain, began): (u32, Option<u32>, Moment),
+        end: Option<Moment>,
+        schedule: &Schedule,
+    ) -> Option<ManuallyDrop<Range>> {
+        schedule.window().filter(|on| began.time < on.end && end.is_none_or(|end| end.time >= on.start))?;
+        self.ranges += 1;
+        let (first_call, last_call) = end.map(|end| calls(began, end)).unwrap_or_default();
+        let (start, duration) = (Some(began.time), end.map(|end| end.time.saturating_sub(began.time)));
+        let (thread, queue, attributes) = (Some(thread), None, None);
+        Some(ManuallyDrop::new(Range {
+            thread,
+            queue,
+            name,
+            domain,
+            start,
+            duration,
+            first_call,
+            last_call,
+            attributes,
+        }))
+    }
+
     fn write(&mut self, thread: u32, open: Open, end: Option<Moment>, schedule: &Schedule, journal: &mut Journal) {
-        let Open { name, domain, began, attributes } = open;
-        if schedule.window().is_some_and(|on| began.time < on.end && end.is_none_or(|end| end.time >= on.start)) {
-            let (first_call, last_call) = end.map(|end| calls(began, end)).unwrap_or_default();
-            let (start, duration) = (Some(began.time), end.map(|end| end.time.saturating_sub(began.time)));
-            let (thread, queue) = (Some(thread), None);
-            let range = Range { thread, queue, name, domain, start, duration, first_call, last_call, attributes };
-            journal.writer.push_range(range);
-            self.ranges += 1;
+        if let Some(range) = self.row(thread, (open.name, open.domain, open.began), end, schedule) {
+            journal
+                .writer
+                .push(&Range { attributes: open.attributes.map(|own| *own), ..ManuallyDrop::into_inner(range) });
         }
     }
 }
@@ -124,14 +146,41 @@ impl Names {
 }
 
 impl Transcriber {
-    /// Keeps its code out of the general way.
-    #[inline(never)]
-    pub(super) fn named_apart(&mut self, stream: &mut Stream, record: Record) -> Option<()> {
-        self.take_named(stream, record)
+    /// The quick way, for a push without attributes and a pop of such a range. `None` leaves it to the general way.
+    #[inline(always)]
+    pub(super) fn plain_named(&mut self, stream: &mut Stream, record: Record) -> Option<()> {
+        let (named, thread) = (Named::from_head(record.head)?, stream.thread?);
+        let now = Moment { time: self.clock.ns(record.ticks), next_call: self.calls_entered };
+        let (key, has_room) = ((named.domain, named.level), stream.pushed.len() < MAX_PUSHED);
+        let open = match named.action {
+            Action::Push if has_room && !Extras::are_in(record.head) => {
+                let domain = match named.domain {
+                    0 => None,
+                    _ => self.processes.get(stream.member)?.names.domains.get(&named.domain).copied(),
+                };
+                Open { name: self.namer.intern(record.words, &mut self.journal), domain, began: now, attributes: None }
+            }
+            Action::Region if has_room => self.open_region(stream, record.words, now)?,
+            Action::Pop => {
+                let &(pushed, Open { name, domain, began, attributes: None }) = stream.pushed.last()? else {
+                    return None;
+                };
+                (pushed == key).then_some(())?;
+                // Neither owns anything, and dropping them would make the compiler keep them in memory.
+                std::mem::forget(stream.pushed.pop());
+                if let Some(range) = self.namer.row(thread, (name, domain, began), Some(now), &self.schedule) {
+                    self.journal.writer.push_inlined(&*range);
+                }
+                return Some(());
+            }
+            _ => return None,
+        };
+        stream.pushed.push((key, open));
+        Some(())
     }
 
     /// `None` if it makes no sense.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn take_named(&mut self, stream: &mut Stream, record: Record) -> Option<()> {
         let named = Named::from_head(record.head)?;
         let now = Moment { time: self.clock.ns(record.ticks), next_call: self.calls_entered };
@@ -141,11 +190,8 @@ impl Transcriber {
             Action::Region => self.open_region(stream, record.words, now)?,
             Action::Pop => {
                 // Its push may have been the parent process's.
-                let found = stream.pushed.pop_if(|(pushed, _)| *pushed == key).or_else(|| {
-                    Some(stream.pushed.remove(stream.pushed.iter().rposition(|(pushed, _)| *pushed == key)?))
-                });
-                if let Some((_, open)) = found {
-                    self.namer.write(thread, open, Some(now), &self.schedule, &mut self.journal);
+                if let Some(at) = stream.pushed.iter().rposition(|(pushed, _)| *pushed == key) {
+                    self.namer.write(thread, stream.pushed.remove(at).1, Some(now), &self.schedule, &mut self.journal);
                 }
                 return Some(());
             }
@@ -169,18 +215,14 @@ impl Transcriber {
         }
     }
 
-    #[inline(always)]
     fn open(&mut self, stream: &Stream, named: Named, record: Record, began: Moment) -> Option<Open> {
         let mut text = record.words;
         let extras = Extras::take(record.head, &mut text);
         let name = self.namer.intern(text, &mut self.journal);
-        if named.domain == 0 && extras.is_none() {
-            return Some(Open { name, domain: None, began, attributes: None });
-        }
         let names = &self.processes.get(stream.member)?.names;
         let attributes = extras.map(|extras| {
             let category = names.categories.get(&(named.domain, extras.category));
-            self.namer.attributes(extras, category, &mut self.journal)
+            self.namer.attributes(extras, category, &mut self.journal).into()
         });
         Some(Open { name, domain: names.domains.get(&named.domain).copied(), began, attributes })
     }
@@ -189,20 +231,25 @@ impl Transcriber {
     fn open_region(&mut self, stream: &Stream, words: &[u64], began: Moment) -> Option<Open> {
         let &[construct, code] = words else { return None };
         Construct::SPELLINGS.get(construct as usize)?;
-        let sites = &mut self.processes.get(stream.member)?.sites;
-        let name = sites.labelled(code, Some(construct as u8), &mut self.stacks, &mut self.journal).label;
+        let name = self.labelled(stream.member, code, Some(construct as u8))?.label;
         let domain = Some(*self.namer.openmp.get_or_insert_with(|| self.journal.intern("openmp")));
         Some(Open { name, domain, began, attributes: None })
     }
 
-    #[inline(never)]
     fn other_named(&mut self, stream: &mut Stream, named: Named, record: Record, now: Moment) -> Option<()> {
         let thread = self.thread(stream);
         if named.action == Action::Mark {
             let Open { name, domain, attributes, .. } = self.open(stream, named, record, now)?;
             if self.schedule.is_on(now.time) {
                 let (thread, time, call) = (Some(thread), Some(now.time), stream.open.last().map(|open| open.id));
-                self.journal.writer.push(&Mark { thread, name, domain, time, call, attributes });
+                self.journal.writer.push(&Mark {
+                    thread,
+                    name,
+                    domain,
+                    time,
+                    call,
+                    attributes: attributes.map(|own| *own),
+                });
                 self.namer.marks += 1;
             }
             return Some(());

@@ -1,5 +1,7 @@
 //! OpenMP's kernels, copies and allocations. Each is a call, and the first two are work too, timed on the host.
 
+use std::mem::ManuallyDrop;
+
 use gpuscope_api::openmp::id;
 use gpuscope_api::{API_SHIFT, OPENMP};
 use gpuscope_ring::Record;
@@ -43,7 +45,7 @@ fn work_of(function: usize) -> Option<(WorkKind, Option<Direction>)> {
 
 impl Transcriber {
     /// The quick way, where nothing came between the entry and the return.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn whole_operation(&mut self, stream: &mut Stream, enter: Record, leave: Record) -> Option<()> {
         let (open, operation, arguments) = self.begin_operation(stream, enter)?;
         self.end_operation(stream, open, operation, arguments, leave);
@@ -86,8 +88,7 @@ impl Transcriber {
         let (function, (&code, arguments)) = (enter.head.detail() as usize, enter.words.split_last()?);
         let described = gpuscope_api::openmp::FUNCTIONS.get(function.wrapping_sub(id::SUBMIT))?;
         (described.parameters.len() == arguments.len()).then_some(())?;
-        let sites = &mut self.processes.get(stream.member)?.sites;
-        let Labelled { stack: site, label } = sites.labelled(code, None, &mut self.stacks, &mut self.journal);
+        let Labelled { stack: site, label } = self.labelled(stream.member, code, None)?;
         let operation = Operation { site, label, has_work: work_of(function).is_some(), is_wrapper: false, work: None };
         Some((OpenCall { site, ..self.begin(enter) }, operation, arguments))
     }
@@ -106,19 +107,21 @@ impl Transcriber {
         let call = self.returned(&open, thread, function, leave);
         let (start, duration) = (call.start, call.duration);
         let call = Call { flags: if operation.is_wrapper { CallFlags::WRAPPER } else { call.flags }, ..call };
-        match (function.has_result_word, arguments, leave.words) {
-            (true, &[device, bytes, host], &[address]) => {
-                self.journal.writer.push_sited_call(call, &[device, bytes, host, address]);
+        self.journal.writer.push_flat_call(&call, arguments, |arguments| {
+            if let (true, &[address]) = (function.has_result_word, leave.words) {
+                arguments.add_result(address);
             }
-            _ => self.journal.writer.push_sited_call(call, arguments),
-        }
+        });
         let (Some((kind, direction)), &[device, bytes, ..]) = (work_of(open.function), arguments) else {
             return Some(());
         };
         let on_device = |is_there: bool| is_there.then_some(MemoryKind::DEVICE);
-        let work = Work {
-            id: operation.work.unwrap_or_else(|| self.devices.next_work_id()),
-            queue: self.openmp_queue(stream, device)?,
+        let queue = self.openmp_queue(stream, device)?;
+        let id = operation.work.unwrap_or_else(|| self.devices.next_work_id());
+        // It owns nothing. Not dropped, and copied for the rare case, it needs no place in memory.
+        let work = ManuallyDrop::new(Work {
+            id,
+            queue,
             kind,
             name: Some(operation.label),
             call: Some(open.id),
@@ -132,11 +135,15 @@ impl Transcriber {
             source_memory: on_device(matches!(open.function, id::FROM_DEVICE | id::BETWEEN_DEVICES)),
             destination_memory: on_device(matches!(open.function, id::TO_DEVICE | id::BETWEEN_DEVICES)),
             ..Work::default()
-        };
+        });
         self.devices.commands += u64::from(!operation.is_wrapper);
         match leave.words {
-            &[ticket] => self.processes.get(stream.member)?.client.contents.write(ticket, work, &mut self.journal),
-            _ => self.journal.writer.push_work(work),
+            &[ticket] => self.processes.get(stream.member)?.client.contents.write(
+                ticket,
+                Work { attributes: None, ..*work },
+                &mut self.journal,
+            ),
+            _ => self.journal.writer.push_inlined(&*work),
         }
         Some(())
     }
@@ -144,9 +151,9 @@ impl Transcriber {
     /// OpenMP shows no queues. Each thread gets one on each device, so that work on a queue never overlaps.
     #[inline(always)]
     fn openmp_queue(&mut self, stream: &mut Stream, device: u64) -> Option<u32> {
-        match stream.openmp_queues.get(&(device as u8)) {
-            Some(&queue) => Some(queue),
-            None => self.add_openmp_queue(stream, device),
+        match stream.openmp_queues.get(usize::from(device as u8)) {
+            Some(&Some(queue)) => Some(queue),
+            _ => self.add_openmp_queue(stream, device),
         }
     }
 
@@ -158,7 +165,9 @@ impl Transcriber {
         let name = stream.announced.tid.map(|tid| format!("OpenMP thread {tid}"));
         let queue = Queue { device, process: Some(member.row.id), name, ..Queue::default() };
         let id = self.devices.add_queue(queue, &mut self.journal);
-        stream.openmp_queues.insert(number as u8, id);
+        let (queues, place) = (&mut stream.openmp_queues, usize::from(number as u8));
+        queues.resize(queues.len().max(place + 1), None);
+        queues[place] = Some(id);
         Some(id)
     }
 }

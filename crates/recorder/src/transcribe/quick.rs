@@ -1,8 +1,8 @@
 //! Calls whose entry and return come together, and need nothing kept between them.
 
-use gpuscope_ring::Record;
 use gpuscope_ring::record::Piece;
-use gpuscope_trace::{BytesInWord, Call};
+use gpuscope_ring::{FlatCall, Record};
+use gpuscope_trace::{BytesInWord, FlatArguments};
 
 use super::arguments::Arguments;
 use super::{Stream, Transcriber};
@@ -11,41 +11,32 @@ impl Transcriber {
     /// The quick way, for a call that points to nothing but perhaps one small kernel argument. Most calls of a program
     /// that makes millions are of this kind. `None` leaves the call to the general way.
     #[inline(always)]
-    pub(super) fn flat_call(&mut self, stream: &Stream, enter: Record, leave: Record) -> Option<()> {
+    pub(super) fn quick_call(&mut self, stream: &Stream, FlatCall { enter, data, leave }: FlatCall) -> Option<()> {
         let (function, thread) = (*self.functions.defined(enter.head.detail() as usize)?, stream.thread?);
-        if enter.words.len() != usize::from(function.parameters) {
+        if enter.words.len() != usize::from(function.parameters) || enter.words.len() >= FlatArguments::WORDS {
             return None;
         }
-        let (bytes, position, replacement) = if leave.attached.is_empty() {
-            (None, usize::MAX, 0)
-        } else {
-            let (Piece { position, bytes, .. }, word) = leave.attached.only_word()?;
-            (function.untyped_inputs.checked_shr(position.into())? & 1 == 1).then_some(())?;
-            (Some(BytesInWord { position, length: bytes as u8 }), position.into(), word)
+        let is_held = |Piece { position, bytes, .. }| {
+            (1..=8).contains(&bytes) && function.untyped_inputs.checked_shr(position.into()).unwrap_or(0) & 1 == 1
         };
+        if data.is_some_and(|(piece, _)| !is_held(piece)) {
+            return None;
+        }
         let open = self.begin(enter);
         let call = self.returned(&open, thread, function, leave);
-        let words = enter.words.iter().enumerate().map(|(at, &word)| if at == position { replacement } else { word });
-        match (function.has_result_word, leave.words) {
-            (true, &[result]) => self.push_with_result(&call, words, result, bytes),
-            _ => self.journal.writer.push_flat_call(&call, words, bytes),
-        }
+        self.journal.writer.push_flat_call(&call, enter.words, |arguments| {
+            if let Some((Piece { position, bytes, .. }, word)) = data {
+                arguments.hold(BytesInWord { position, length: bytes as u8 }, word);
+            }
+            if let (true, &[result]) = (function.has_result_word, leave.words) {
+                arguments.add_result(result);
+            }
+        });
         Some(())
     }
 
-    #[inline(never)]
-    fn push_with_result(
-        &mut self,
-        call: &Call,
-        words: impl Iterator<Item = u64>,
-        result: u64,
-        bytes: Option<BytesInWord>,
-    ) {
-        self.journal.writer.push_flat_call(call, self.encoder.words(words, result).iter().copied(), bytes);
-    }
-
     /// For GL's calls with arrays, such as a matrix.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn private_call(&mut self, stream: &Stream, enter: Record, leave: Record) -> Option<()> {
         let (index, thread) = (enter.head.detail() as usize, stream.thread?);
         let function = *self.functions.defined(index).filter(|function| function.is_private)?;

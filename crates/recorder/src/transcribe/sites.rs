@@ -4,12 +4,14 @@ use gpuscope_ring::named::Construct;
 use gpuscope_system::perf::Mapping;
 use rustc_hash::FxHashMap;
 
+use super::Transcriber;
 use crate::code::names::Place;
 use crate::code::{Frame, Modules, Owner, Space, Stacks};
 use crate::journal::Journal;
 
 /// Past this many, the known sites are forgotten.
 const REMEMBERED: usize = 1 << 16;
+const RECENT_LABELS: usize = 32;
 
 #[derive(Default)]
 pub struct Sites {
@@ -25,6 +27,32 @@ pub struct Sites {
 pub struct Labelled {
     pub stack: Option<u32>,
     pub label: u32,
+}
+
+/// A process, a return address and a construct.
+type LabelKey = (u32, u64, Option<u8>);
+
+/// Spares most of OpenMP's events two look-ups in hash tables. It is emptied when any process maps code.
+#[derive(Default)]
+pub struct RecentLabels([Option<(LabelKey, Labelled)>; RECENT_LABELS]);
+
+impl Transcriber {
+    /// `construct` is the number of a [`Construct`], which the label then begins with.
+    #[inline(always)]
+    pub(super) fn labelled(&mut self, member: u32, address: u64, construct: Option<u8>) -> Option<Labelled> {
+        let slot = (address as usize).wrapping_mul(2).wrapping_add(construct.is_some().into()) % RECENT_LABELS;
+        match self.recent_labels.0[slot] {
+            Some((key, labelled)) if key == (member, address, construct) => Some(labelled),
+            _ => self.label_anew(slot, member, address, construct),
+        }
+    }
+
+    #[cold]
+    fn label_anew(&mut self, slot: usize, member: u32, address: u64, construct: Option<u8>) -> Option<Labelled> {
+        let labelled = self.processes.get(member)?.sites.label(address, construct, &mut self.stacks, &mut self.journal);
+        self.recent_labels.0[slot] = Some(((member, address, construct), labelled));
+        Some(labelled)
+    }
 }
 
 impl Sites {
@@ -49,21 +77,10 @@ impl Sites {
         }
     }
 
-    /// `construct` is the number of a [`Construct`], which the label then begins with.
-    #[inline(always)]
-    pub fn labelled(
-        &mut self,
-        address: u64,
-        construct: Option<u8>,
-        stacks: &mut Stacks,
-        journal: &mut Journal,
-    ) -> Labelled {
-        let known = self.labelled.get(&(address, construct)).copied();
-        known.unwrap_or_else(|| self.label(address, construct, stacks, journal))
-    }
-
-    #[cold]
     fn label(&mut self, address: u64, construct: Option<u8>, stacks: &mut Stacks, journal: &mut Journal) -> Labelled {
+        if let Some(&known) = self.labelled.get(&(address, construct)) {
+            return known;
+        }
         let prefix = construct.and_then(|number| Construct::SPELLINGS.get(usize::from(number)).copied());
         let frame = self.space.find(address.wrapping_sub(1)).map(|(code, at)| Frame::Code(code.clone(), at));
         let found = match frame.and_then(|frame| stacks.labelled(&frame, prefix, journal)) {

@@ -6,14 +6,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::buffer::MAX_VARINT_BYTES;
+use super::buffer::{Cursor, MAX_VARINT_BYTES};
 use super::column::{ColumnWriter, Encoding};
 use super::payload::Columns;
 use super::value::decode_list;
 use super::varint::{self, unzigzag, zigzag};
 use crate::error::{Decoded, Malformed};
 use crate::job::ValueShift;
-use crate::{Call, Value};
+use crate::{BytesInWord, Call, Value};
 
 pub const COLUMNS: [(u16, Encoding); 2] = [(32, Encoding::Words), (33, Encoding::Bytes)];
 
@@ -29,24 +29,29 @@ const INDEXED_FUNCTIONS: u32 = 1 << 16;
 pub struct WordHistory(Vec<Vec<u64>>, HashMap<u32, Vec<u64>>);
 
 impl WordHistory {
+    /// Takes `count` calls, each a function and its words. They have at most `mean_words` words on average.
     #[inline(always)]
-    pub fn put(&mut self, column: &mut ColumnWriter, function: u32, words: impl ExactSizeIterator<Item = u64>) {
-        let previous = match self.0.get_mut(function as usize) {
-            Some(previous) if previous.len() == words.len() => previous,
-            _ => self.resize(function, words.len()),
-        };
-        let mut out = column.values.append(1 + words.len() * (1 + MAX_VARINT_BYTES));
-        out.byte(words.len() as u8);
-        let (mut mask_at, mut mask) = (0, 0);
-        for (index, (word, previous)) in words.zip(previous).enumerate() {
-            if index % GROUP == 0 {
-                (mask_at, mask) = (out.written, 0);
-                out.byte(0);
-            }
-            if word != *previous {
-                out.varint(zigzag(word.wrapping_sub(std::mem::replace(previous, word))));
-                mask |= 1 << (index % GROUP);
-                out.room[mask_at] = mask;
+    pub fn put<'a>(
+        &mut self,
+        column: &mut ColumnWriter,
+        calls: impl Iterator<Item = (u32, &'a [u64])>,
+        count: usize,
+        mean_words: usize,
+    ) {
+        let mut out = column.values.append(count * (1 + mean_words * (1 + MAX_VARINT_BYTES)));
+        for (function, words) in calls {
+            let previous = match self.0.get_mut(function as usize) {
+                Some(previous) if previous.len() == words.len() => previous,
+                _ => self.resize(function, words.len()),
+            };
+            out.byte(words.len() as u8);
+            if (1..=GROUP).contains(&words.len()) {
+                put_group(&mut out, words, previous);
+            } else {
+                words
+                    .chunks(GROUP)
+                    .zip(previous.chunks_mut(GROUP))
+                    .for_each(|(new, old)| put_group(&mut out, new, old));
             }
         }
     }
@@ -73,6 +78,78 @@ impl WordHistory {
     pub fn reset(&mut self) {
         self.0.iter_mut().for_each(Vec::clear);
         self.1.clear();
+    }
+}
+
+#[inline(always)]
+fn put_group(out: &mut Cursor, words: &[u64], previous: &mut [u64]) {
+    let (mask_at, mut mask) = (out.written, 0);
+    out.written += 1;
+    for (index, (&word, previous)) in words.iter().zip(previous).enumerate().take(GROUP) {
+        if word != *previous {
+            out.varint(zigzag(word.wrapping_sub(std::mem::replace(previous, word))));
+            mask |= 1 << index;
+        }
+    }
+    out.room[mask_at] = mask;
+}
+
+/// The arguments of a call that has few words, and no value but perhaps an input of a few bytes that its word holds.
+#[derive(Clone, Copy, Default)]
+pub struct FlatArguments {
+    words: [u64; Self::WORDS],
+    count: u8,
+    bytes: Option<BytesInWord>,
+}
+
+impl FlatArguments {
+    pub const WORDS: usize = 8;
+
+    /// Two copies of a fixed size that may overlap, which spares a call of `memcpy`.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, words: &[u64]) {
+        #[inline(always)]
+        fn copy_ends<const N: usize>(to: &mut [u64], from: &[u64]) {
+            to[..N].copy_from_slice(&from[..N]);
+            to[from.len() - N..][..N].copy_from_slice(&from[from.len() - N..]);
+        }
+        let room = &mut self.words[..words.len()];
+        match words.len() {
+            4.. => copy_ends::<4>(room, words),
+            2.. => copy_ends::<2>(room, words),
+            1 => room[0] = words[0],
+            0 => {}
+        }
+        (self.count, self.bytes) = (words.len() as u8, None);
+    }
+
+    /// The words must have left room for it.
+    #[inline(always)]
+    pub fn add_result(&mut self, result: u64) {
+        self.words[usize::from(self.count)] = result;
+        self.count += 1;
+    }
+
+    /// Puts the bytes that a parameter points to in the place of its word.
+    #[inline(always)]
+    pub fn hold(&mut self, bytes: BytesInWord, word: u64) {
+        (self.words[usize::from(bytes.position)], self.bytes) = (word, Some(bytes));
+    }
+
+    #[inline(always)]
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.words[..usize::from(self.count).min(Self::WORDS)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn put_values<'a>(column: &mut ColumnWriter, calls: impl ExactSizeIterator<Item = &'a Self>) {
+        let mut out = column.values.append(calls.len() * 4);
+        for entry in calls.map(|call| call.bytes.map(BytesInWord::entry)) {
+            match entry {
+                Some([key, tag, length]) => out.bytes(&[3, key, tag, length]),
+                None => out.byte(0),
+            }
+        }
     }
 }
 

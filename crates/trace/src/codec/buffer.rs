@@ -67,6 +67,12 @@ impl Cursor<'_> {
     }
 
     #[inline(always)]
+    pub fn repeat(&mut self, byte: u8, count: usize) {
+        self.room[self.written..][..count].fill(byte);
+        self.written += count;
+    }
+
+    #[inline(always)]
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.room[self.written..][..bytes.len()].copy_from_slice(bytes);
         self.written += bytes.len();

@@ -9,23 +9,25 @@ pub trait Scalar: Sized + 'static {
     fn write(&self, column: &mut ColumnWriter, encoding: Encoding);
     fn read(column: &mut ColumnReader) -> Decoded<Self>;
 
-    /// There are at most `_count` values.
-    fn write_all<'a>(values: impl Iterator<Item = &'a Self>, _count: usize, column: &mut ColumnWriter, as_: Encoding) {
-        values.for_each(|value| value.write(column, as_));
+    fn field(&self) -> Field {
+        Field::Bytes
     }
+}
+
+/// A cell, as far as a [`super::batch::Batch`] can hold it.
+#[derive(Clone, Copy)]
+pub enum Field {
+    Null,
+    Integer(u64),
+    Bytes,
 }
 
 /// A field of a row: a [`Scalar`], which the block must have, or an `Option` of one.
 pub trait Cell: Sized + 'static {
     fn put(&self, column: &mut ColumnWriter, encoding: Encoding, row: u32);
-    fn put_all<'a>(cells: impl Cells<'a, Self>, column: &mut ColumnWriter, encoding: Encoding, first_row: u32);
+    fn field(&self) -> Field;
     fn take(column: &mut ColumnReader) -> Decoded<Self>;
 }
-
-/// One field of several rows.
-pub trait Cells<'a, T: 'a>: ExactSizeIterator<Item = &'a T> + Clone {}
-
-impl<'a, T: 'a, I: ExactSizeIterator<Item = &'a T> + Clone> Cells<'a, T> for I {}
 
 impl<T: Scalar> Cell for T {
     #[inline(always)]
@@ -34,8 +36,8 @@ impl<T: Scalar> Cell for T {
     }
 
     #[inline(always)]
-    fn put_all<'a>(cells: impl Cells<'a, Self>, column: &mut ColumnWriter, encoding: Encoding, _first_row: u32) {
-        T::write_all(cells.clone(), cells.len(), column, encoding);
+    fn field(&self) -> Field {
+        Scalar::field(self)
     }
 
     #[inline(always)]
@@ -54,26 +56,8 @@ impl<T: Scalar> Cell for Option<T> {
     }
 
     #[inline(always)]
-    fn put_all<'a>(cells: impl Cells<'a, Self>, column: &mut ColumnWriter, encoding: Encoding, first_row: u32) {
-        let (count, mut nulls) = (cells.len(), 0);
-        if cells.clone().all(Option::is_none) {
-            return cells.take(1).for_each(|_| column.put_nulls(first_row..first_row + count as u32));
-        }
-        T::write_all(
-            cells.clone().filter_map(|cell| {
-                nulls += u32::from(cell.is_none());
-                cell.as_ref()
-            }),
-            count,
-            column,
-            encoding,
-        );
-        if nulls > 0 {
-            cells
-                .zip(first_row..)
-                .filter(|(cell, _)| cell.is_none())
-                .for_each(|(_, row)| column.put_nulls(row..row + 1));
-        }
+    fn field(&self) -> Field {
+        self.as_ref().map_or(Field::Null, Scalar::field)
     }
 
     #[inline(always)]
@@ -93,14 +77,9 @@ macro_rules! integer_scalar {
             }
 
             #[inline(always)]
-            fn write_all<'a>(
-                values: impl Iterator<Item = &'a Self>,
-                count: usize,
-                column: &mut $crate::codec::column::ColumnWriter,
-                as_: $crate::codec::column::Encoding,
-            ) {
+            fn field(&self) -> $crate::codec::cell::Field {
                 let to_integer: fn($type) -> u64 = $to_integer;
-                column.put_integers(as_, values.map(|&value| to_integer(value)), count);
+                $crate::codec::cell::Field::Integer(to_integer(*self))
             }
 
             #[inline(always)]

@@ -53,6 +53,15 @@ impl Run {
     }
 }
 
+/// The first integer and the step, if that is the same between all neighbours.
+fn progression(integers: &[u64]) -> Option<(u64, u64)> {
+    let &[first, second, .., last] = integers else { return None };
+    let step = second.wrapping_sub(first);
+    let strays = |strays, (next, previous): (&u64, &u64)| strays | (next.wrapping_sub(*previous) ^ step);
+    let ends_right = last == first.wrapping_add(step.wrapping_mul(integers.len() as u64 - 1));
+    (ends_right && integers[1..].iter().zip(integers).fold(0, strays) == 0).then_some((first, step))
+}
+
 /// Keeps the branch that calls it out of a loop's straight path.
 #[cold]
 fn rarely() {}
@@ -77,13 +86,31 @@ impl ColumnWriter {
         (self.previous, self.run) = (previous, run);
     }
 
+    /// Takes a short cut where they form a progression.
+    pub fn put_slice(&mut self, encoding: Encoding, integers: &[u64]) {
+        let (each, count) = (integers.iter().copied(), integers.len());
+        match (encoding, progression(integers)) {
+            (Encoding::Runs, Some((first, step))) => self.put_progression(first, step, count as u64),
+            (Encoding::Plain, Some((value @ ..0x80, 0))) => self.values.append(count).repeat(value as u8, count),
+            (Encoding::Delta, Some((first, step))) if zigzag(step) < 0x80 => {
+                self.put_integers(Encoding::Delta, [first].into_iter(), 1);
+                self.values.append(count).repeat(zigzag(step) as u8, count - 1);
+                self.previous = integers[count - 1];
+            }
+            // Each gets a loop of its own.
+            (Encoding::Plain, _) => self.put_integers(Encoding::Plain, each, count),
+            (Encoding::Delta, _) => self.put_integers(Encoding::Delta, each, count),
+            _ => self.put_integers(Encoding::Runs, each, count),
+        }
+    }
+
     /// Puts `count` integers, each `step` above the last, into a column of [`Encoding::Runs`].
     #[inline]
     pub fn put_progression(&mut self, first: u64, step: u64, count: u64) {
         let written = count.min(2);
-        self.put_integers(Encoding::Runs, (0..written).map(|index| first.wrapping_add(index * step)), 2);
+        self.put_integers(Encoding::Runs, (0..written).map(|index| first.wrapping_add(index.wrapping_mul(step))), 2);
         self.run.length += count - written;
-        self.previous = self.previous.wrapping_add((count - written) * step);
+        self.previous = self.previous.wrapping_add((count - written).wrapping_mul(step));
     }
 
     #[inline(always)]

@@ -1,8 +1,8 @@
 //! From rows to a block's payload and back.
 
 pub mod arguments;
+pub mod batch;
 pub mod buffer;
-pub mod call_batch;
 pub mod cell;
 pub mod column;
 pub mod payload;

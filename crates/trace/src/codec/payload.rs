@@ -28,7 +28,7 @@ thread_local! {
 #[derive(Clone, Copy)]
 pub struct Layout {
     id: u16,
-    encoding: Encoding,
+    pub encoding: Encoding,
     level: i32,
 }
 

@@ -1,5 +1,6 @@
 //! Ties a row type to its table id and columns.
 
+use super::cell::Field;
 use super::column::{ColumnReader, ColumnWriter, Encoding};
 use super::payload::Columns;
 use crate::block::Extent;
@@ -17,8 +18,9 @@ pub trait Table: serde::Serialize + serde::de::DeserializeOwned {
 
     #[doc(hidden)]
     fn put(&self, columns: &mut [ColumnWriter], row: u32);
+    /// Nulls fill the rest.
     #[doc(hidden)]
-    fn put_all(rows: &[Self], columns: &mut [ColumnWriter], first_row: u32);
+    fn fields<const N: usize>(&self) -> [Field; N];
     #[doc(hidden)]
     fn take(columns: &mut [ColumnReader]) -> Decoded<Self>;
 }
@@ -74,12 +76,12 @@ macro_rules! table {
                 );)+
             }
 
-            #[inline]
-            fn put_all(rows: &[Self], columns: &mut [$crate::codec::column::ColumnWriter], first_row: u32) {
-                let [$($field,)+ ..] = columns else { unreachable!("a writer has every column of its table") };
-                $($crate::codec::cell::Cell::put_all(
-                    rows.iter().map(|row| &row.$field), $field, $crate::codec::column::Encoding::$encoding, first_row,
-                );)+
+            #[inline(always)]
+            fn fields<const N: usize>(&self) -> [$crate::codec::cell::Field; N] {
+                let mut fields = [$crate::codec::cell::Field::Null; N];
+                let [$($field,)+ ..] = &mut fields[..] else { unreachable!("a batch has room for every column") };
+                $(*$field = $crate::codec::cell::Cell::field(&self.$field);)+
+                fields
             }
 
             #[inline(always)]

@@ -70,6 +70,7 @@ impl DrawKeys {
 
 impl Work {
     /// Where it stands on the timeline: at its start, or at its call if the device gave no times.
+    #[inline]
     pub fn time(&self) -> Option<u64> {
         self.start.or(self.issued)
     }
