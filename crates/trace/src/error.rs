@@ -23,6 +23,12 @@ pub enum OpenError {
     TooNew(u32),
     #[error("it holds blocks of type {0}, which this gpuscope cannot read and must not skip; use a newer gpuscope")]
     UnknownBlock(u16),
+    #[error(
+        "its names, threads and stacks take more than {} MiB, which is the limit for a file of its size, and more \
+         than gpuscope writes; copy or record it again",
+        .0 >> 20
+    )]
+    TooManyDefinitions(u64),
 }
 
 impl OpenError {

@@ -13,6 +13,10 @@ use crate::{Definitions, EVENT_TABLES, Integrity, OpenError, Table};
 
 /// How far into a file without our header to look for a block, before calling the file foreign.
 const RECOVERY_BYTES: u64 = 1 << 20;
+/// The memory of a file's definitions: so much for each of its bytes, beyond a first allowance. No fixed limit would
+/// do, since nothing bounds the distinct names and stacks of a long run.
+const DEFINITION_GROWTH: u64 = 4096;
+const DEFINITION_ALLOWANCE: u64 = 64 << 20;
 
 pub struct Part {
     /// Only among the files of a job.
@@ -65,14 +69,17 @@ impl Part {
     /// Of the block at this offset.
     pub(crate) fn decode<T>(&self, offset: u64, decode: impl FnOnce(&[u8]) -> Decoded<T>) -> Option<T> {
         let index = self.blocks().binary_search_by_key(&offset, |known| known.offset).ok()?;
-        let decoded = self.source.payload(&self.blocks()[index]).and_then(|payload| decode(&payload).ok());
+        // Blocks that each claimed the rest of the file would have it read once for each.
+        let room = self.blocks().get(index + 1).map_or(self.source.length, |next| next.offset);
+        let block = Some(&self.blocks()[index]).filter(|block| block.end() <= room);
+        let decoded = block.and_then(|block| decode(&self.source.payload(block)?).ok());
         if decoded.is_none() {
             self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).insert(index);
         }
         decoded
     }
 
-    pub(crate) fn read_definitions(&self) -> Definitions {
+    pub(crate) fn read_definitions(&self) -> Result<Definitions, OpenError> {
         let mut copies = BTreeMap::<u32, Vec<&Block>>::new();
         for block in self.blocks() {
             if Definitions::TABLES.iter().any(|table| table.0 == block.table) {
@@ -82,16 +89,19 @@ impl Part {
             }
         }
         // In the order of the originals, since later rows replace earlier ones.
-        let mut definitions = Definitions::default();
+        let limit = self.source.length.saturating_mul(DEFINITION_GROWTH).saturating_add(DEFINITION_ALLOWANCE);
+        let (mut definitions, mut room) = (Definitions::default(), Some(limit));
         for copies in copies.values() {
             let mut loaded = false;
             for block in copies {
-                let load =
-                    |payload: &[u8]| if loaded { Ok(()) } else { definitions.load(block.table, payload, block.rows) };
+                let load = |payload: &[u8]| {
+                    if loaded { Ok(()) } else { definitions.load(block.table, payload, block.rows, &mut room) }
+                };
                 loaded |= self.decode(block.offset, load).is_some();
+                room.ok_or(OpenError::TooManyDefinitions(limit))?;
             }
         }
-        definitions
+        Ok(definitions)
     }
 }
 

@@ -36,7 +36,7 @@ impl Reader {
     pub fn from_file(file: File) -> Result<Self, OpenError> {
         let part = Part::open(file)?;
         Ok(Self {
-            definitions: part.read_definitions(),
+            definitions: part.read_definitions()?,
             blocks: part.blocks().into(),
             parts: vec![part],
             lacks_part: false,

@@ -295,6 +295,51 @@ fn a_column_that_claims_to_unpack_past_the_limit_is_refused() {
     assert_eq!(reader.integrity().lost_events, 1);
 }
 
+fn defining<T: Definition>(rows: impl Iterator<Item = T>) -> Result<Reader, OpenError> {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    rows.for_each(|row| writer.define(&row));
+    open(&writer.finish().unwrap().0)
+}
+
+#[test]
+fn a_small_file_cannot_fill_memory_with_definitions() {
+    let texts = defining((0..40).map(|id| Text { id, text: "a".repeat(8 << 20) }));
+    let words = |id| Process { id, command: Some(vec![String::new(); 1 << 20]), ..Process::default() };
+    let rows = defining((0..400_000).map(|id| Process { id, ..Process::default() }));
+    for refused in [texts, defining((0..4).map(words)), rows] {
+        assert!(matches!(refused, Err(OpenError::TooManyDefinitions(_))));
+    }
+}
+
+/// The longest names and the deepest stacks that the recorder keeps, as alike as they can be. Each kind takes over twice
+/// the allowance, and is without the events that would use it.
+#[test]
+fn the_definitions_that_compress_best_in_a_real_run_are_read() {
+    let names = defining((0..33_000).map(|id| Text { id, text: format!("{id:a>4096}") }));
+    assert_eq!(names.unwrap().definitions().strings.len(), 33_000);
+    let frame = |id: u32| match id % 512 {
+        0 => Stack { id, caller: None, module: Some(0), offset: crc32fast::hash(&id.to_le_bytes()).into() },
+        _ => Stack { id, caller: Some(id - 1), module: Some(0), offset: 7 },
+    };
+    assert_eq!(defining((0..2_100_000).map(frame)).unwrap().definitions().stacks.len(), 2_100_000);
+}
+
+/// Or else a file of blocks that each claim all the rest would be read once for each.
+#[test]
+fn a_block_that_holds_a_later_one_is_damaged() {
+    let mut file = sample();
+    let blocks = frames(&file);
+    let place = blocks.iter().position(|(at, _)| file[at + 16..at + 18] == Work::ID.to_le_bytes()).unwrap();
+    let ((offset, _), (next, size)) = (blocks[place], blocks[place + 1]);
+    reseal(&mut file[offset..next + size]);
+    // Without the block that follows them, the search for more begins inside the first.
+    file.truncate(next + size);
+    let reader = open(&file).unwrap();
+    assert_eq!(reader.blocks().len(), place + 2);
+    reader.verify(&reader.blocks()[place]);
+    assert_eq!(reader.integrity().lost_events, 1);
+}
+
 #[test]
 fn a_later_version_is_refused_by_number() {
     let mut file = sample();

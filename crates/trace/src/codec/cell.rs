@@ -12,6 +12,10 @@ pub trait Scalar: Sized + 'static {
     fn field(&self) -> Field {
         Field::Bytes
     }
+
+    fn heap_bytes(&self) -> usize {
+        0
+    }
 }
 
 /// A cell, as far as a [`super::batch::Batch`] can hold it.
@@ -27,6 +31,7 @@ pub trait Cell: Sized + 'static {
     fn put(&self, column: &mut ColumnWriter, encoding: Encoding, row: u32);
     fn field(&self) -> Field;
     fn take(column: &mut ColumnReader) -> Decoded<Self>;
+    fn heap_bytes(&self) -> usize;
 }
 
 impl<T: Scalar> Cell for T {
@@ -43,6 +48,10 @@ impl<T: Scalar> Cell for T {
     #[inline(always)]
     fn take(column: &mut ColumnReader) -> Decoded<Self> {
         if column.advance()? { T::read(column) } else { Err(Malformed) }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        Scalar::heap_bytes(self)
     }
 }
 
@@ -63,6 +72,10 @@ impl<T: Scalar> Cell for Option<T> {
     #[inline(always)]
     fn take(column: &mut ColumnReader) -> Decoded<Self> {
         if column.advance()? { T::read(column).map(Some) } else { Ok(None) }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.as_ref().map_or(0, Scalar::heap_bytes)
     }
 }
 
@@ -105,6 +118,10 @@ impl Scalar for Vec<u8> {
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
         column.bytes().map(<[u8]>::to_vec)
     }
+
+    fn heap_bytes(&self) -> usize {
+        self.len()
+    }
 }
 
 impl Scalar for String {
@@ -114,6 +131,10 @@ impl Scalar for String {
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
         Ok(String::from_utf8_lossy(column.bytes()?).into_owned())
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.len()
     }
 }
 
@@ -136,5 +157,9 @@ impl Scalar for Vec<String> {
             texts.push(String::from_utf8_lossy(varint::take_bytes(&mut list)?).into_owned());
         }
         Ok(texts)
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.iter().map(|text| size_of::<String>() + text.len()).sum()
     }
 }

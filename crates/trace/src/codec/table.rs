@@ -23,6 +23,8 @@ pub trait Table: serde::Serialize + serde::de::DeserializeOwned {
     fn fields<const N: usize>(&self) -> [Field; N];
     #[doc(hidden)]
     fn take(columns: &mut [ColumnReader]) -> Decoded<Self>;
+    #[doc(hidden)]
+    fn heap_bytes(&self) -> usize;
 }
 
 /// A row of a table that grows with the run, and that readers stream.
@@ -88,6 +90,11 @@ macro_rules! table {
             fn take(columns: &mut [$crate::codec::column::ColumnReader]) -> $crate::error::Decoded<Self> {
                 let [$($field),+] = columns else { return Err($crate::error::Malformed) };
                 Ok(Self { $($field: $crate::codec::cell::Cell::take($field)?),+ })
+            }
+
+            #[inline]
+            fn heap_bytes(&self) -> usize {
+                0 $(+ $crate::codec::cell::Cell::heap_bytes(&self.$field))+
             }
         }
     };

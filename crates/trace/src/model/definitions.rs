@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Attributes, Class, WordKind};
 use crate::Table;
-use crate::codec::table::{decode_rows, table};
+use crate::codec::table::{table, visit_rows};
 use crate::error::Decoded;
 
 table! {
@@ -255,6 +255,17 @@ pub trait DefinitionVisitor {
 /// A row of a definition table.
 pub trait Definition: Table {}
 
+/// Takes their memory out of `room`, which is `None` once it has run out. Later rows are then left out.
+fn decode_within<T: Definition>(payload: &[u8], count: u32, room: &mut Option<u64>) -> Decoded<Vec<T>> {
+    let mut rows = Vec::new();
+    visit_rows(payload, count, |row: T| {
+        // A tree that is filled in order leaves its nodes half empty.
+        *room = room.and_then(|room| room.checked_sub((2 * size_of::<T>() + row.heap_bytes()) as u64));
+        rows.extend(room.map(|_| row));
+    })?;
+    Ok(rows)
+}
+
 macro_rules! definitions {
     ($($field:ident: $row:ident,)+) => {
         /// Every definition in a file, by id.
@@ -278,9 +289,10 @@ macro_rules! definitions {
                 $(self.$field.values().for_each(|row| writer.define(row));)+
             }
 
-            pub(crate) fn load(&mut self, table: u16, payload: &[u8], rows: u32) -> Decoded<()> {
+            pub(crate) fn load(&mut self, table: u16, payload: &[u8], rows: u32, room: &mut Option<u64>) -> Decoded<()> {
                 $(if table == $row::ID {
-                    self.$field.extend(decode_rows::<$row>(payload, rows)?.into_iter().map(|row| (row.id, row)));
+                    let rows = decode_within::<$row>(payload, rows, room)?;
+                    self.$field.extend(rows.into_iter().map(|row| (row.id, row)));
                 })+
                 Ok(())
             }

@@ -34,13 +34,6 @@ pub const OPS_DIVIDE: &str = "ops_divide";
 pub const OPS_BITWISE: &str = "ops_bitwise";
 pub const OPS_COMPARE: &str = "ops_compare";
 pub const OPS_MATH: &str = "ops_math";
-pub const OPS_CONVERT: &str = "ops_convert";
-pub const OPS_MEMORY: &str = "ops_memory";
-pub const OPS_ATOMIC: &str = "ops_atomic";
-pub const OPS_BARRIER: &str = "ops_barrier";
-pub const OPS_CONTROL: &str = "ops_control";
-pub const OPS_CALL: &str = "ops_call";
-pub const OPS_OTHER: &str = "ops_other";
 /// The classes that arithmetic intensity counts.
 pub const ARITHMETIC: [&str; 6] = [OPS_ADD, OPS_MULTIPLY, OPS_DIVIDE, OPS_BITWISE, OPS_COMPARE, OPS_MATH];
 /// Floating-point operations on single elements. Unknown in a launch that has no such row.

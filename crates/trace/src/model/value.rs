@@ -99,6 +99,13 @@ impl Attributes {
     }
 }
 
+impl ValueWriter {
+    /// `None` if the list is empty.
+    pub fn attributes(&self) -> Option<Attributes> {
+        (!self.as_bytes().is_empty()).then(|| self.into())
+    }
+}
+
 impl From<&ValueWriter> for Attributes {
     fn from(list: &ValueWriter) -> Self {
         Self { bytes: list.as_bytes().into(), shift: None }
@@ -124,5 +131,9 @@ impl Scalar for Attributes {
 
     fn read(column: &mut ColumnReader) -> Decoded<Self> {
         column.shared_bytes().map(|bytes| Self { bytes, shift: None })
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.bytes.len()
     }
 }
