@@ -15,7 +15,8 @@ pub struct Content<'a> {
     pub ending: Ending,
     pub path: &'a Path,
     file: &'a File,
-    file_bytes: u64,
+    /// As it is on the disk.
+    pub file_bytes: u64,
     unpacked: Unpacked<'a>,
     meter: Meter,
     /// How many bytes have been given out.
@@ -83,7 +84,7 @@ impl Read for Content<'_> {
             (read, _) => read?,
         };
         self.position += count as u64;
-        if self.position > limits::GROWTH_ALLOWANCE + limits::GROWTH * self.meter.bytes() {
+        if self.position > limits::unpacked(self.meter.bytes()) {
             return Err(io::Error::other(ImportError::Bomb));
         }
         self.progress.show(self.meter.bytes(), self.file_bytes);

@@ -41,6 +41,8 @@ pub enum ImportError {
     CutDatabase { found: u64, expected: u64 },
     #[error("it is an SQLite database that cannot be read ({0}); copy or export it again")]
     Database(#[from] rusqlite::Error),
+    #[error("it is an SQLite database in whose table {0} many rows have the same id; copy or export it again")]
+    RepeatedIds(String),
     #[error(
         "a spreadsheet has rounded its numbers: line {line} has {found} under {column}, and the other digits are gone; \
          give the file that rocprofv3 wrote"
@@ -53,6 +55,12 @@ pub enum ImportError {
     /// What it is, and what to do about it.
     #[error("it is {0}")]
     Unread(String),
+    #[error(
+        "it is a trace-cmd file whose pages come to more than {} times its size, which is past the limit; if you trust \
+         it, convert it with: trace-cmd convert --compression none -i FILE -o NEW",
+        limits::GROWTH
+    )]
+    TooManyPages,
     #[error("it is a trace-cmd file that ends inside its header, before any event; copy or record it again")]
     CutInHeader,
     #[error("it is a trace-cmd file whose header is damaged: {0}; copy or record it again")]

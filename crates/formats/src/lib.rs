@@ -6,9 +6,10 @@
 pub mod apitrace;
 mod at;
 mod chrome;
+mod classes;
 mod content;
+mod damage;
 mod error;
-mod ids;
 mod json;
 mod limits;
 mod number;
@@ -50,7 +51,7 @@ struct Format {
 }
 
 const FORMATS: &[Format] = &[
-    Format { recognise: trace_cmd::recognise, convert: |content, out| trace_cmd::convert(&content.file()?, out) },
+    Format { recognise: trace_cmd::recognise, convert: trace_cmd::convert },
     Format { recognise: apitrace::recognise, convert: apitrace::convert },
     Format { recognise: sqlite::recognise, convert: sqlite::convert },
     Format { recognise: json::recognise, convert: convert_json },
@@ -96,6 +97,11 @@ fn convert_json(content: &mut Content, writer: &mut Output) -> Result<Ending> {
             _ => chrome::convert(first_key, stream, writer),
         }
     })
+}
+
+/// For the row of `recordings`. `tool` made the trace.
+fn producer(tool: &str) -> String {
+    format!("gpuscope {}, from {tool}", env!("CARGO_PKG_VERSION"))
 }
 
 fn format_of(start: &[u8]) -> Option<&'static Format> {

@@ -1,5 +1,8 @@
 //! The `format` file in which the kernel describes the records of one tracepoint.
 
+/// Each record's fields are searched by name. The events of GPU drivers have a few dozen at most.
+const MAX_FIELDS: usize = 256;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Format {
     pub system: String,
@@ -50,7 +53,8 @@ impl Format {
         let field = |line: &str| {
             Field::parse(line).ok_or_else(|| FormatError::BadField { event: name.into(), line: line.into() })
         };
-        let fields = lines().filter(|line| line.starts_with("field")).map(field).collect::<Result<_, _>>()?;
+        let fields = lines().filter(|line| line.starts_with("field")).take(MAX_FIELDS).map(field);
+        let fields = fields.collect::<Result<_, _>>()?;
         Ok(Self { system: system.into(), name: name.into(), id, fields })
     }
 

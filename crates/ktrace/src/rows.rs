@@ -1,6 +1,6 @@
 //! Jobs and totals as rows of a recording, the same whether it is made live or imported.
 
-use gpuscope_trace::{self as trace, Attributes, Layer, Value, ValueWriter, Work, WorkKind};
+use gpuscope_trace::{self as trace, Layer, Value, ValueWriter, Work, WorkKind};
 
 use crate::{Job, MAX_PENDING, Timing, Totals};
 
@@ -31,7 +31,7 @@ pub fn work(job: &Job, id: u64, queue: u32, mut intern: impl FnMut(&str) -> u32)
             Timing::Estimated => trace::Timing::ESTIMATED,
         }),
         layer: Layer::SYSTEM,
-        attributes: (!list.as_bytes().is_empty()).then(|| Attributes::from(&list)),
+        attributes: list.attributes(),
         ..Work::default()
     }
 }
@@ -77,5 +77,5 @@ pub fn vblank(time: u64, crtc: u32, sequence: u64, mut intern: impl FnMut(&str) 
     let mut list = ValueWriter::default();
     list.key(intern("crtc")).value(&Value::Uint(crtc.into()));
     list.key(intern("sequence")).value(&Value::Uint(sequence));
-    trace::Mark { name: intern("vblank"), time: Some(time), attributes: Some((&list).into()), ..Default::default() }
+    trace::Mark { name: intern("vblank"), time: Some(time), attributes: list.attributes(), ..Default::default() }
 }

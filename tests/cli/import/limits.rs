@@ -41,3 +41,12 @@ fn a_decompression_bomb() {
     let padded = event("padded", "0") + &" ".repeat(4 << 20);
     assert_eq!(holding(gzip(padded.as_bytes())).dump("mark").len(), 1);
 }
+
+#[test]
+fn a_long_name_is_not_copied_whole_for_each_series_of_a_counter() {
+    let series: String = (0..2000).map(|number| format!(r#""{number}": 1,"#)).collect();
+    let sandbox =
+        holding(format!(r#"[{{"ph": "C", "ts": 1, "name": "{}", "args": {{{series}}}}}]"#, "x".repeat(1 << 20)));
+    let metrics = super::open(&sandbox).definitions().metrics.clone();
+    assert_eq!((metrics.len(), &metrics[&7].name), (2000, &format!("{} 7", "x".repeat(256))));
+}

@@ -105,3 +105,11 @@ fn cut_and_foreign_databases_are_named() {
         holding(bytes).gpuscope(&["report", FILE]).failed(1, cause);
     }
 }
+
+#[test]
+fn a_join_on_ids_that_repeat_is_refused() {
+    let sql = "CREATE TABLE rocpd_api (apiName_id);
+        CREATE TABLE rocpd_op (id, opType_id); INSERT INTO rocpd_op VALUES (1, 0), (1, 0), (1, 0);
+        CREATE TABLE rocpd_api_ops (api_id, op_id); INSERT INTO rocpd_api_ops VALUES (1, 1), (2, 1), (3, 1);";
+    holding(database(sql)).gpuscope(&["report", FILE]).failed(1, "table rocpd_op many rows have the same id");
+}

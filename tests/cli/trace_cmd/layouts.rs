@@ -187,6 +187,23 @@ fn a_file_that_gives_nothing_gets_a_message_with_the_cause() {
     assert_eq!(notes(&empty.report()), ["imported", "no_gpu_jobs"]);
 }
 
+#[test]
+fn compressed_sections_and_chunks_have_a_limit() {
+    let sound = Dat { version: 7, compression: "zstd", ..plain() }.bytes();
+    // The file's first 33 bytes, then a section's header, and its packed size.
+    let mut section = sound.clone();
+    section[33 + 16 + 4..][..4].copy_from_slice(&(65u32 << 20).to_le_bytes());
+    holding(&section).gpuscope(&["report", FILE]).failed(1, "unpacks to more than the limit of 64 MiB");
+
+    // The last CPU's offset and size stand before the option that ends the file.
+    let (zeros, extent) = (zstd::encode_all(&vec![0; 50 << 20][..], 1).unwrap(), sound.len() - 14 - 16);
+    let chunk = [[zeros.len() as u32, 50 << 20].map(u32::to_le_bytes).concat(), zeros].concat();
+    let mut chunks = [&sound[..], &2u32.to_le_bytes(), &chunk.repeat(2)].concat();
+    let place = [sound.len() as u64, 2 * chunk.len() as u64].map(u64::to_le_bytes);
+    chunks[extent..][..16].copy_from_slice(place.as_flattened());
+    holding(&chunks).gpuscope(&["report", FILE]).failed(1, "more than 500 times its size");
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(2000) })]
 

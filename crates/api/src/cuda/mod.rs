@@ -88,6 +88,11 @@ pub fn describe(name: &str) -> Description {
     Description { function, fields, role }
 }
 
+/// `verb` is a function's name without its prefix and suffixes.
+pub fn class(verb: &str) -> Class {
+    roles::of(&format!("cuda{verb}")).0
+}
+
 /// Makes [`crate::function`] know this id. The first name for it holds.
 pub fn learn(id: usize, name: &str) -> Option<()> {
     let learned = LEARNED.get_or_init(|| (0..FUNCTIONS).map(|_| OnceLock::new()).collect());

@@ -69,7 +69,7 @@ fn read(mut parser: Parser) -> Result<Ending> {
         writer.define(&Note { id, kind: kind.into(), message, ..Note::default() });
     }
     process.command = process.property(wire::PROCESS_NAME).map(|name| vec![name.into()]);
-    let producer = format!("gpuscope {}, from apitrace", env!("CARGO_PKG_VERSION"));
+    let producer = crate::producer("apitrace");
     writer.define(&Recording { producer, command: process.command.clone(), ..Recording::default() });
     writer.define(&process);
     Ok(ending)

@@ -268,11 +268,7 @@ fn class(known: Option<api::Class>, role: Role) -> Class {
     match known {
         _ if role.ends_frame => Class::PRESENT,
         None if role.draws => Class::LAUNCH,
-        None | Some(api::Class::Other | api::Class::Present) => Class::OTHER,
-        Some(api::Class::Launch) => Class::LAUNCH,
-        Some(api::Class::Transfer) => Class::TRANSFER,
-        Some(api::Class::Sync) => Class::SYNC,
-        Some(api::Class::Allocate) => Class::ALLOCATE,
-        Some(api::Class::Compile) => Class::COMPILE,
+        None | Some(api::Class::Present) => Class::OTHER,
+        Some(class) => crate::classes::of(class),
     }
 }

@@ -65,7 +65,7 @@ impl<'a> Event<'a> {
                 list.value(&value.value(ARGUMENT_LEVELS, &mut |name| known.intern(name)));
             }
         }
-        (!list.as_bytes().is_empty()).then(|| Attributes::from(&list))
+        list.attributes()
     }
 }
 

@@ -127,7 +127,10 @@ fn track(event: &Event, rows: &mut Rows) -> Track {
 
 /// Each argument is a series.
 fn counters(event: &Event, time: u64, rows: &mut Rows) {
+    /// Each series gets a copy of the event's name and id.
+    const NAME_CHARS: usize = 256;
     let process = process(event, rows);
+    let start = [event.name, event.whole.get("id")].map(|part| Some(format!("{:.NAME_CHARS$}", part.string()?)));
     for (series, value) in event.args.members() {
         let (integer, real) = (value.integer(), value.real().filter(|real| real.is_finite()));
         if integer.is_none() && real.is_none() {
@@ -135,9 +138,11 @@ fn counters(event: &Event, time: u64, rows: &mut Rows) {
             continue;
         }
         let series = series.string().filter(|series| series != "value" && series.as_bytes() != event.name.raw());
-        let parts: Vec<_> =
-            [event.name.string(), event.whole.get("id").string(), series].into_iter().flatten().collect();
+        let parts: Vec<_> = start.iter().chain([&series]).flatten().map(String::as_str).collect();
         let metric = rows.known.metric(parts.join(" ").as_bytes(), None, None, Some(process));
         rows.push(&Counter { metric, time, integer, real: real.filter(|_| integer.is_none()) });
+        if rows.check().is_err() {
+            return;
+        }
     }
 }

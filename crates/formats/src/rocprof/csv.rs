@@ -195,7 +195,7 @@ impl<'w, 'f> Files<'w, 'f> {
         if self.long_times.0 >= TELLING && self.long_times.0 == self.long_times.1 {
             let message = "Every timestamp ends in 0, as when a spreadsheet has kept only 15 digits, so short times are \
                            inexact. Use the file that rocprofv3 wrote.";
-            self.rows.note("rounded_times", message.into(), None);
+            self.rows.note("rounded_times", message.into());
         }
         self.rows.finish(TOOL, source)?;
         Ok(self.ending)

@@ -5,8 +5,7 @@ use std::hash::{Hash, Hasher};
 use gpuscope_trace::{Device, Function, Host, Metric, Process, Queue, Text, Thread};
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::functions;
-use crate::Output;
+use crate::{Output, classes};
 
 /// About what a definition takes in memory, apart from its text.
 pub const ROW_BYTES: usize = 128;
@@ -138,8 +137,8 @@ impl Known {
             let name = self.strings[name as usize].clone();
             Function {
                 id,
-                api: functions::api(&name).into(),
-                class: functions::class(&name),
+                api: classes::api(&name).into(),
+                class: classes::of_name(&name),
                 name,
                 ..Function::default()
             }

@@ -1,6 +1,5 @@
 //! Turns what profilers of CUDA and HIP have in common into the rows of a recording, in bounded memory.
 
-mod functions;
 mod known;
 mod links;
 mod memory;
@@ -17,6 +16,7 @@ pub use self::links::{Correlation, ForeignCall};
 use self::memory::Memory;
 pub use self::memory::MemoryEvent;
 pub use self::sorter::Sorter;
+use crate::damage::Damage;
 use crate::{ImportError, Output, Result, limits};
 
 /// Times past this, which is in 2001, count from 1970: no machine has been up that long.
@@ -37,8 +37,7 @@ pub struct Rows<'w, 'f> {
     extent: Extent,
     has_calls: bool,
     left_out: BTreeMap<String, u64>,
-    /// How many events were unusable, and why the first was.
-    damaged: Option<(u64, String)>,
+    damage: Damage,
     notes: Vec<Note>,
 }
 
@@ -55,7 +54,7 @@ impl<'w, 'f> Rows<'w, 'f> {
             extent: Extent::EMPTY,
             has_calls: false,
             left_out: BTreeMap::new(),
-            damaged: None,
+            damage: Damage::default(),
             notes: Vec::new(),
         }
     }
@@ -100,7 +99,7 @@ impl<'w, 'f> Rows<'w, 'f> {
             let list = list.key(self.known.intern(name.as_bytes()));
             list.array(|list| size.iter().flatten().for_each(|&length| list.value(&Value::Uint(length))));
         }
-        (!list.as_bytes().is_empty()).then(|| (&list).into())
+        list.attributes()
     }
 
     /// Makes the recording last through this span.
@@ -126,11 +125,11 @@ impl<'w, 'f> Rows<'w, 'f> {
 
     /// Counts an event that cannot be used, which makes the recording incomplete.
     pub fn damage(&mut self, why: impl FnOnce() -> String) {
-        self.damaged.get_or_insert_with(|| (0, why())).0 += 1;
+        self.damage.add(why);
     }
 
-    pub fn note(&mut self, kind: &str, message: String, lost_events: Option<u64>) {
-        self.notes.push(Note { id: 0, kind: kind.into(), message, process: None, lost_events });
+    pub fn note(&mut self, kind: &str, message: String) {
+        self.notes.push(Note { kind: kind.into(), message, ..Note::default() });
     }
 
     /// To be asked after each event.
@@ -147,9 +146,8 @@ impl<'w, 'f> Rows<'w, 'f> {
         self.write_notes(source, unlinked);
 
         let (start, end) = (self.start().unwrap_or(0), self.start().map(|_| self.extent.last_ns));
-        let producer = format!("gpuscope {}, from {tool}", env!("CARGO_PKG_VERSION"));
         let command = self.command.or_else(|| self.known.processes.rows[self.main_process? as usize].command.clone());
-        self.writer.define(&Recording { id: 0, start, end, producer, command });
+        self.writer.define(&Recording { id: 0, start, end, producer: crate::producer(tool), command });
         if let Some(unix_time) = self.epoch.and_then(|epoch| epoch.checked_add_unsigned(start)) {
             self.writer.push(&ClockSnapshot { host: 0, time: start, unix_time });
         }
@@ -159,21 +157,18 @@ impl<'w, 'f> Rows<'w, 'f> {
     }
 
     fn write_notes(&mut self, source: &str, unlinked: u64) {
-        self.note("imported", format!("Imported from {source}."), None);
+        self.note("imported", format!("Imported from {source}."));
         self.notes.rotate_right(1);
-        if let Some((count, first)) = self.damaged.take() {
-            let message = format!("The file is damaged: {count} of its events cannot be used. The first {first}.");
-            self.note("damaged", message, Some(count));
-        }
+        self.notes.extend(self.damage.note());
         let mut left_out = Vec::from_iter(std::mem::take(&mut self.left_out));
         left_out.sort_by_key(|(_, count)| Reverse(*count));
         let left_out: Vec<_> = left_out.iter().map(|(what, count)| format!("{what} {count}")).collect();
         if !left_out.is_empty() {
-            self.note("not_imported", format!("These events are not imported: {}.", left_out.join(", ")), None);
+            self.note("not_imported", format!("These events are not imported: {}.", left_out.join(", ")));
         }
         if unlinked > 0 && self.has_calls {
             let message = format!("The file lacks the call for {unlinked} of its kernels, copies and fills.");
-            self.note("work_without_call", message, None);
+            self.note("work_without_call", message);
         }
         self.notes.drain(..).zip(0..).for_each(|(note, id)| self.writer.define(&Note { id, ..note }));
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::progress::Progress;
 use crate::rows::{ROW_BYTES, Rows};
-use crate::{Result, limits, number};
+use crate::{ImportError, Result, limits, number};
 
 /// Longer strings are the output of programs, not names.
 const NAME_BYTES: usize = 1 << 20;
@@ -124,8 +124,12 @@ impl Database {
         });
         let mut statement =
             self.connection.prepare(&format!("SELECT {} FROM {table} t {clause}", columns.join(", ")))?;
-        let mut found = statement.query([])?;
+        let (mut found, most) = (statement.query([])?, self.done + self.total);
         while let Some(row) = found.next()? {
+            // Only a join on ids that repeat on both sides gives so many, and it may give their square.
+            if self.done == most {
+                return Err(ImportError::RepeatedIds(table.into()));
+            }
             visit(std::array::from_fn(|index| Cell(row.get_ref(index).unwrap_or(ValueRef::Null))))?;
             self.done += 1;
             if self.done.is_multiple_of(1024) {

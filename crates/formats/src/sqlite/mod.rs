@@ -27,7 +27,7 @@ pub fn convert(content: &mut Content, writer: &mut Output) -> Result<Ending> {
     if has_log {
         let message = "The database has a -wal file beside it, whose rows are not read. Close the program that writes \
                        it, or run: sqlite3 FILE 'PRAGMA wal_checkpoint(TRUNCATE)'";
-        rows.note("unread_log", message.into(), None);
+        rows.note("unread_log", message.into());
     }
     if nsight::recognise(&database) {
         nsight::convert(&mut database, rows)?;

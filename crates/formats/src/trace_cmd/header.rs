@@ -13,7 +13,8 @@ use crate::{At, ImportError};
 pub const MAGIC: &[u8] = b"\x17\x08\x44tracing";
 /// For all buffers together. The kernel allows 8192 CPUs.
 pub const MAX_EXTENTS: usize = 1 << 14;
-const MAX_EVENT_NAME: usize = 128;
+/// Of an event, a thread or a clock.
+const MAX_NAME_CHARS: usize = 128;
 const NANOSECOND_CLOCKS: &[&str] = &["local", "global", "perf", "mono", "mono_raw", "boot", "tai"];
 
 const CPU_STATISTICS: u64 = 2;
@@ -58,7 +59,9 @@ pub struct Header {
     pub thread_names: BTreeMap<u32, String>,
     pub process_of_thread: BTreeMap<u32, u32>,
     pub uname: Option<String>,
+    /// Without the empty ones, which count against the limit too.
     pub extents: Vec<Extent>,
+    listed_extents: usize,
     /// Those of the buffers that hold events.
     pub clocks: BTreeSet<String>,
     /// The clock that an option names, for want of a buffer's own.
@@ -101,6 +104,7 @@ impl Header {
             process_of_thread: BTreeMap::new(),
             uname: None,
             extents: Vec::new(),
+            listed_extents: 0,
             clocks: BTreeSet::new(),
             usual_clock: None,
             cycles: None,
@@ -120,7 +124,8 @@ impl Header {
     }
 
     pub fn add_extent(&mut self, extent: Extent) -> Parsed<()> {
-        if self.extents.len() >= MAX_EXTENTS {
+        self.listed_extents += 1;
+        if self.listed_extents > MAX_EXTENTS {
             return Err(ImportError::Damaged(format!("it lists more than {MAX_EXTENTS} CPUs")));
         }
         self.extents.extend((extent.size > 0).then_some(extent));
@@ -143,7 +148,7 @@ impl Header {
         for _ in 0..bytes.number(4)? {
             // Other people's events are only counted, so an odd format is no reason to stop.
             let Ok(format) = Format::parse(system, &bytes.text()?) else { continue };
-            self.event_names.insert(format.id, format.name.chars().take(MAX_EVENT_NAME).collect());
+            self.event_names.insert(format.id, cut(&format.name));
             if let Some(&event) = EVENTS.iter().find(|&&event| event == (system, &format.name)) {
                 self.formats.insert(event, format);
             }
@@ -156,7 +161,7 @@ impl Header {
     }
 
     pub fn read_thread_names(&mut self, bytes: &mut Bytes<impl Read>) -> Parsed<()> {
-        self.thread_names = by_thread(&bytes.text()?).map(|(thread, name)| (thread, name.into())).collect();
+        self.thread_names = by_thread(&bytes.text()?).map(|(thread, name)| (thread, cut(name))).collect();
         Ok(())
     }
 
@@ -192,5 +197,9 @@ fn by_thread(text: &str) -> impl Iterator<Item = (u32, &str)> {
 
 /// From a list such as `local [mono] boot`.
 pub fn chosen_clock(list: &str) -> Option<String> {
-    Some(list.split_once('[')?.1.split_once(']')?.0.into())
+    Some(cut(list.split_once('[')?.1.split_once(']')?.0))
+}
+
+fn cut(name: &str) -> String {
+    format!("{name:.MAX_NAME_CHARS$}")
 }

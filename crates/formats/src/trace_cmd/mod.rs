@@ -2,23 +2,23 @@
 
 mod bytes;
 mod header;
+mod ids;
 mod rows;
 mod stream;
 mod version_6;
 mod version_7;
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::fs::File;
 
 use gpuscope_ktrace::Decoder;
-use gpuscope_trace::Writer;
 use rustc_hash::FxHashMap;
 
 use self::header::{Header, MAGIC};
 use self::rows::Rows;
 use self::stream::{Losses, Stream};
-use crate::{Ending, ImportError};
+use crate::{Content, Ending, ImportError, Output, Result, limits};
 
 /// Bounds the memory of all CPUs' streams together. Real files need some 40 KiB for each.
 const STREAM_BYTES: u64 = 512 << 20;
@@ -34,7 +34,8 @@ struct Tally {
     buffer: usize,
 }
 
-pub fn convert(file: &File, writer: &mut Writer<&File>) -> Result<Ending, ImportError> {
+pub fn convert(content: &mut Content, writer: &mut Output) -> Result<Ending> {
+    let (file, room) = (&content.file()?, Cell::new(limits::unpacked(content.file_bytes)));
     let header = Header::read(file)?;
     let clock = header.clock()?;
     let share = STREAM_BYTES / header.extents.len().max(1) as u64;
@@ -42,7 +43,8 @@ pub fn convert(file: &File, writer: &mut Writer<&File>) -> Result<Ending, Import
         let count = header.extents.len();
         return Err(ImportError::Damaged(format!("it lists {count} CPUs with pages of {} bytes", extent.page_size)));
     }
-    let mut streams: Vec<_> = header.extents.iter().map(|extent| Stream::new(file, &header, extent, share)).collect();
+    let mut streams: Vec<_> =
+        header.extents.iter().map(|extent| Stream::new(file, &header, extent, share, &room)).collect();
     let mut losses = Losses { lost: header.dropped, is_cut: header.is_cut, ..Losses::default() };
     let mut next = BinaryHeap::new();
     for (index, stream) in streams.iter_mut().enumerate() {

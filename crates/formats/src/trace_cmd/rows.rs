@@ -1,18 +1,18 @@
 //! Writes what the decoder finds, and the notes that go with it.
 
 use std::cmp::Reverse;
-use std::fs::File;
 use std::rc::Rc;
 
 use gpuscope_ktrace::{DeviceHint, Job, Sink, Totals};
-use gpuscope_trace::{Counter, Device, Host, Metric, Note, Process, Queue, Recording, Text, Thread, Writer};
+use gpuscope_trace::{Counter, Device, Host, Metric, Note, Process, Queue, Recording, Text, Thread};
 
 use super::header::Header;
+use super::ids::Ids;
 use super::stream::Losses;
-use crate::ids::Ids;
+use crate::Output;
 
 pub struct Rows<'a, 'f> {
-    writer: &'a mut Writer<&'f File>,
+    writer: &'a mut Output<'f>,
     header: &'a Header,
     host: Option<u32>,
     strings: Ids<String>,
@@ -27,7 +27,7 @@ pub struct Rows<'a, 'f> {
 }
 
 impl<'a, 'f> Rows<'a, 'f> {
-    pub fn new(writer: &'a mut Writer<&'f File>, header: &'a Header) -> Self {
+    pub fn new(writer: &'a mut Output<'f>, header: &'a Header) -> Self {
         let uname: Vec<_> = header.uname.iter().flat_map(|uname| uname.split(' ')).map(String::from).collect();
         let host = <[_; 4]>::try_from(uname).ok().map(|[_system, name, kernel, architecture]| {
             writer.define(&Host { id: 0, name, boot_id: None, kernel: Some(kernel), architecture: Some(architecture) });
@@ -76,7 +76,7 @@ impl<'a, 'f> Rows<'a, 'f> {
         totals: &Totals,
     ) {
         let (start, end) = span.unzip();
-        let producer = concat!("gpuscope ", env!("CARGO_PKG_VERSION"), ", from trace-cmd").into();
+        let producer = crate::producer("trace-cmd");
         self.writer.define(&Recording { id: 0, start: start.unwrap_or(0), end, producer, command: None });
 
         let mut notes = vec![("imported", self.contents(counts), None)];

@@ -1,5 +1,6 @@
 //! The events of one CPU, from the pages of its ring buffer. One page is in memory, or one chunk of compressed pages.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -8,7 +9,7 @@ use gpuscope_ktrace::ByteOrder;
 
 use super::bytes::Compression;
 use super::header::{Extent, Header};
-use crate::At;
+use crate::{At, ImportError, Result};
 
 // A page's `commit` holds its length and two flags: events were lost before it, and their count follows its events.
 const LENGTH: u64 = (1 << 27) - 1;
@@ -23,6 +24,7 @@ const TIME_EXTEND: u64 = 30;
 const TIME_STAMP: u64 = 31;
 /// The bits of a time that a stamp has no room for.
 const ABOVE_STAMP: u64 = u64::MAX << 59;
+const LEAST_CHUNK_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub struct Losses {
@@ -39,6 +41,8 @@ pub struct Stream<'a> {
     extent: &'a Extent,
     input: At<'a>,
     max_chunk: u64,
+    /// The bytes of pages that all streams together may still load. Their extents may overlap, and chunks may be bombs.
+    room: &'a Cell<u64>,
     /// What is left of the extent: chunks if it is compressed, and else bytes. Unknown before the first read.
     left: Option<u64>,
     pages: Vec<u8>,
@@ -54,12 +58,13 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(file: &'a File, header: &'a Header, extent: &'a Extent, max_chunk: u64) -> Self {
+    pub fn new(file: &'a File, header: &'a Header, extent: &'a Extent, max_chunk: u64, room: &'a Cell<u64>) -> Self {
         Self {
             header,
             extent,
             input: At::new(file, extent.offset),
             max_chunk,
+            room,
             left: extent.compression.is_none().then_some(extent.size),
             pages: Vec::new(),
             is_cut: false,
@@ -77,7 +82,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Moves to the next event, and gives its time.
-    pub fn advance(&mut self, losses: &mut Losses) -> io::Result<Option<u64>> {
+    pub fn advance(&mut self, losses: &mut Losses) -> Result<Option<u64>> {
         loop {
             let step = if !self.events.is_empty() {
                 self.next_entry()
@@ -149,7 +154,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Reads the next page or chunk. `None` if it is damaged.
-    fn load(&mut self) -> io::Result<Option<()>> {
+    fn load(&mut self) -> Result<Option<()>> {
         self.pages.clear();
         self.next_page = 0;
         match (self.left, self.extent.compression) {
@@ -162,28 +167,37 @@ impl<'a> Stream<'a> {
                 let size = bytes.min(self.extent.page_size);
                 self.left = Some(bytes - size);
                 self.pages = self.read(size)?;
+                self.charge(self.pages.len() as u64)?;
             }
         }
         Ok(Some(()))
     }
 
-    fn unpack(&mut self, compression: Compression) -> io::Result<Option<()>> {
+    fn unpack(&mut self, compression: Compression) -> Result<Option<()>> {
         let Some((packed, unpacked)) = self.number()?.zip(self.number()?) else { return Ok(Some(())) };
         // The extent's size leaves out the count of its chunks.
-        let room =
+        let rest =
             self.extent.offset.saturating_add(self.extent.size).saturating_add(4).saturating_sub(self.input.offset);
-        if packed.max(unpacked) > self.max_chunk || packed > room && !self.header.is_cut {
+        if packed.max(unpacked) > self.max_chunk || packed > rest && !self.header.is_cut {
             // Nothing says where the next chunk is.
             self.left = Some(0);
             return Ok(None);
         }
         let packed = self.read(packed)?;
-        let result = compression.decoder(&packed[..])?.take(unpacked + 1).read_to_end(&mut self.pages);
+        let most = unpacked.min(self.room.get()) + 1;
+        let result = compression.decoder(&packed[..])?.take(most).read_to_end(&mut self.pages);
+        // Even a chunk that gives nothing has taken the time of making a decoder.
+        self.charge(self.pages.len().max(packed.len()).max(LEAST_CHUNK_BYTES) as u64)?;
         let is_intact = result.is_ok_and(|size| size as u64 == unpacked);
         if !is_intact && !self.is_cut {
             self.pages.clear();
         }
         Ok(is_intact.then_some(()))
+    }
+
+    fn charge(&self, bytes: u64) -> Result<()> {
+        self.room.set(self.room.get().checked_sub(bytes).ok_or(ImportError::TooManyPages)?);
+        Ok(())
     }
 
     fn number(&mut self) -> io::Result<Option<u64>> {

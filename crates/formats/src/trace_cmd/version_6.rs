@@ -7,6 +7,9 @@ use super::bytes::{Bytes, Parsed};
 use super::header::{BUFFER, Extent, Header, MAX_EXTENTS, TRACE_CLOCK, chosen_clock};
 use crate::{At, ImportError};
 
+/// The list is read once for each buffer, and a real one has some 70 bytes.
+const MAX_CLOCK_LIST: u64 = 4096;
+
 pub fn read(header: &mut Header, file: &File, rest: At) -> Parsed<()> {
     let bytes = &mut Bytes { input: BufReader::new(rest), order: header.order };
     header.read_page_layout(bytes)?;
@@ -65,7 +68,8 @@ fn read_buffer(
     }
     if has_clock && header.extents.len() > known {
         // Some releases wrote the option and not the text, and trace-cmd itself then goes on.
-        header.clocks.extend(bytes.text().ok().as_deref().and_then(chosen_clock));
+        let list = &mut Bytes { input: bytes.input.by_ref().take(MAX_CLOCK_LIST), order: header.order };
+        header.clocks.extend(list.text().ok().as_deref().and_then(chosen_clock));
     }
     Ok(())
 }

@@ -16,6 +16,8 @@ const EVENT_FORMATS: u64 = 18;
 const THREAD_NAMES: u64 = 21;
 const LATENCY_TEXT: u64 = 22;
 const SECTION_HEADER_BYTES: u64 = 16;
+/// For all compressed sections of the header. Most of that is the formats of a kernel's events, a few MiB.
+const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 
 struct Section {
     id: u64,
@@ -33,6 +35,7 @@ struct Sections<'a> {
     parts: BTreeMap<u64, u64>,
     /// Where the buffers are that an option describes.
     buffers: BTreeSet<u64>,
+    unpacked_bytes: u64,
 }
 
 pub fn read(header: Header, file: &File, mut rest: Bytes<At>) -> Parsed<Header> {
@@ -43,7 +46,8 @@ pub fn read(header: Header, file: &File, mut rest: Bytes<At>) -> Parsed<Header> 
         other => return Err(ImportError::Compression(other.into())),
     };
     let (_library_version, first_options) = (rest.name()?, rest.number(8)?);
-    let mut sections = Sections { file, compression, header, parts: BTreeMap::new(), buffers: BTreeSet::new() };
+    let (parts, buffers) = Default::default();
+    let mut sections = Sections { file, compression, header, parts, buffers, unpacked_bytes: 0 };
     match sections.follow_options(first_options) {
         // trace-cmd fills in the place of the next options only once it has written them.
         Ok(()) if !sections.buffers.is_empty() => {}
@@ -65,7 +69,7 @@ impl<'a> Sections<'a> {
         Ok(Section { id, compression, offset: offset + SECTION_HEADER_BYTES, size })
     }
 
-    fn open(&self, offset: u64, id: u64) -> Parsed<Bytes<BufReader<Box<dyn Read + 'a>>>> {
+    fn open(&mut self, offset: u64, id: u64) -> Parsed<Bytes<BufReader<Box<dyn Read + 'a>>>> {
         let section = self.section(offset)?;
         if section.id != id {
             return Err(ImportError::Damaged(format!("section {id} is not at byte {offset}")));
@@ -74,6 +78,11 @@ impl<'a> Sections<'a> {
         let content = match section.compression {
             Some(compression) => {
                 let (packed, unpacked) = (bytes.number(4)?, bytes.number(4)?);
+                self.unpacked_bytes += unpacked;
+                if self.unpacked_bytes > MAX_UNPACKED_BYTES {
+                    let mib = MAX_UNPACKED_BYTES >> 20;
+                    return Err(ImportError::Damaged(format!("it unpacks to more than the limit of {mib} MiB")));
+                }
                 Box::new(compression.decoder(bytes.input.take(packed))?.take(unpacked)) as Box<dyn Read>
             }
             None => Box::new(bytes.input.take(section.size)),
@@ -143,7 +152,7 @@ impl<'a> Sections<'a> {
             let mut next = offset;
             // An error is the end of the file, which the reading of the events meets again.
             let found = match compression {
-                Some(_) => self.pass_chunks(&mut next),
+                Some(_) => self.pass_chunks(&mut next, end),
                 None => self.pass_pages(&mut next, page_size, end),
             };
             let next = if found.is_ok() { next } else { end.next_multiple_of(page_size) };
@@ -153,10 +162,16 @@ impl<'a> Sections<'a> {
         Ok(())
     }
 
-    fn pass_chunks(&self, place: &mut u64) -> Parsed<()> {
+    fn pass_chunks(&self, place: &mut u64, end: u64) -> Parsed<()> {
         let count = self.at(*place).number(4)?;
         *place += 4;
-        (0..count).try_for_each(|_| self.at(*place).number(4).map(|packed| *place += 8 + packed))
+        for _ in 0..count {
+            if *place >= end {
+                return Err(ImportError::CutInHeader);
+            }
+            *place += 8 + self.at(*place).number(4)?;
+        }
+        Ok(())
     }
 
     /// The next CPU's pages begin where time goes back. If it does not, the two are one stream in time anyway.

@@ -163,7 +163,7 @@ impl Own<'_, '_> {
         for (name, value) in args.get("attributes").members() {
             list.key(self.known.intern(&name.bytes(), self.writer)).value(&self.value(value));
         }
-        (!list.as_bytes().is_empty()).then(|| Attributes::from(&list))
+        list.attributes()
     }
 
     fn value(&mut self, node: Node) -> Value {

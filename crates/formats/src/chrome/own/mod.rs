@@ -10,6 +10,7 @@ use gpuscope_trace::{
 
 use self::known::Known;
 use super::{Dialect, Event};
+use crate::damage::Damage;
 use crate::json::Stream;
 use crate::{ImportError, Output, Result, limits};
 
@@ -25,13 +26,12 @@ pub struct Own<'w, 'f> {
     /// The times that `ts` and the arguments count from.
     zero: u64,
     start: u64,
-    /// How many events were unusable, and why the first was.
-    damaged: Option<(u64, String)>,
+    damage: Damage,
 }
 
 impl<'w, 'f> Own<'w, 'f> {
     pub fn new(writer: &'w mut Output<'f>) -> Self {
-        Self { writer, known: Known::default(), zero: 0, start: 0, damaged: None }
+        Self { writer, known: Known::default(), zero: 0, start: 0, damage: Damage::default() }
     }
 
     fn row(&mut self, event: &Event) -> Option<()> {
@@ -100,14 +100,12 @@ impl Dialect for Own<'_, '_> {
     }
 
     fn damage(&mut self, why: String) {
-        self.damaged.get_or_insert((0, why)).0 += 1;
+        self.damage.add(|| why);
     }
 
     fn finish(self, _: u64) -> Result<()> {
-        if let Some((count, first)) = self.damaged {
-            let message = format!("The file is damaged: {count} of its events cannot be used. The first {first}.");
-            let (id, kind) = (self.known.next_note, "damaged".into());
-            self.writer.define(&Note { id, kind, message, process: None, lost_events: Some(count) });
+        if let Some(note) = self.damage.note() {
+            self.writer.define(&Note { id: self.known.next_note, ..note });
         }
         Ok(())
     }

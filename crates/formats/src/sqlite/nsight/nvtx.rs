@@ -63,7 +63,7 @@ impl Export<'_, '_> {
         for (name, value) in all.into_iter().filter_map(|(name, value)| Some((name, value?))) {
             list.key(self.rows.known.intern(name.as_bytes())).value(&value);
         }
-        (!list.as_bytes().is_empty()).then(|| (&list).into())
+        list.attributes()
     }
 }
 

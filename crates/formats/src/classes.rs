@@ -1,5 +1,6 @@
 //! What a function of CUDA, HIP or their like is for, told by its name.
 
+use gpuscope_api as api;
 use gpuscope_trace::Class;
 
 /// The first that fits counts.
@@ -27,27 +28,30 @@ pub fn api(name: &str) -> &'static str {
     split(name).0
 }
 
-pub fn class(name: &str) -> Class {
+/// The others have mostly taken CUDA's verbs, so a call gets the class that it would have in a recording of ours.
+pub fn of_name(name: &str) -> Class {
     let (api, action) = split(name);
-    let action = if api == "hsa" { action } else { action.split('_').next().unwrap_or(action) };
-    let begins = |starts: &[&str]| starts.iter().any(|start| action.starts_with(start));
-    let has = |parts: &[&str]| parts.iter().any(|part| action.contains(part));
-    if has(&["Synchronize", "signal_wait"]) {
-        Class::SYNC
-    } else if has(&["Launch"]) && !has(&["HostFunc", "Param", "Config"]) {
-        Class::LAUNCH
-    } else if begins(&["Memcpy", "Memset", "DrvMemcpy", "MemPrefetch"]) || has(&["memory_async_copy", "memory_copy"]) {
-        Class::TRANSFER
-    } else if begins(&["Malloc", "Free", "HostAlloc", "HostMalloc", "HostFree", "ExtMalloc", "MemAlloc", "MemFree"])
-        || ["MemHostAlloc", "MemCreate", "MemRelease", "ArrayCreate", "Array3DCreate", "ArrayDestroy"].contains(&action)
-        || action.ends_with("pool_allocate")
-        || action.ends_with("pool_free")
-    {
-        Class::ALLOCATE
-    } else if begins(&["ModuleLoad", "LibraryLoad", "LinkAdd", "LinkComplete"]) || has(&["CompileProgram"]) {
-        Class::COMPILE
-    } else {
-        Class::OTHER
+    let verb = if api == "hsa" { action } else { action.split('_').next().unwrap_or(action) };
+    let has = |parts: &[&str]| parts.iter().any(|part| verb.contains(part));
+    match of(api::cuda::class(verb)) {
+        Class::OTHER if has(&["signal_wait"]) => Class::SYNC,
+        Class::OTHER if has(&["Launch"]) && !has(&["HostFunc", "Param", "Config"]) => Class::LAUNCH,
+        Class::OTHER if has(&["DrvMemcpy", "memory_async_copy", "memory_copy"]) => Class::TRANSFER,
+        Class::OTHER if has(&["HostMalloc", "HostFree", "ExtMalloc", "pool_allocate", "pool_free"]) => Class::ALLOCATE,
+        Class::OTHER if has(&["CompileProgram"]) => Class::COMPILE,
+        class => class,
+    }
+}
+
+pub fn of(class: api::Class) -> Class {
+    match class {
+        api::Class::Other => Class::OTHER,
+        api::Class::Launch => Class::LAUNCH,
+        api::Class::Transfer => Class::TRANSFER,
+        api::Class::Sync => Class::SYNC,
+        api::Class::Allocate => Class::ALLOCATE,
+        api::Class::Compile => Class::COMPILE,
+        api::Class::Present => Class::PRESENT,
     }
 }
 
@@ -63,11 +67,13 @@ mod tests {
             (Class::SYNC, "cudaDeviceSynchronize cuCtxSynchronize hipEventSynchronize hsa_signal_wait_scacquire"),
             (Class::ALLOCATE, "cudaMalloc cudaFreeAsync cuMemAlloc_v2 hipHostMalloc cudaHostAlloc cuMemCreate"),
             (Class::COMPILE, "cuModuleLoadDataEx hipModuleLoad cuLibraryLoadData hiprtcCompileProgram"),
+            (Class::ALLOCATE, "cudaHostRegister cuMemMap hipHostFree hsa_amd_memory_pool_allocate"),
+            (Class::COMPILE, "cudaGraphInstantiateWithFlags hipGraphInstantiate"),
             // The first waits on the device, not in the caller.
             (Class::OTHER, "cudaStreamWaitEvent cudaEventQuery cudaLaunchHostFunc cudaGraphAddMemcpyNode"),
         ];
         for (wanted, names) in expected {
-            names.split(' ').for_each(|name| assert_eq!(class(name), wanted, "{name}"));
+            names.split(' ').for_each(|name| assert_eq!(of_name(name), wanted, "{name}"));
         }
         assert_eq!(
             ["cuInit", "cudaFree", "__hipPushCallConfiguration", "f"].map(api),
