@@ -27,10 +27,6 @@ impl Sum {
         &self.0
     }
 
-    fn counters(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().map(|term| term.0)
-    }
-
     pub fn add(&mut self, other: &Self, factor: i64) {
         for &(counter, times) in &other.0 {
             let times = times.wrapping_mul(factor);
@@ -74,31 +70,6 @@ pub enum Formula {
     Stride { address: u32, bytes: Sum, accesses: Sum },
 }
 
-impl Formula {
-    /// Adds the slots and the words of records that it reads.
-    pub(crate) fn needs(&self, slots: &mut BTreeSet<u32>, words: &mut BTreeSet<u32>) {
-        match self {
-            Self::Constant(_) => {}
-            Self::Total(sum) => slots.extend(sum.counters()),
-            Self::Recorded(sum) | Self::LaneSlots(sum) => words.extend(sum.counters()),
-            Self::WayLaneSlots(Branch { ways, order }, _) | Self::Divergence(Branch { ways, order }) => {
-                words.extend(ways.iter().flat_map(Sum::counters));
-                match order {
-                    Order::Unknown => {}
-                    Order::Loop { entries } => words.extend(entries.counters()),
-                    Order::History { word, paced_by } => {
-                        words.extend(paced_by.iter().flat_map(Sum::counters).chain([*word]))
-                    }
-                }
-            }
-            Self::Stride { address, bytes, accesses } => {
-                slots.extend(bytes.counters().chain(accesses.counters()));
-                words.insert(*address);
-            }
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Figure {
     /// `None` for the kernel as a whole.
@@ -107,6 +78,46 @@ pub struct Figure {
     pub site: Option<u32>,
     pub metric: Metric,
     pub formula: Formula,
+}
+
+/// Visits each sum, with whether it is over records.
+pub(crate) fn visit_sums(figures: &mut [Figure], mut each: impl FnMut(&mut Sum, bool)) {
+    for figure in figures {
+        match &mut figure.formula {
+            Formula::Constant(_) => {}
+            Formula::Total(sum) => each(sum, false),
+            Formula::Recorded(sum) | Formula::LaneSlots(sum) => each(sum, true),
+            Formula::WayLaneSlots(Branch { ways, order }, _) | Formula::Divergence(Branch { ways, order }) => {
+                ways.iter_mut().for_each(|way| each(way, true));
+                match order {
+                    Order::Unknown => {}
+                    Order::Loop { entries } => each(entries, true),
+                    Order::History { word, paced_by } => {
+                        visit_word(word, &mut each);
+                        paced_by.iter_mut().for_each(|entries| each(entries, true));
+                    }
+                }
+            }
+            Formula::Stride { address, bytes, accesses } => {
+                visit_word(address, &mut each);
+                each(bytes, false);
+                each(accesses, false);
+            }
+        }
+    }
+}
+
+fn visit_word(word: &mut u32, each: &mut impl FnMut(&mut Sum, bool)) {
+    let mut sum = Sum::of(*word);
+    each(&mut sum, true);
+    *word = sum.terms()[0].0;
+}
+
+/// The slots that these figures read, and the words of records.
+pub(crate) fn counters_used(figures: &mut [Figure]) -> [BTreeSet<u32>; 2] {
+    let mut used = [BTreeSet::new(), BTreeSet::new()];
+    visit_sums(figures, |sum, is_recorded| used[usize::from(is_recorded)].extend(sum.0.iter().map(|term| term.0)));
+    used
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

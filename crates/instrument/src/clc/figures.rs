@@ -1,6 +1,6 @@
 //! A kernel's layout: what each line's figures are, in terms of the words of its array.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::mem::discriminant;
 
 use rustc_hash::FxHashMap;
@@ -9,6 +9,7 @@ use super::count::{Choice, Counted, ENTRY, Pace, Site};
 use super::program::{Program, Reach};
 use super::runtime::{Flush, KERNEL_CYCLES, WORK_ITEMS};
 use super::syntax::Parser;
+use crate::layout::counters_used;
 use crate::metric::{Metric, Space};
 use crate::plan::BUNDLE;
 use crate::{Branch, Device, Figure, Formula, Layout, Order, Place, Shape, Sum, Tool, Tools};
@@ -210,8 +211,7 @@ pub fn lay_out(program: &Program, reach: &Reach, tools: Tools, device: Device) -
     figures.sites(&frames);
 
     // The compiler drops the counters that no figure needs.
-    let (mut added, mut recorded) = (BTreeSet::new(), BTreeSet::new());
-    figures.all.iter().for_each(|figure| figure.formula.needs(&mut added, &mut recorded));
+    let [added, recorded] = counters_used(&mut figures.all);
     let record_words = recorded.last().map_or(0, |last| last + 1);
     // Every word has a slot, used or not, so that the shape tells how much a work-item holds.
     let shape = Shape { slots: reach.words, record_words, has_loops };

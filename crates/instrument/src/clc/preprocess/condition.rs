@@ -27,12 +27,13 @@ impl Preprocessor<'_, '_> {
                 tokens.push(token);
                 continue;
             }
-            let name = self.text(token).to_owned();
+            let name = self.spell(&[token])?;
             let is_test = name.starts_with("__has_") && self.is(rest.first(), "(");
             let value = match is_test.then(|| self.bracketed(&mut rest)).flatten() {
                 Some(operand) if name == "__has_include" => self.find(operand)?.map(|_| "1".into()),
                 Some(&[operand]) if operand.kind == Kind::Name => {
-                    self.driver.ask(&format!("{name}({})", &self.sources.symbols[operand.text]))
+                    let operand = self.spell(&[operand])?;
+                    self.driver.ask(&format!("{name}({operand})"))
                 }
                 Some(_) => return Err(self.refusal(&format!("has a malformed {name}"))),
                 None if name == "true" => Some("1".into()),

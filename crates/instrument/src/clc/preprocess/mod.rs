@@ -23,6 +23,7 @@ use crate::Refusal;
 /// Tokens read or made on the way, and tokens let out. hashcat's largest kernels need a third of each.
 const MOST_STEPS: usize = 16 << 20;
 const MOST_TOKENS: usize = 4 << 20;
+/// Of the files that are read, and again of the tokens let out, since one of those may be very long.
 const MOST_SOURCE_BYTES: usize = 64 << 20;
 /// Of includes, of macros in arguments, and of brackets in `#if`.
 const MOST_DEPTH: usize = 200;
@@ -124,7 +125,12 @@ pub fn preprocess(
     };
     state.enter(file)?;
     state.predefine()?;
+    let mut bytes = 0;
     while let Some(token) = state.next_expanded()? {
+        bytes += state.text(token).len();
+        if bytes > MOST_SOURCE_BYTES {
+            return Err(state.refusal(&format!("expands to more than {} MiB", MOST_SOURCE_BYTES >> 20)));
+        }
         if state.out.tokens.len() == MOST_TOKENS {
             return Err(state.refusal(&format!("expands to more than {MOST_TOKENS} tokens")));
         }

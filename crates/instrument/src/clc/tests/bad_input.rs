@@ -37,6 +37,8 @@ fn endless_and_deep_source_is_refused() {
     let deep = |open, inner, close| kernel(&(nested(open, inner, close, 20_000) + ";"));
     let cases = [
         (doubling("a b c d e f g h") + "M60", "expands to more than"),
+        (doubling(&"a".repeat(100_000)) + "M20", "expands to more than 64 MiB"),
+        (doubling(&"a".repeat(100_000)) + "#if M10\n#endif", "takes too long"),
         (doubling("") + "M60", "takes too long"),
         (format!("#define P(a) a##a\n#define D(a) P(a)\n{}", nested("D(", "x", ")", 60)), "takes too long"),
         (format!("#define F(a) a\n{}", nested("F(", "x", ")", 300)), "nests macros too deeply"),
