@@ -1,0 +1,1 @@
+../../../tests/programs/opencl_c/flow.cl
