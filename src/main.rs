@@ -44,14 +44,15 @@ enum Command {
     Query(query::Arguments),
     /// Run recorded OpenGL calls again, to time, save or compare their frames
     Replay(replay::Arguments),
+    /// Says where a part of the demo can run.
+    #[command(hide = true)]
+    DemoFind { part: demo::Part },
     /// What `demo` records.
     #[command(hide = true)]
-    DemoWorkload,
+    DemoWorkload(demo::Workload),
     /// What `doctor` records.
     #[command(hide = true)]
-    OpenclDevices,
-    #[command(hide = true)]
-    CudaDevices,
+    ListDevices { api: doctor::Api },
     /// Writes the man pages and the shells' completions into a folder.
     #[command(hide = true)]
     Manual { folder: std::path::PathBuf },
@@ -62,10 +63,10 @@ fn main() -> ExitCode {
         Ok(Command::Record(arguments)) => return record::run(arguments),
         Ok(Command::Stat(arguments)) => return stat::run(&arguments),
         Ok(Command::Demo) => demo::run(),
-        Ok(Command::DemoWorkload) => gpuscope_demo::run().map_err(|error| anyhow::anyhow!("{error}")),
+        Ok(Command::DemoFind { part }) => demo::find(part),
+        Ok(Command::DemoWorkload(workload)) => demo::work(&workload),
         Ok(Command::Doctor(arguments)) => doctor::run(&arguments),
-        Ok(Command::OpenclDevices) => doctor::opencl::list_devices(),
-        Ok(Command::CudaDevices) => doctor::cuda::list_devices(),
+        Ok(Command::ListDevices { api }) => doctor::list_devices(api),
         Ok(Command::Top(arguments)) => top::run(&arguments),
         Ok(Command::Serve(arguments)) => serve::run(&arguments),
         Ok(Command::Report(arguments)) => report::run(&arguments),

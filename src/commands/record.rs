@@ -131,6 +131,7 @@ pub fn run(arguments: Arguments) -> ExitCode {
             None => Destination::NamedAfter(arguments.command.first().cloned().unwrap_or_else(|| stem(arguments.pid))),
         },
         command: arguments.command,
+        title: None,
         pid: arguments.pid,
         system: arguments.system,
         sampling: arguments.sample_cpu.then(|| SampleSettings {

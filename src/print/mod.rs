@@ -40,6 +40,9 @@ pub use self::table::shorten;
 /// For a file or a pipe, and the most that prose is ever given.
 const DEFAULT_COLUMNS: usize = 100;
 
+/// How a line of [`error`] begins, for reading a child's.
+pub const ERROR: &str = "gpuscope: error: ";
+
 pub type Stdout = BufWriter<StdoutLock<'static>>;
 
 pub fn to_stdout(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> anyhow::Result<()> {

@@ -144,27 +144,3 @@ fn made_up_driver_times_become_a_note() {
         assert!(launches(&report)[0] == 50 && !notes(&report).contains(&"made_up_times"), "{report:#}");
     }
 }
-
-#[test]
-fn the_demo_shows_its_waste() {
-    let sandbox = Sandbox::new();
-    let printed = sandbox.gpuscope(&["demo"]).succeeded();
-    for part in [
-        "DEVICE",
-        "KERNEL",
-        "host to device",
-        "device to host",
-        "round_trip costs",
-        "99 transfers (415 MB) came back unchanged",
-    ] {
-        assert!(printed.replace('\n', " ").contains(part), "{part} is missing from {printed}");
-    }
-    assert_eq!(sandbox.files(), ["demo.scope"]);
-}
-
-#[test]
-fn the_demo_says_what_to_install_when_there_is_no_device() {
-    let sandbox = Sandbox::new().with("OCL_ICD_VENDORS", ".");
-    sandbox.gpuscope(&["demo"]).failed(1, "pocl-opencl-icd");
-    assert!(sandbox.files().is_empty());
-}

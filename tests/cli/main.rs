@@ -5,6 +5,7 @@ mod contents;
 mod counts;
 mod cuda;
 mod damage;
+mod demo;
 mod device_work;
 mod diff;
 mod export;

@@ -1,25 +1,31 @@
 //! Starts NVIDIA's driver, which is all that `doctor` needs of CUDA.
 
-use std::ffi::CStr;
+use crate::error::{Api, Error};
+use crate::library::{self, functions, text};
 
-use libloading::Library;
+static CUDA: Api = Api { name: "CUDA", files: &["libcuda.so.1"], packages: "libcuda1", caveat: "" };
 
 const MOST_DEVICES: i32 = 64;
 
+functions! {
+    Driver of CUDA {
+        cuInit(u32) -> i32;
+        cuDeviceGet(*mut i32, i32) -> i32;
+        cuDeviceGetName(*mut u8, i32, i32) -> i32;
+    }
+}
+
 /// The names of the devices, or `cuInit`'s status. `None` if there is no driver.
 pub fn device_names() -> Option<Result<Vec<String>, i32>> {
-    // SAFETY: the signatures are those of `cuda.h`, a name has more room than we say, and the library stays loaded.
+    let driver = library::open(&CUDA).and_then(Driver::find).ok()?;
+    // SAFETY: a device is one integer, and a name has more room than we say.
     unsafe {
-        let driver = Box::leak(Box::new(Library::new("libcuda.so.1").ok()?));
-        let start = driver.get::<unsafe extern "C" fn(u32) -> i32>(b"cuInit").ok()?;
-        let get = driver.get::<unsafe extern "C" fn(*mut i32, i32) -> i32>(b"cuDeviceGet").ok()?;
-        let get_name = driver.get::<unsafe extern "C" fn(*mut u8, i32, i32) -> i32>(b"cuDeviceGetName").ok()?;
         let name = |ordinal| {
             let (mut device, mut name) = (0, [0u8; 256]);
-            (get(&mut device, ordinal) == 0 && get_name(name.as_mut_ptr(), 255, device) == 0).then_some(())?;
-            Some(CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into_owned())
+            let is_found = (driver.cuDeviceGet)(&mut device, ordinal) == 0;
+            (is_found && (driver.cuDeviceGetName)(name.as_mut_ptr(), 255, device) == 0).then(|| text(&name))
         };
-        Some(match start(0) {
+        Some(match (driver.cuInit)(0) {
             0 => Ok((0..MOST_DEVICES).map_while(name).collect()),
             status => Err(status),
         })

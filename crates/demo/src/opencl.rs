@@ -3,10 +3,15 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
-use libloading::Library;
+use crate::error::{Api, Error};
+use crate::library::{self, Handle, Unused, functions, list, text};
 
-type Handle = *mut c_void;
-type Unused = *const c_void;
+pub(crate) static OPENCL: Api = Api {
+    name: "OpenCL",
+    files: &["libOpenCL.so.1", "libOpenCL.so"],
+    packages: "ocl-icd-libopencl1 pocl-opencl-icd",
+    caveat: " (PoCL has none unless it can write its cache, which POCL_CACHE_DIR moves)",
+};
 
 const DEVICE_TYPE: u32 = 0x1000;
 const DEVICE_NAME: u32 = 0x102b;
@@ -14,60 +19,23 @@ const GPU_TYPE: u64 = 1 << 2;
 const ALL_TYPES: u64 = 0xffff_ffff;
 const MEM_COPY_HOST_PTR: u64 = 1 << 5;
 const BLOCKING: u32 = 1;
-const MAX_HANDLES: usize = 16;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(
-        "no OpenCL loader is installed ({0}); on Debian or Ubuntu, run: sudo apt install ocl-icd-libopencl1 \
-         pocl-opencl-icd"
-    )]
-    NoLoader(#[from] libloading::Error),
-    #[error(
-        "no OpenCL device was found; install your GPU's OpenCL driver, or one for the CPU: sudo apt install \
-         pocl-opencl-icd"
-    )]
-    NoDevice,
-    #[error("{0} failed with OpenCL status {1}")]
-    Call(&'static str, i32),
-    #[error("the device computed a wrong result")]
-    WrongResult,
-}
-
-macro_rules! loader {
-    ($($name:ident($($parameter:ty),*) -> $result:ty;)+) => {
-        #[allow(non_snake_case)]
-        pub struct Loader {
-            $($name: unsafe extern "C" fn($($parameter),*) -> $result,)+
-        }
-
-        impl Loader {
-            pub fn open() -> Result<Self, Error> {
-                // SAFETY: the signatures are those of the OpenCL headers, and the library is never unloaded.
-                unsafe {
-                    let library = Library::new("libOpenCL.so.1").or_else(|e| Library::new("libOpenCL.so").or(Err(e)))?;
-                    let library = Box::leak(Box::new(library));
-                    Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?),+ })
-                }
-            }
-        }
-    };
-}
-
-loader! {
-    clGetPlatformIDs(u32, *mut Handle, *mut u32) -> i32;
-    clGetDeviceIDs(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
-    clGetDeviceInfo(Handle, u32, usize, *mut c_void, Unused) -> i32;
-    clCreateContext(Unused, u32, *const Handle, Unused, Unused, *mut i32) -> Handle;
-    clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;
-    clCreateProgramWithSource(Handle, u32, *const *const c_char, Unused, *mut i32) -> Handle;
-    clBuildProgram(Handle, u32, Unused, Unused, Unused, Unused) -> i32;
-    clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
-    clCreateBuffer(Handle, u64, usize, *const f32, *mut i32) -> Handle;
-    clSetKernelArg(Handle, u32, usize, *const Handle) -> i32;
-    clEnqueueWriteBuffer(Handle, Handle, u32, usize, usize, *const f32, u32, Unused, Unused) -> i32;
-    clEnqueueReadBuffer(Handle, Handle, u32, usize, usize, *mut f32, u32, Unused, Unused) -> i32;
-    clEnqueueNDRangeKernel(Handle, Handle, u32, *const usize, *const usize, Unused, u32, Unused, Unused) -> i32;
+functions! {
+    Loader of OPENCL {
+        clGetPlatformIDs(u32, *mut Handle, *mut u32) -> i32;
+        clGetDeviceIDs(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
+        clGetDeviceInfo(Handle, u32, usize, *mut c_void, Unused) -> i32;
+        clCreateContext(Unused, u32, *const Handle, Unused, Unused, *mut i32) -> Handle;
+        clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;
+        clCreateProgramWithSource(Handle, u32, *const *const c_char, Unused, *mut i32) -> Handle;
+        clBuildProgram(Handle, u32, Unused, Unused, Unused, Unused) -> i32;
+        clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
+        clCreateBuffer(Handle, u64, usize, *const f32, *mut i32) -> Handle;
+        clSetKernelArg(Handle, u32, usize, *const Handle) -> i32;
+        clEnqueueWriteBuffer(Handle, Handle, u32, usize, usize, *const f32, u32, Unused, Unused) -> i32;
+        clEnqueueReadBuffer(Handle, Handle, u32, usize, usize, *mut f32, u32, Unused, Unused) -> i32;
+        clEnqueueNDRangeKernel(Handle, Handle, u32, *const usize, *const usize, Unused, u32, Unused, Unused) -> i32;
+    }
 }
 
 /// Makes a call that returns its status, or with `create` one that stores it in its last argument.
@@ -85,44 +53,54 @@ macro_rules! call {
     }};
 }
 
-pub struct Device(Handle);
+pub fn device_names() -> Result<Vec<String>, Error> {
+    let loader = Loader::open()?;
+    let names: Vec<_> = loader.devices(None).iter().map(|device| loader.name(device)).collect();
+    if names.is_empty() { Err(Error::NoDevice(&OPENCL)) } else { Ok(names) }
+}
+
+pub(crate) struct Device {
+    handle: Handle,
+    pub platform: usize,
+}
 
 impl Loader {
-    /// GPUs first.
-    pub fn devices(&self) -> Vec<Device> {
-        // SAFETY: `list` passes room for as many handles as it says, the handles are the loader's own, and a device's
+    pub fn open() -> Result<Self, Error> {
+        Self::find(library::open(&OPENCL)?)
+    }
+
+    /// Of one platform or of all, GPUs first.
+    pub fn devices(&self, only: Option<usize>) -> Vec<Device> {
+        // SAFETY: `list` has room for as many handles as it says, the handles are the loader's own, and a device's
         // type is 8 bytes.
         unsafe {
-            let platforms = list(|room, out, count| (self.clGetPlatformIDs)(room, out, count));
-            let of = |platform| list(|room, out, count| (self.clGetDeviceIDs)(platform, ALL_TYPES, room, out, count));
-            let mut devices: Vec<_> = platforms.into_iter().flat_map(of).map(Device).collect();
+            let platforms = list(|count, out| (self.clGetPlatformIDs)(*count, out, count) == 0).into_iter().enumerate();
+            let of = |(platform, its_handle)| {
+                let handles = list(|count, out| (self.clGetDeviceIDs)(its_handle, ALL_TYPES, *count, out, count) == 0);
+                handles.into_iter().map(move |handle| Device { handle, platform })
+            };
+            let chosen = platforms.filter(|&(platform, _)| only.is_none_or(|only| only == platform));
+            let mut devices: Vec<_> = chosen.flat_map(of).collect();
             devices.sort_by_cached_key(|device| {
                 let mut kind = 0u64;
-                (self.clGetDeviceInfo)(device.0, DEVICE_TYPE, 8, (&raw mut kind).cast(), null());
+                (self.clGetDeviceInfo)(device.handle, DEVICE_TYPE, 8, (&raw mut kind).cast(), null());
                 kind & GPU_TYPE == 0
             });
             devices
         }
     }
 
-    pub fn name(&self, device: &Device) -> String {
+    fn name(&self, device: &Device) -> String {
         let mut name = [0u8; 512];
         // SAFETY: the handle is the loader's own, and the size is the buffer's.
-        unsafe { (self.clGetDeviceInfo)(device.0, DEVICE_NAME, name.len(), name.as_mut_ptr().cast(), null()) };
-        CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+        unsafe { (self.clGetDeviceInfo)(device.handle, DEVICE_NAME, name.len(), name.as_mut_ptr().cast(), null()) };
+        text(&name)
     }
-}
-
-fn list(query: impl FnOnce(u32, *mut Handle, *mut u32) -> i32) -> Vec<Handle> {
-    let (mut handles, mut count) = (vec![null_mut(); MAX_HANDLES], 0);
-    let status = query(MAX_HANDLES as u32, handles.as_mut_ptr(), &mut count);
-    handles.truncate(if status == 0 { count as usize } else { 0 });
-    handles
 }
 
 /// A kernel that reads one grid and writes another, for every cell but the two at the ends. The process ends soon
 /// after it, so nothing is released.
-pub struct Simulation<'a> {
+pub(crate) struct Stencil<'a> {
     loader: &'a Loader,
     queue: Handle,
     kernel: Handle,
@@ -130,12 +108,12 @@ pub struct Simulation<'a> {
     cells: usize,
 }
 
-impl<'a> Simulation<'a> {
-    pub fn new(loader: &'a Loader, device: Device, source: &CStr, name: &CStr, grid: &[f32]) -> Result<Self, Error> {
+impl<'a> Stencil<'a> {
+    pub fn new(loader: &'a Loader, device: &Device, source: &CStr, name: &CStr, grid: &[f32]) -> Result<Self, Error> {
         // SAFETY: every handle comes from a call that succeeded, and every pointer outlives its call.
         unsafe {
-            let context = call!(loader, create clCreateContext(null(), 1, &device.0, null(), null()))?;
-            let queue = call!(loader, create clCreateCommandQueue(context, device.0, 0))?;
+            let context = call!(loader, create clCreateContext(null(), 1, &device.handle, null(), null()))?;
+            let queue = call!(loader, create clCreateCommandQueue(context, device.handle, 0))?;
             let program = call!(loader, create clCreateProgramWithSource(context, 1, &source.as_ptr(), null()))?;
             call!(loader, clBuildProgram(program, 0, null(), null(), null(), null()))?;
             let kernel = call!(loader, create clCreateKernel(program, name.as_ptr()))?;

@@ -48,6 +48,8 @@ pub fn record(options: &Options, progress: impl FnMut(Progress)) -> Result<Outco
 pub struct Options {
     /// The program and its arguments. Without one, only the system's data is recorded.
     pub command: Vec<OsString>,
+    /// What the recording calls a command that is gpuscope's own, in place of its hidden arguments.
+    pub title: Option<Vec<String>>,
     /// Without a command, a process whose end is the recording's.
     pub pid: Option<u32>,
     /// Record the kernel's GPU jobs and the devices' counters too.
@@ -82,6 +84,7 @@ impl Options {
     pub fn new(command: Vec<OsString>, output: Destination, probe: &'static [u8]) -> Self {
         Self {
             command,
+            title: None,
             pid: None,
             system: false,
             sampling: None,

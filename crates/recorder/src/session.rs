@@ -128,11 +128,12 @@ fn open_up() -> rustix::io::Result<()> {
 }
 
 fn command_row(options: &Options, pid: u32) -> Process {
+    let words = options.command.iter().map(|word| word.to_string_lossy().into_owned());
     Process {
         host: Some(0),
         pid: Some(pid),
         parent_pid: Some(std::process::id()),
-        command: Some(options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()),
+        command: Some(options.title.clone().unwrap_or_else(|| words.collect())),
         job: host::job(),
         rank: host::rank(),
         ..Process::default()

@@ -8,24 +8,23 @@ use gpuscope_monitor::health::Check;
 use gpuscope_monitor::snapshot::State;
 use gpuscope_system::Node;
 
-use super::trial::{DEVICE, Trial};
+use super::trial::{Api, DEVICE, Trial};
 use crate::print;
 
 const ID: &str = "cupti";
 const LIBRARY: &str = "gpuscope libcupti: ";
 
-pub fn list_devices() -> Result<()> {
+/// It also prints which libcupti the probe has loaded.
+pub fn device_names() -> Result<Vec<String>> {
     let names = match gpuscope_demo::cuda::device_names() {
         Some(Ok(names)) => names,
         Some(Err(status)) => bail!("CUDA does not start: cuInit gives error {status}"),
-        None => return Ok(()),
+        None => return Ok(Vec::new()),
     };
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
     let library = maps.lines().filter_map(|line| line.get(line.find('/')?..)).find(|path| path.contains("/libcupti"));
-    print::to_stdout(|out| {
-        library.iter().try_for_each(|path| writeln!(out, "{LIBRARY}{path}"))?;
-        names.iter().try_for_each(|name| writeln!(out, "{DEVICE}{name}"))
-    })
+    print::to_stdout(|out| library.iter().try_for_each(|path| writeln!(out, "{LIBRARY}{path}")))?;
+    Ok(names)
 }
 
 /// `None` on a machine without NVIDIA's driver.
@@ -40,7 +39,7 @@ pub fn check(root: &Node, snapshot: &Snapshot, may_wake: bool) -> Option<Check> 
         let fix = "gpuscope doctor --wake tries it.";
         return Some(Check::limited(ID, "Not tried: starting CUDA would wake a sleeping GPU", fix));
     }
-    let trial = match Trial::run("cuda", "NVIDIA's driver") {
+    let trial = match Trial::run(Api::Cuda, "NVIDIA's driver") {
         Ok(trial) => trial,
         Err(error) => {
             let fix = "See whether `nvidia-smi` works, and whether $TMPDIR can be written.";

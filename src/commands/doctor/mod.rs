@@ -1,5 +1,6 @@
-pub mod cuda;
-pub mod opencl;
+mod cuda;
+mod graphics;
+mod opencl;
 mod trial;
 
 use std::io::{self, Write};
@@ -11,6 +12,7 @@ use gpuscope_monitor::health::{self, Check, Status};
 use gpuscope_system::Node;
 use serde_json::json;
 
+pub use self::trial::{Api, list_devices};
 use crate::print::{self, Escaped, units};
 use crate::watch::Root;
 
@@ -22,7 +24,7 @@ pub struct Arguments {
     /// Keep the files that were read in this new folder, for a bug report. --root reads it back
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
-    /// Try OpenCL and CUDA even if that wakes a sleeping GPU
+    /// Try the APIs even if that wakes a sleeping GPU
     #[arg(long)]
     wake: bool,
     #[command(flatten)]
@@ -38,6 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (mut checks, snapshot) = health::examine(&root);
     checks.extend(opencl::checks(&root, &snapshot, arguments.wake));
     checks.extend(cuda::check(&root, &snapshot, arguments.wake));
+    checks.extend(graphics::checks(&root, &snapshot, arguments.wake));
     if let Some(folder) = &arguments.save {
         save(&root, folder, &checks, &snapshot).with_context(|| format!("cannot save to {}", folder.display()))?;
     }

@@ -1,16 +1,56 @@
 //! Records a child that lists an API's devices. A broken driver takes only the child.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+use gpuscope_monitor::Snapshot;
+use gpuscope_monitor::snapshot::{Device, State};
+use gpuscope_system::Node;
 use gpuscope_trace::Reader;
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::print;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 /// Drivers print things too.
 pub const DEVICE: &str = "gpuscope device: ";
+
+/// They are spelled as for `--api`.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Api {
+    Opencl,
+    Gl,
+    Vulkan,
+    Cuda,
+}
+
+/// What the child does.
+pub fn list_devices(api: Api) -> Result<()> {
+    let names = match api {
+        Api::Opencl => gpuscope_demo::opencl::device_names()?,
+        Api::Gl => gpuscope_demo::egl::device_names()?,
+        Api::Vulkan => gpuscope_demo::vulkan::device_names()?,
+        Api::Cuda => super::cuda::device_names()?,
+    };
+    print::to_stdout(|out| names.iter().try_for_each(|name| writeln!(out, "{DEVICE}{name}")))
+}
+
+/// Why an API that loads every vendor's driver is not to be tried, and the fix.
+pub fn obstacle(api: &str, root: &Node, snapshot: &Snapshot, may_wake: bool) -> Option<(String, &'static str)> {
+    if !root.is_local() {
+        let fix = "Run gpuscope doctor without --root, where the programs run.";
+        return Some(("it cannot be told from a tree".into(), fix));
+    }
+    let is_off = |device: &Device| {
+        device.state == State::Asleep || (device.driver == "galcore" && device.busy_percent == Some(0.0))
+    };
+    (!may_wake && snapshot.devices.iter().any(is_off))
+        .then(|| (format!("loading {api} would wake a sleeping GPU"), "gpuscope doctor --wake tries it."))
+}
 
 pub struct Trial {
     pub status: ExitStatus,
@@ -21,13 +61,15 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// `api` is as `--api` spells it, and `driver` as an error does.
-    pub fn run(api: &str, driver: &str) -> Result<Self> {
+    /// `driver` is as an error names it.
+    pub fn run(api: Api, driver: &str) -> Result<Self> {
+        let api = api.to_possible_value().context("the API has no name")?;
         let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
         let [recording, log] = ["trial.scope", "log"].map(|name| folder.path().join(name));
         let (program, output) = (std::env::current_exe()?, File::create(&log)?);
         let mut command = Command::new(&program);
-        command.args(["record", "--api", api, "-o", "trial.scope"]).arg(&program).arg(format!("{api}-devices"));
+        command.args(["record", "--api", api.get_name(), "-o", "trial.scope"]);
+        command.arg(&program).args(["list-devices", api.get_name()]);
         // So that the probe and the drivers' caches leave nothing behind.
         command.env("XDG_CACHE_HOME", folder.path()).env_remove("XDG_RUNTIME_DIR").current_dir(&folder);
         let mut child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()?;
@@ -59,6 +101,15 @@ impl Trial {
     }
 
     pub fn error(&self) -> Option<String> {
-        self.lines("gpuscope: error: ").first().map(|&error| error.into())
+        self.lines(print::ERROR).first().map(|&error| error.into())
+    }
+
+    /// Of a child that listed no device: what was found, and the fix. `tool` is the API's own for listing them.
+    pub fn failure(&self, tool: &str) -> (String, String) {
+        let error = self.error().unwrap_or(format!("a driver failed ({})", self.status));
+        match error.rsplit_once("; ") {
+            Some((found, fix)) => (found.into(), fix.into()),
+            None => (error, format!("`{tool}` may tell more.")),
+        }
     }
 }

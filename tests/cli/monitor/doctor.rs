@@ -88,14 +88,20 @@ fn mali_and_nvidia_say_what_they_lack() {
 #[test]
 fn the_probe_is_tried_on_the_real_loader() {
     let found = checks(&Sandbox::new(), &["--wake"]);
-    assert_eq!([&found["opencl"]["status"], &found["opencl_probe"]["status"]], ["ok", "ok"]);
-    let without_driver = checks(&Sandbox::new().with("OCL_ICD_VENDORS", "/nonexistent"), &["--wake"]);
-    assert!(without_driver["opencl"]["fix"].to_string().contains("pocl-opencl-icd"));
+    assert_eq!(["opencl", "opencl_probe", "opengl", "vulkan"].map(|id| &found[id]["status"]), ["ok"; 4]);
+    assert!(["opengl", "vulkan"].iter().all(|&id| found[id]["found"].to_string().contains("llvmpipe")), "{found:#}");
+    let places = ["OCL_ICD_VENDORS", "__EGL_VENDOR_LIBRARY_DIRS", "VK_ICD_FILENAMES"];
+    let without = places.iter().fold(Sandbox::new(), |sandbox, name| sandbox.with(name, "/nonexistent"));
+    let without = checks(&without, &["--wake"]);
+    for (id, package) in [("opencl", "pocl-opencl-icd"), ("opengl", "mesa-dri"), ("vulkan", "mesa-vulkan-drivers")] {
+        assert!(without[id]["status"] == "missing" && without[id]["fix"].to_string().contains(package), "{without:#}");
+    }
     // A driver that is its own libOpenCL, as some vendors ship, has no layers.
     let sandbox = Sandbox::new();
     sandbox.link("libOpenCL.so.1", compile("layerless", "layerless.so", &["-shared", "-fPIC"]));
     let folder = sandbox.path("").display().to_string();
-    let found = checks(&sandbox.with("LD_LIBRARY_PATH", &folder), &["--wake"]);
+    let found = checks(&sandbox.with("LD_LIBRARY_PATH", &folder).with("VK_LOADER_LAYERS_DISABLE", "*"), &["--wake"]);
+    assert!(found["vulkan"]["found"].to_string().contains("would see nothing"), "{found:#}");
     assert!(found["opencl"]["found"] == "Layerless" && found["opencl_probe"]["status"] == "missing", "{found:#}");
 }
 
