@@ -43,7 +43,7 @@ pub struct FilterArguments {
     #[arg(long, value_name = "NAME")]
     range: Option<String>,
     /// Keep only this process
-    #[arg(long)]
+    #[arg(short, long)]
     pid: Option<u32>,
 }
 

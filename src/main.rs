@@ -5,6 +5,7 @@ mod input;
 mod print;
 mod screen;
 mod server;
+mod signals;
 mod time;
 mod watch;
 
@@ -114,5 +115,47 @@ fn usage(error: &clap::Error) -> ExitCode {
         (false, _) => ExitCode::SUCCESS,
         (true, true) => record::OWN_FAILURE.into(),
         (true, false) => 2.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use super::*;
+
+    /// Of each flag of the commands that users see: its long name, its letter and the name of its value.
+    fn flags() -> BTreeSet<(String, Option<char>, Option<String>)> {
+        let mut root = Command::command();
+        root.build();
+        let arguments = root.get_subcommands().filter(|it| !it.is_hide_set()).flat_map(clap::Command::get_arguments);
+        let flag = |argument: &clap::Arg| {
+            assert!(argument.get_help().is_some(), "{argument} has no help");
+            let value = argument.get_value_names().filter(|_| argument.get_action().takes_values());
+            Some((argument.get_long()?.into(), argument.get_short(), value.map(|names| names.join(" "))))
+        };
+        arguments.filter(|argument| !argument.is_hide_set()).filter_map(flag).collect()
+    }
+
+    #[test]
+    fn a_flag_is_written_alike_in_every_command() {
+        let (mut forms, mut meanings) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        for (long, short, value) in flags() {
+            short.into_iter().for_each(|short| _ = meanings.entry(short).or_default().insert(long.clone()));
+            forms.entry(long).or_default().push((short, value));
+        }
+        assert!(meanings.values().all(|names| names.len() == 1), "{meanings:?}");
+        forms.retain(|_, forms| forms.len() > 1);
+        // `top -d SECONDS` follows top, and `stat -I MS` perf. Only an export's output may be a folder.
+        assert_eq!(Vec::from_iter(forms.keys()), ["interval", "output"], "{forms:?}");
+        assert!(forms.values().all(|forms| forms.len() == 2), "{forms:?}");
+    }
+
+    #[test]
+    fn every_command_that_prints_figures_has_json() {
+        let root = Command::command();
+        let lacks_json = |command: &&clap::Command| command.get_arguments().all(|it| it.get_long() != Some("json"));
+        let others = root.get_subcommands().filter(|it| !it.is_hide_set()).filter(lacks_json);
+        assert_eq!(Vec::from_iter(others.map(clap::Command::get_name)), ["demo", "serve", "record", "view", "export"]);
     }
 }

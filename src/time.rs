@@ -1,6 +1,7 @@
-//! Reads TIME and SPAN arguments, exactly.
+//! Reads TIME, SPAN and COUNT arguments, exactly.
 
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 use std::time::Duration;
 
 const UNITS: &[(&str, u128)] = &[
@@ -56,6 +57,13 @@ pub fn parse_span(text: &str) -> Result<RangeInclusive<u64>, String> {
         (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
         (Ok(_), Ok(_)) => Err("the first must not come after the last".into()),
         _ => Err("give a number or a span of them, as in 41, 40-49 or 100-".into()),
+    }
+}
+
+pub fn parse_count<T: FromStr>(text: &str) -> Result<T, &'static str> {
+    match text.parse::<u128>() {
+        Ok(1..) => text.parse().map_err(|_| "it is too large"),
+        _ => Err("give a whole number from 1 up"),
     }
 }
 

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{panic, process, thread};
+use std::{panic, thread};
 
 use anyhow::{Context, Result, ensure};
 use gpuscope_monitor::{Monitor, Snapshot};
 use gpuscope_system::drivers::mali::Profiling;
 use gpuscope_system::{Extras, Node};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+
+use crate::signals;
 
 #[derive(clap::Args)]
 pub struct Root {
@@ -31,7 +31,7 @@ impl Root {
 #[derive(clap::Args)]
 pub struct Sources {
     #[command(flatten)]
-    root: Root,
+    pub root: Root,
     /// Switch on Mali's counting of busy time, and put the switch back at the end
     #[arg(long)]
     mali_profiling: bool,
@@ -67,22 +67,16 @@ impl Sources {
         on_signal: fn(),
     ) -> Result<Watch> {
         let root = Node::root(self.root.path()?);
-        let mut signals =
-            Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !is_ignored(signal)))?;
-        let profiling = self.mali_profiling.then(|| Profiling::switch_on(&root)).transpose();
-        let watch = Watch(Arc::new(Mutex::new(profiling.map_err(|error| anyhow::anyhow!("{error}"))?)));
-        let changes = watch.0.clone();
-        // A thread of its own, since the others may be stuck in a driver or a full pipe.
-        thread::Builder::new().spawn(move || {
-            let Some(signal) = signals.forever().next() else { return };
+        let watch = Watch(Arc::default());
+        // A signal that comes before the switch is on waits for this lock.
+        let (changes, mut profiling) = (watch.0.clone(), watch.0.lock().unwrap_or_else(PoisonError::into_inner));
+        signals::before_ending(move || {
             drop(Watch(changes));
             on_signal();
-            // A container's first process cannot die of its own signal.
-            if process::id() != 1 {
-                _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-            process::exit(128 + signal);
         })?;
+        let switched = self.mali_profiling.then(|| Profiling::switch_on(&root)).transpose();
+        *profiling = switched.map_err(|error| anyhow::anyhow!("{error}"))?;
+        drop(profiling);
         let extras =
             Extras { galcore_load: self.vivante_load, galcore_registers: self.vivante_registers, xe_counters: true };
         thread::Builder::new().spawn(move || {
@@ -93,13 +87,6 @@ impl Sources {
         })?;
         Ok(watch)
     }
-}
-
-/// As under `nohup`.
-pub fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|bits| bits >> (signal - 1) & 1 == 1)
 }
 
 fn sample(mut monitor: Monitor, schedule: &Schedule, deliver: &mut impl FnMut(Option<Snapshot>) -> bool) {

@@ -9,10 +9,10 @@ use gpuscope_analysis::diff::{Diff, Gate, Metric, Options, Status, USUAL_DRIFT_P
 use gpuscope_analysis::{Filter, Selection};
 use gpuscope_trace::Reader;
 
+use super::TRIPPED;
 use crate::input::{self, FilterArguments};
 use crate::print;
 
-const TRIPPED: u8 = 3;
 /// Rows per table.
 const TOP: usize = 10;
 

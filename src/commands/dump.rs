@@ -55,8 +55,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             })
         }
     })?;
-    for note in gpuscope_analysis::notes(&reader) {
-        if note.kind == "imported" { print::status(&note.message) } else { print::warning(&note.message) }
-    }
+    gpuscope_analysis::notes(&reader).iter().for_each(|note| print::note(&note.kind, &note.message));
     Ok(())
 }

@@ -5,11 +5,9 @@ use anyhow::{Context, Result, bail};
 use gpuscope_analysis::{Selection, is_untimed};
 use gpuscope_export::{Destination, Folder, apitrace, chrome, ctf, folded, perfetto, scope};
 use gpuscope_trace::Reader;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
 
 use crate::input::{self, Input};
-use crate::{print, watch};
+use crate::{print, signals};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -71,7 +69,7 @@ impl Format {
 
 fn parquet<const DETAILS: bool>(reader: &Reader, selection: &Selection, folder: &Folder) -> io::Result<()> {
     let write = || gpuscope_tables::parquet::write(reader, selection, &|name| folder.create(name), DETAILS);
-    super::report::threads().map_err(io::Error::other)?.install(write)
+    super::threads().map_err(io::Error::other)?.install(write)
 }
 
 pub fn run(mut arguments: Arguments) -> Result<()> {
@@ -84,7 +82,8 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         let kind = clap::error::ErrorKind::ArgumentConflict;
         return Err(clap::Error::raw(kind, "--details is only for --format parquet").into());
     }
-    abandon_on_signals()?;
+    signals::survive_size_limit()?;
+    signals::before_ending(gpuscope_export::abandon)?;
     let destination = Destination { path: output, force: *force, inputs: &input.files.inputs };
     let failure = || format!("cannot write {}", output.display());
     let open = || {
@@ -121,23 +120,6 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     if matches!(format, Format::Folded) && !folded::has_samples(&reader) {
         print::status("there are no CPU samples, so the stacks count nanoseconds of device time");
     }
-    let notes = gpuscope_analysis::notes(&reader);
-    notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
+    print::warn_of_file(&gpuscope_analysis::notes(&reader));
     Ok(())
-}
-
-fn abandon_on_signals() -> io::Result<()> {
-    let wanted = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ].into_iter().filter(|&signal| !watch::is_ignored(signal));
-    let mut signals = Signals::new(wanted)?;
-    let wait = move || {
-        // Past the limit on a file's size the write fails too, and its error says more than the signal.
-        let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
-        gpuscope_export::abandon();
-        // A container's first process cannot die of its own signal.
-        if std::process::id() != 1 {
-            _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-        std::process::exit(128 + signal);
-    };
-    std::thread::Builder::new().spawn(wait).map(drop)
 }

@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SPAN", value_delimiter = ',', value_parser = time::parse_span, requires = "instrument")]
     launches: Vec<RangeInclusive<u64>>,
     /// Count in one work-group of every N, and estimate the rest; 1 is exact [default: 1, or up to 64 in short kernels]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), requires = "instrument")]
+    #[arg(long, value_name = "N", value_parser = time::parse_count::<u32>, requires = "instrument")]
     sample_groups: Option<u32>,
     /// Run a kernel as it is if rewriting it takes longer than this
     #[arg(long, value_name = "TIME", value_parser = time::parse_positive, default_value = "30s", requires = "instrument")]

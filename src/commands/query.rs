@@ -36,13 +36,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         _ => Form::Aligned,
     };
     let mut rows = Rows::new(form);
-    let result = super::report::threads()?.install(|| Database::new(reader, selection)?.run(&arguments.sql, &mut rows));
+    let result = super::threads()?.install(|| Database::new(reader, selection)?.run(&arguments.sql, &mut rows));
     match (result, rows.finish()) {
         (Err(Error::Sql(message)), _) => bail!(message),
         (Err(Error::Output(error)), _) | (_, Err(error)) => return Err(error).context("cannot write the output"),
         (Ok(()), Ok(())) => {}
     }
-    let notes = gpuscope_analysis::notes(reader);
-    notes.iter().filter(|note| note.is_about_file()).for_each(|note| print::warning(&note.message));
+    print::warn_of_file(&gpuscope_analysis::notes(reader));
     Ok(())
 }

@@ -125,6 +125,7 @@ pub fn run(arguments: Arguments) -> ExitCode {
         print::error("--replayable keeps OpenGL's calls, which --api leaves out; add gl to it");
         return OWN_FAILURE.into();
     }
+    warn_of_idle_options(&arguments);
     let options = Options {
         output: match arguments.output {
             Some(pattern) => Destination::Pattern { pattern: pattern.into(), force: arguments.force },
@@ -165,10 +166,25 @@ pub fn run(arguments: Arguments) -> ExitCode {
     }
     match recorder::record(&options, tell) {
         Ok(outcome) => outcome.recording.map_or(OWN_FAILURE, |_| outcome.exit.status()).into(),
-        Err(error) => {
-            print::error(&error);
-            error.exit_status().into()
-        }
+        Err(error) => fail(&error),
+    }
+}
+
+/// Its message has its cause already.
+pub fn fail(error: &recorder::Error) -> ExitCode {
+    print::error(error);
+    error.exit_status().into()
+}
+
+fn warn_of_idle_options(arguments: &Arguments) {
+    let given = [
+        ("--frames", arguments.frames.is_some()),
+        ("--callgrind", arguments.callgrind),
+        ("--hash-transfers", arguments.hash_transfers),
+        ("--gpu-times", matches!(arguments.gpu_times, GpuTimes::Passes | GpuTimes::Draws)),
+    ];
+    for (option, _) in given.into_iter().filter(|&(_, is_given)| is_given && arguments.command.is_empty()) {
+        print::warning(format_args!("{option} has no effect: calls are traced only in a command that record starts"));
     }
 }
 
@@ -185,7 +201,7 @@ pub fn tell(progress: Progress) {
             // The first two were told at the start. Every capture has the last, which is left to the report.
             let quiet = ["no_kernel_jobs", "no_samples", "copied_data"];
             let notes = totals.notes.iter().filter(|note| !quiet.contains(&&*note.kind));
-            notes.for_each(|note| print::warning(&note.message));
+            notes.for_each(|note| print::note(&note.kind, &note.message));
             let named = [(totals.ranges, "range"), (totals.marks, "mark")].into_iter().filter(|&(count, _)| count > 0);
             let is_empty = totals.calls + totals.ranges + totals.marks == 0;
             let traced = [(totals.calls, "call"), (totals.commands, "device command")].into_iter();

@@ -11,7 +11,7 @@ use gpuscope_recorder::launch::{self, Child, Exit, Signals};
 use gpuscope_system::Node;
 use serde_json::json;
 
-use super::record::OWN_FAILURE;
+use super::record::{self, OWN_FAILURE};
 use crate::print::{self, report::command_line};
 use crate::time;
 use crate::watch::Root;
@@ -27,7 +27,7 @@ pub struct Arguments {
     interval: Option<Duration>,
     /// Run the command this many times, and print each figure's mean and spread
     #[arg(short, long, value_name = "RUNS", conflicts_with_all = ["pid", "interval"])]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(value_parser = time::parse_count::<u32>)]
     repeat: Option<u32>,
     /// Print one JSON object, or with -I one a line
     #[arg(long)]
@@ -55,8 +55,11 @@ pub fn run(arguments: &Arguments) -> ExitCode {
     match count(arguments) {
         Ok(status) => status.into(),
         Err(error) => {
+            if let Some(error) = error.downcast_ref() {
+                return record::fail(error);
+            }
             print::error(format_args!("{error:#}"));
-            error.downcast_ref().map_or(OWN_FAILURE, gpuscope_recorder::Error::exit_status).into()
+            OWN_FAILURE.into()
         }
     }
 }

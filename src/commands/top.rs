@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use gpuscope_monitor::{NO_GPU, Snapshot};
+use gpuscope_system::Node;
+use gpuscope_system::processes::Running;
 
 use crate::screen::{self, Event};
 use crate::watch::{Schedule, Sources};
@@ -11,6 +13,7 @@ use crate::{print, time};
 
 /// The screen should not stay empty for a whole interval.
 const FIRST_SCREEN: Duration = Duration::from_millis(300);
+const HIDDEN: &str = "some processes are hidden, so they and their load may be missing; `gpuscope doctor` says why";
 const FAILED: &str = "sampling failed";
 
 #[derive(clap::Args)]
@@ -22,7 +25,7 @@ pub struct Arguments {
     #[arg(long)]
     csv: bool,
     /// Stop after this many samples
-    #[arg(short = 'n', long, value_name = "COUNT", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(short = 'n', long, value_name = "COUNT", value_parser = time::parse_count::<u64>)]
     count: Option<u64>,
     /// The time between samples, in seconds or such as 500ms
     #[arg(short = 'd', long, value_name = "SECONDS", default_value = "1", value_parser = time::parse_interval)]
@@ -50,8 +53,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         is_heard && left > 0
     };
+    // It is no error, since a driver may know a process that this pid namespace does not.
+    let root = Node::root(arguments.sources.root.path()?);
+    let absence = pid.and_then(|pid| Running::find(&root, pid).err()).map(|error| error.to_string());
+    absence.iter().for_each(print::warning);
     let _watch = arguments.sources.watch(Schedule { first, then: arguments.interval }, deliver, screen::restore)?;
-    let mut view = screen::View::new(arguments.interval);
+    let mut view = screen::View::new(arguments.interval, absence);
     if is_screen {
         let ended_well = screen::run(&mut view, keys, &events).context("cannot use the terminal")?;
         anyhow::ensure!(ended_well, FAILED);
@@ -71,6 +78,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             if is_text {
                 break;
             }
+        } else if index == 0 && !snapshot.processes_complete && !arguments.json {
+            print::warning(HIDDEN);
         }
         print::to_stdout(|out| match (arguments.json, arguments.csv) {
             (true, _) => print::json::line(out, &snapshot),

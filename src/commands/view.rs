@@ -35,7 +35,7 @@ pub fn run(Arguments { mut files, port, no_open }: Arguments) -> Result<()> {
     // Both live as long as the process, and the server's threads share them.
     let reader = Box::leak(Box::new(files.open()?));
     let viewer = Viewer::new(title(&files), reader, Selection::new(reader, &Filter::default())?);
-    let site: &Site = Box::leak(Box::new(Site::new(viewer, super::report::threads()?)?));
+    let site: &Site = Box::leak(Box::new(Site::new(viewer, super::threads()?)?));
 
     let is_over = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {

@@ -70,7 +70,8 @@ fn thing(change: &Change) -> Vec<String> {
         [before, after] => format!("{before} → {after}"),
     };
     let p50 = or_unknown(change.p50.and_then(|p50| p50.change_percent), percent);
-    [vec![change.name.clone()], figures(&change.figure), vec![count, p50, verdict(change)]].concat()
+    let name = if change.kind == Kind::Transfer { change.name.replace('_', " ") } else { change.name.clone() };
+    [vec![name], figures(&change.figure), vec![count, p50, verdict(change)]].concat()
 }
 
 fn figures(figure: &Figure) -> Vec<String> {

@@ -30,8 +30,8 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anyhow::Context;
-use gpuscope_analysis::signature;
 pub use gpuscope_analysis::units;
+use gpuscope_analysis::{Note, signature};
 use unicode_width::UnicodeWidthStr;
 
 pub use self::escape::Escaped;
@@ -57,6 +57,21 @@ pub fn status(message: impl Display) {
 
 pub fn warning(message: impl Display) {
     status(format_args!("warning: {message}"));
+}
+
+/// A note of a recording. Where it came from and what tracing cost call for no action, and so are no warnings.
+pub fn note(kind: &str, message: &str) {
+    match kind {
+        "imported" | "hashed_transfers" | "copied_data" | "instrumented" | "stalled" => {
+            status(format_args!("note: {message}"))
+        }
+        _ => warning(message),
+    }
+}
+
+/// Says if a part of the input could not be read.
+pub fn warn_of_file(notes: &[Note]) {
+    notes.iter().filter(|note| note.is_about_file()).for_each(|note| warning(&note.message));
 }
 
 pub fn error(message: impl Display) {

@@ -14,13 +14,14 @@ pub struct Printer {
     title: String,
     is_json: bool,
     is_interval: bool,
+    has_heading: bool,
     /// Each is printed once, not with every interval.
     told: Vec<Note>,
 }
 
 impl Printer {
     pub fn new(title: String, is_json: bool, is_interval: bool) -> Self {
-        Self { title, is_json, is_interval, told: Vec::new() }
+        Self { title, is_json, is_interval, has_heading: false, told: Vec::new() }
     }
 
     pub fn text(&mut self, tally: &Tally) -> io::Result<Vec<u8>> {
@@ -30,6 +31,11 @@ impl Printer {
         }
         let width = tally.events.iter().map(|figure| figure.name.chars().count()).max().unwrap_or(0);
         if self.is_interval {
+            if !std::mem::replace(&mut self.has_heading, true) {
+                let device = if tally.events.iter().any(|figure| figure.device.is_some()) { "DEVICE" } else { "" };
+                let names = format!("{:width$}  {device}", "EVENT");
+                writeln!(out, "{:>9}  {:7}{:>17} {:>10}  {}", "SECONDS", "SCOPE", "VALUE", "RATE", names.trim_end())?;
+            }
             for figure in &tally.events {
                 let (seconds, scope) = (tally.time_ns as f64 / 1e9, scope_name(figure.scope));
                 writeln!(out, "{seconds:9.3}  {scope:7}{}", line(figure, tally.elapsed_ns, width))?;

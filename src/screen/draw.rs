@@ -32,6 +32,11 @@ impl View {
         let [above, below] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).spacing(1).areas(body);
         devices::draw(self, above, buffer);
         processes::draw(self, below, buffer);
+        if let Some((absence, row)) = self.absence.as_ref().zip(below.rows().nth(1))
+            && self.processes().is_empty()
+        {
+            Line::from(text(absence.clone())).render(row, buffer);
+        }
     }
 
     fn draw_footer(&self, area: Rect, buffer: &mut Buffer) {

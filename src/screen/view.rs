@@ -42,6 +42,8 @@ pub struct Moment {
 
 pub struct View {
     pub(super) interval: Duration,
+    /// Why the process that was asked for may never be listed.
+    pub(super) absence: Option<String>,
     /// `None` until the first sample.
     pub(super) snapshot: Option<Snapshot>,
     /// By device id, the latest last.
@@ -58,9 +60,10 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(interval: Duration) -> Self {
+    pub fn new(interval: Duration, absence: Option<String>) -> Self {
         Self {
             interval,
+            absence,
             snapshot: None,
             history: BTreeMap::new(),
             mode: Mode::Main,

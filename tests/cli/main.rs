@@ -1,6 +1,7 @@
 //! Uses the binary as a user would. The programs that are recorded are in `tests/programs`, and run on PoCL.
 
 mod apitrace;
+mod consistency;
 mod contents;
 mod counts;
 mod cuda;

@@ -33,7 +33,7 @@ fn two_hundred_processes_at_once() {
 #[test]
 #[ignore = "takes some seconds"]
 fn a_hundred_kills_at_random_moments_lose_no_completed_call() {
-    let (at_start, mut random) = (calls_at_start(), 1u64);
+    let (at_start, mut random) = (calls_at_start(), Random(1));
     for run in 0..100 {
         let sandbox = Sandbox::new();
         sandbox.write("progress", [0; 16]);
@@ -44,8 +44,7 @@ fn a_hundred_kills_at_random_moments_lose_no_completed_call() {
         let command = [GPUSCOPE, "record", "-o", FILE, "--", program("stress"), "endless", "progress"];
         let mut recorder = sandbox.command(&command).stderr(Stdio::null()).spawn().unwrap();
         eventually("the calls have begun", || progress()[1] > 0);
-        random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        std::thread::sleep(Duration::from_micros(random >> 52));
+        std::thread::sleep(Duration::from_micros(random.below(4096) as u64));
         kill_process(Pid::from_raw(progress()[0] as i32).unwrap(), Signal::KILL).unwrap();
         assert_eq!(recorder.wait().unwrap().code(), Some(128 + 9));
 

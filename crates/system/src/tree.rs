@@ -131,6 +131,11 @@ impl Node {
         self.text()?.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('=')).map(String::from)
     }
 
+    /// The value of a `Key: value` line, as in a process's `status`. The file is not saved.
+    pub fn field(&self, key: &str) -> Option<String> {
+        self.unsaved_text().lines().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().into()))
+    }
+
     /// A link's text. It may dangle.
     pub fn link(&self) -> Option<PathBuf> {
         fs::read_link(&self.path).ok().inspect(|_| self.remember(|| Seen::Link))

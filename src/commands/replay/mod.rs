@@ -9,10 +9,10 @@ use anyhow::{Context, Result, bail};
 use clap::error::ErrorKind;
 use gpuscope_replay::{Comparison, Driver, Event, Options, watch};
 
+use super::TRIPPED;
 use crate::print::{self, replay::spans, units::plural};
 use crate::{input, time};
 
-const TRIPPED: u8 = 3;
 /// Notes about a recording's times, which do not matter to a replay.
 const OF_TIMES: [&str; 7] =
     ["imported", "copied_data", "stalled", "made_up_times", "impossible_times", "no_device_times", "unreported_work"];
@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SPAN", value_parser = time::parse_span)]
     frames: Option<RangeInclusive<u64>>,
     /// Play the chosen frames this many times
-    #[arg(long = "loop", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long = "loop", value_name = "N", default_value_t = 1, value_parser = time::parse_count::<u64>)]
     passes: u64,
     /// Save each frame in this folder, as 000000.png and so on
     #[arg(long, value_name = "DIR")]
@@ -46,11 +46,14 @@ pub struct Arguments {
     #[arg(long, hide = true)]
     profiled: Option<PathBuf>,
     /// Samples for each pixel of a window [default: as recorded]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, value_name = "N", value_parser = time::parse_count::<u8>)]
     samples: Option<u8>,
     /// The process to replay, if several drew
-    #[arg(long)]
+    #[arg(short, long)]
     pid: Option<u32>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -74,21 +77,29 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         let driver = Driver::load(arguments.profiled.is_some());
         (reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), driver)
     });
-    let (reader, Arguments { frames, passes, snapshots, compare, samples, pid, .. }) = (reader?, arguments);
+    let (reader, Arguments { frames, passes, snapshots, compare, samples, pid, json, .. }) = (reader?, arguments);
     let options = Options { pid, frames: frames.unwrap_or(0..=u64::MAX), passes, samples, snapshots, compare };
+    let mut differences = Vec::new();
     // A closed pipe must not open the gate, so what cannot be printed is dropped.
     let outcome = gpuscope_replay::replay(driver, &reader, &options, |event| match event {
         Event::Warning { call, function, message } => {
             print::warning(format_args!("call {call}, {function}: {message}"))
         }
+        Event::Differs(difference) if json => differences.push(print::replay::difference_as_json(difference)),
         Event::Differs(difference) => _ = print::to_stdout(|out| print::replay::difference(out, difference)),
     });
     let notes = gpuscope_analysis::notes(&reader);
     let is_whole = gpuscope_analysis::is_complete(&reader);
-    notes.iter().filter(|note| !OF_TIMES.contains(&&*note.kind)).for_each(|note| print::warning(&note.message));
+    notes
+        .iter()
+        .filter(|note| !OF_TIMES.contains(&&*note.kind))
+        .for_each(|note| print::note(&note.kind, &note.message));
     let outcome = outcome.with_context(|| format!("cannot replay {}", path.display()))?;
     print::replay::omissions(&outcome);
-    _ = print::to_stdout(|out| print::replay::rate(out, &outcome));
+    _ = print::to_stdout(|out| match json {
+        true => print::replay::json(out, &outcome, is_whole, options.compare.as_ref().map(|_| &differences[..])),
+        false => print::replay::rate(out, &outcome),
+    });
     options
         .compare
         .map_or(Ok(ExitCode::SUCCESS), |folder| gate(&outcome.comparison, &folder.display().to_string(), is_whole))

@@ -76,6 +76,14 @@ fn a_vivante_board_on_the_host_and_in_a_container() {
 }
 
 #[test]
+fn a_container_that_has_the_hosts_pids_is_not_told_to_get_them() {
+    let tree = Sandbox::new();
+    tree.write_all(".", ".dockerenv= proc/2/comm=kthreadd");
+    tree.write("doctor.json", r#"{"top": {"processes_complete": false}}"#);
+    assert_check(&tree, "processes", "limited", "as root, with --cap-add SYS_PTRACE");
+}
+
+#[test]
 fn mali_and_nvidia_say_what_they_lack() {
     let tree = Sandbox::new();
     tree.write_all(&tree.card(0, "panfrost", "ff9a0000.gpu"), "profiling=0");

@@ -67,6 +67,16 @@ fn a_pipe_gets_plain_tables_and_p_keeps_one_process() {
 }
 
 #[test]
+fn a_pipe_is_told_of_an_absent_process_and_of_hidden_ones() {
+    let tree = desktop();
+    let said = |options: &[&str]| tree.gpuscope(&[&["top", "--root", ".", "-n", "2", "-d", "10ms"], options].concat());
+    assert_eq!(said(&[]).stderr, "");
+    assert_eq!(said(&["-p", "4194304"]).stderr, "gpuscope: warning: there is no process with pid 4194304\n");
+    tree.link("proc/self/ns/pid", "pid:[4026532000]");
+    assert_eq!(said(&["--csv"]).stderr.matches("some processes are hidden").count(), 1);
+}
+
+#[test]
 fn with_no_gpu_top_says_so_and_points_to_doctor() {
     let tree = Sandbox::new();
     for format in [&[][..], &["--json", "-n", "1"], &["--csv", "-n", "1"]] {
@@ -84,7 +94,7 @@ fn wrong_options_are_refused() {
     let tree = Sandbox::new();
     tree.gpuscope(&["top", "--json", "--csv"]).failed(2, "cannot be used with");
     tree.gpuscope(&["top", "-d", "0"]).failed(2, "at least 10ms");
-    tree.gpuscope(&["top", "-n", "0"]).failed(2, "COUNT");
+    tree.gpuscope(&["top", "-n", "0"]).failed(2, "give a whole number from 1 up");
     ["top", "doctor"]
         .iter()
         .for_each(|command| tree.gpuscope(&[command, "--root", "absent"]).failed(1, "cannot use absent as the root"));

@@ -1,6 +1,9 @@
 //! `--frames`, `--loop`, `--snapshots` and `--compare`.
 
+use serde_json::{Value, json};
+
 use super::*;
+use crate::support::{figures, number};
 
 fn film(colours: &[[u8; 3]]) -> String {
     let frames = colours.iter().map(|&colour| format!("{}\n{SWAP}\n", clear(colour)));
@@ -55,6 +58,16 @@ fn a_comparison_names_the_frames_that_differ_and_marks_their_pixels() {
     assert_eq!(ran.stdout.lines().next(), Some(first));
     let marked = snapshot(&sandbox, "before/000001.diff.png").unwrap();
     assert!((0..64).all(|at| (marked[at / 8][at % 8] == RED) == (at / 8 >= 5 && [1, 2].contains(&(at % 8)))));
+
+    let ran = replay(&sandbox, &changed, &["--compare", "before", "--json"]);
+    let printed: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let difference = json!({
+        "frame": 1, "earlier_size": [8, 8], "size": [8, 8], "pixels": 6, "largest_step": 51,
+        "image": "before/000001.diff.png",
+    });
+    let comparison = json!({"compared": 4, "differences": [difference], "not_replayed": [], "not_saved": []});
+    assert_eq!((ran.code, figures(&printed, "frames skipped_calls comparison")), (Some(3), json!([4, 0, comparison])));
+    assert!((printed["fps"].as_f64().unwrap() * number(&printed["elapsed_ns"]) as f64 / 4e9 - 1.0).abs() < 1e-6);
 
     compare(&script).succeeded();
     assert!(!sandbox.path("before/000001.diff.png").exists());

@@ -78,11 +78,8 @@ fn no_mutation_crashes_the_replay_or_the_driver() {
     assert_eq!(replay(&sandbox, &framed(SCRIPT), &[]).stderr, "");
     let seeds = std::env::var("GPUSCOPE_TEST_SEEDS").map_or(2, |count| count.parse().unwrap());
     for seed in 1..=seeds {
-        let mut state: u64 = seed;
-        let mut random = |below: usize| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            (state >> 33) as usize % below
-        };
+        let mut numbers = crate::support::Random(seed);
+        let mut random = |limit| numbers.below(limit);
         let script = String::from_iter((0..COPIES).map(|_| framed(&mutated(&mut random))));
         let ran = replay(&sandbox, &script, &[]);
         let call =

@@ -50,9 +50,12 @@ fn draws_and_programs_are_ranked_under_their_numbers_in_the_trace() {
     assert!(modules.any(|module| module.contains("swrast") || module.contains("gallium")), "{}", report["cpu"]);
 
     let text = sandbox.gpuscope(&["report", PROFILE]).succeeded();
+    assert!(text.starts_with("gpuscope replay run.scope --frames=1-1 --loop=3\n"), "{text}");
     let first = text.lines().skip_while(|line| !line.starts_with("DRAW")).nth(1).unwrap();
     assert!(first.starts_with(&format!("glDrawElements  20, from call {made}")) && first.ends_with("8,192"), "{text}");
-    sandbox.gpuscope(&["replay", FILE, "--profile", PROFILE]).failed(1, "--force");
+    sandbox
+        .gpuscope(&["replay", FILE, "--profile", PROFILE])
+        .failed(1, "add --force to replace it, or choose another name with --profile");
     sandbox.gpuscope(&["replay", FILE, "--profile", FILE, "--force"]).failed(2, "would replace the input");
 }
 
@@ -65,6 +68,14 @@ fn the_first_chosen_frame_pays_for_no_compiling_that_our_queries_cause() {
         number(&rows(&report, "draws").iter().find(|draw| draw["program"] == 20).unwrap()["cpu_ns"])
     });
     assert!(4 * second < first, "{first} ns with compiling, {second} ns after it");
+}
+
+#[test]
+fn a_loops_first_pass_is_left_out_of_its_means() {
+    // The first pass has no scissor yet, and draws 64 pixels.
+    let script = format!("{WINDOW}{SWAP}\nglRectf -1 -1 1 1\nglEnable GL_SCISSOR_TEST\nglScissor 0 0 2 2\n{SWAP}");
+    let report = profile(&sandbox(), &script, &["--frames", "1", "--loop", "3"]);
+    assert_eq!(figures(&report["draws"][0], "count pixels"), json!([3, 4]));
 }
 
 #[test]

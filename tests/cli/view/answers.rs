@@ -1,6 +1,6 @@
 //! The index's answers, against arithmetic and `report`.
 
-use gpuscope_trace::{Counter, Metric, Sample};
+use gpuscope_trace::{Counter, Metric, Queue, Sample, Stack};
 use serde_json::{Value, json};
 
 use super::Viewer;
@@ -179,4 +179,57 @@ fn search_names_the_labels_that_leave_out_the_match() {
     let matches = Viewer::start(&sandbox, FILE).ask("matches?text=needle");
     assert_eq!((&matches["total"], rows(&matches, "unseen").len()), (&json!(2), 1));
     assert!(matches["unseen"][0].as_str().unwrap().starts_with("scale"), "{matches}");
+}
+
+#[test]
+fn queues_are_in_the_order_of_their_numbers() {
+    let sandbox = script::record(|script| {
+        for (id, name) in [(0, "stream 23"), (2, "stream 7")] {
+            script.writer.define(&Queue { id, process: Some(0), name: Some(name.into()), ..Queue::default() });
+            script.on_queue(id).kernel(10);
+        }
+    });
+    let outline = Viewer::start(&sandbox, FILE).ask("outline");
+    let tracks = rows(&outline, "groups").iter().flat_map(|group| rows(group, "tracks"));
+    let queues = tracks.filter(|track| track["kind"] == "queue").map(|track| track["name"].clone());
+    assert_eq!(Value::from_iter(queues), json!(["stream 7", "stream 23"]));
+}
+
+#[test]
+fn numbered_steps_are_one_box_of_the_flame_graph_which_leads_to_the_longest() {
+    let sandbox = script::record(|script| {
+        for (name, us) in [("Step#1", 10), ("Step#2", 30), ("Step#last", 50)] {
+            script.range(name, |script| script.call("query", us));
+        }
+    });
+    let viewer = Viewer::start(&sandbox, FILE);
+    let flame = viewer.ask("flame?samples=false");
+    let boxes = rows(&flame, "nodes").iter().skip(2).map(|node| json!([node["text"], node["weights"][0]]));
+    assert_eq!(Value::from_iter(boxes), json!([["Step#N", 4e4], ["query", 4e4], ["Step#last", 5e4], ["query", 5e4]]));
+    assert_eq!(figures(&viewer.ask("longest?kind=range&name=Step%23N"), "start duration"), json!([10_000, 30_000]));
+}
+
+#[test]
+fn a_copy_behind_a_collective_is_not_hidden_by_compute() {
+    let sandbox = script::record(|script| {
+        for (kernel, us) in [("step", 32), ("ncclKernel_AllReduce", 52)] {
+            // The copy starts 2 µs after the kernel, and lasts 100.
+            script.on_queue(0).launch(kernel, us).on_queue(2).upload(LARGE).wait();
+        }
+    });
+    let columns = &Viewer::start(&sandbox, FILE).ask("movement?columns=1")["devices"][0]["columns"];
+    assert_eq!(figures(columns, "copy copy_with_compute exposed_copy"), json!([[200 * US], [30 * US], [120 * US]]));
+}
+
+#[test]
+fn the_nameless_start_of_a_stripped_program_takes_no_lane() {
+    let sandbox = script::record(|script| {
+        let stack = script.stack(10, &[("_start", None), ("__libc_start_main", None), ("main", None), ("leaf", None)]);
+        // No symbol has this offset.
+        script.writer.define(&Stack { id: 10, caller: None, module: Some(0), offset: 999 });
+        script.writer.push(&Sample { time: at(2000), stack, ..Sample::default() });
+        script.think(3000);
+    });
+    // The running function, then `main` and `leaf`.
+    assert_eq!(track(&Viewer::start(&sandbox, FILE), "samples")["lanes"], 3);
 }

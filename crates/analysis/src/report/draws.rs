@@ -18,7 +18,7 @@ pub struct DrawTotals {
     pub program: Option<u64>,
     /// The call that made it, since names are used again.
     pub program_call: Option<u64>,
-    /// How often it was replayed. The figures are means over those times.
+    /// How often it was replayed. The figures are means over those times, without the first if there are others.
     pub count: u64,
     #[serde(flatten)]
     pub cost: Cost,
@@ -89,6 +89,10 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<
         let first = || Tally { name: work.name, place: [frame, program, program_call], ..Tally::default() };
         let tally = tallies.entry(call).or_insert_with(first);
         tally.count += 1;
+        // A driver may compile a shader at its first draw. A replay writes its passes in order.
+        if tally.count == 2 {
+            tally.sums = Default::default();
+        }
         for (sum, figure) in tally.sums.iter_mut().zip([work.duration, cpu_ns, pixels]) {
             *sum = figure.map_or(*sum, |figure| (sum.0.saturating_add(figure), sum.1 + 1));
         }

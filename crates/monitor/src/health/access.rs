@@ -83,6 +83,9 @@ pub fn hides_pids(root: &Node) -> bool {
 pub fn processes(machine: &Machine) -> Check {
     let processes = &machine.monitor.processes;
     let privilege = match machine.in_container {
+        true if processes.shows_host => {
+            "Start the container as root, with --cap-add SYS_PTRACE --cap-add DAC_READ_SEARCH."
+        }
         true => "Start the container as root, with --pid=host --cap-add SYS_PTRACE --cap-add DAC_READ_SEARCH.",
         false => "Run gpuscope with sudo. A service needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.",
     };

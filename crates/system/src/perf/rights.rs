@@ -41,8 +41,8 @@ pub struct Rights {
 impl Rights {
     pub fn read(root: &Node) -> Self {
         // Our own capabilities say nothing about the owner of a saved tree.
-        let status = std::fs::read_to_string("/proc/self/status").ok().filter(|_| root.is_local()).unwrap_or_default();
-        let bits = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("CapEff:")?.trim(), 16).ok());
+        let bits = root.is_local().then(|| root.at("proc/self/status").field("CapEff")).flatten();
+        let bits = bits.and_then(|bits| u64::from_str_radix(&bits, 16).ok());
         // perf heeds only those of the first user namespace, which maps every id.
         let map = std::fs::read_to_string("/proc/self/uid_map").ok();
         let bits = bits.filter(|_| map.is_none_or(|map| map.split_whitespace().eq(["0", "0", "4294967295"])));

@@ -32,8 +32,7 @@ impl Running {
         let (theirs, ours) = (root.at("proc"), Node::root("/").at("proc"));
         let proc = if !theirs.is_procfs() && ours.join(pid.to_string()).exists() { ours } else { theirs };
         let folder = proc.join(pid.to_string());
-        let status = folder.join("status").text().unwrap_or_default();
-        let leader = status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
+        let leader = folder.join("status").field("Tgid").and_then(|pid| pid.parse().ok());
         let found = Self { started: Stat::read(&folder).started(), proc, pid };
         match leader {
             Some(leader) if leader != pid => Err(NotRunning::Thread(pid, leader)),
