@@ -8,7 +8,7 @@ use gpuscope_analysis::report::{Against, Comparison, Growth, Subject};
 use super::frames::work_name;
 use super::table::Table;
 use super::units::{count, growth, or_unknown, plural, time};
-use super::{bold, verdict, wrap};
+use super::{bold, moment, verdict, wrap};
 
 pub fn write(out: &mut impl Write, comparison: &Comparison, filter: &Filter, limit: Option<usize>) -> io::Result<()> {
     writeln!(out, "\n{}", wrap(&headline(comparison, filter), "  "))?;
@@ -39,7 +39,7 @@ pub fn write(out: &mut impl Write, comparison: &Comparison, filter: &Filter, lim
 
 fn headline(comparison: &Comparison, filter: &Filter) -> String {
     let &Comparison { index, count, duration_ns, median_ns, growth_ns, .. } = comparison;
-    let (took, start) = (time(duration_ns), time(comparison.start_ns.max(0) as u64));
+    let (took, start) = (time(duration_ns), moment(comparison.start_ns));
     let subject = match (filter.range.as_ref().filter(|_| comparison.subject == Subject::Range), count) {
         (None, 1) => format!("Frame {index}, at {start}, took {took}"),
         (None, _) => format!("{} from frame {index} on took {took} on average", plural(count, "frame")),

@@ -95,7 +95,7 @@ pub fn memory(report: &Report) -> Table<'static> {
             }),
             sparkline(memory),
             amount(memory.peak_bytes),
-            or_unknown(memory.peak_at_ns, |ns| time(ns.max(0) as u64)),
+            or_unknown(memory.peak_at_ns, super::moment),
             amount(memory.end_bytes),
         ]
     });

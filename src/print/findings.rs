@@ -6,7 +6,7 @@ use gpuscope_analysis::findings::{Case, Finding};
 
 use super::table::{Table, shorten};
 use super::units::{UNKNOWN, or_unknown, time};
-use super::{bold, wrap};
+use super::{bold, moment, wrap};
 
 const WIDEST_SITE: usize = 60;
 
@@ -41,7 +41,7 @@ fn cases(worst: &[Case]) -> Table<'static> {
             case.what.clone(),
             case.site.as_ref().map_or(UNKNOWN.into(), ToString::to_string),
             or_unknown(if has_ranks { case.rank } else { case.pid }, |number| number.to_string()),
-            or_unknown(case.start_ns, |start| time(start.max(0) as u64)),
+            or_unknown(case.start_ns, moment),
             or_unknown(case.cost_ns, time),
         ]
     };

@@ -95,6 +95,11 @@ pub fn is_locale_utf8() -> bool {
     locale.is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"))
 }
 
+/// A time from the start of the recording. What began before that is at 0.
+fn moment(ns: i64) -> String {
+    units::time(ns.max(0) as u64)
+}
+
 pub fn bold(text: &str) -> String {
     if is_colour_wanted() { format!("\x1b[1m{text}\x1b[0m") } else { text.into() }
 }

@@ -4,7 +4,7 @@ use gpuscope_analysis::report::Report;
 
 use super::report::clean_row;
 use super::table::Table;
-use super::units::{UNKNOWN, count, or_unknown, time};
+use super::units::{UNKNOWN, count, or_unknown};
 
 /// Namesakes are looked for in this many rows.
 const COMPARED: usize = 1000;
@@ -34,7 +34,7 @@ pub fn ranges(report: &Report) -> Table<'static> {
 pub fn marks(report: &Report) -> Table<'static> {
     let all = || report.marks.iter().take(COMPARED).map(|mark| (&mark.name, &mark.domain));
     let rows = report.marks.iter().map(|mark| {
-        let [first, last] = [mark.first_ns, mark.last_ns].map(|ns| or_unknown(ns, |ns| time(ns.max(0) as u64)));
+        let [first, last] = [mark.first_ns, mark.last_ns].map(|ns| or_unknown(ns, super::moment));
         vec![label(&mark.name, mark.domain.as_deref(), all()), count(mark.count), first, last]
     });
     Table { title: "MARK", headings: &["COUNT", "FIRST", "LAST"], text_columns: 1, rows: rows.collect() }

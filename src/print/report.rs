@@ -10,8 +10,8 @@ use gpuscope_analysis::report::{Comparison, Movement, Process, Report, Times, Tr
 use super::table::{Table, shorten};
 use super::units::{self, UNKNOWN, count, or_unknown, plural, time};
 use super::{
-    Escaped, bold, columns, comparison, cpu, devices, draws, findings, frames, named, profiles, ranks, signature,
-    system, wrap,
+    Escaped, bold, columns, comparison, cpu, devices, draws, findings, frames, moment, named, profiles, ranks,
+    signature, system, wrap,
 };
 
 const SCREEN_LINES: usize = 40;
@@ -140,14 +140,13 @@ fn overview(report: &Report, filter: &Filter) -> String {
     // The first process is the command's own, and after `exec` a later row has its pid and its fate.
     let pid = report.processes.first().and_then(|process| process.pid);
     let fate = report.processes.iter().rev().filter(|process| process.pid == pid).find_map(fate);
-    let since = |ns: i64| time(ns.max(0) as u64);
     // A command that outlived the recording has no fate in it.
     let window = report.windows.first().and_then(|window| match (window.start_ns, window.end_ns) {
         (start, Some(end)) if start == end => Some("ended before recording began".into()),
         (start, Some(end)) if fate.is_none() || report.elapsed_ns > Some(end as u64) => {
-            Some(format!("recorded from {} to {}", since(start), since(end)))
+            Some(format!("recorded from {} to {}", moment(start), moment(end)))
         }
-        (start, _) => (start > 0).then(|| format!("recorded from {}", since(start))),
+        (start, _) => (start > 0).then(|| format!("recorded from {}", moment(start))),
     });
     let (is_of_system, jobs) = (is_of_system_alone(report), report.jobs.iter().map(|jobs| jobs.count).sum());
     let named = [
@@ -201,7 +200,7 @@ fn in_progress(call: &UnfinishedCall, report: &Report) -> String {
         (false, _) => "the recording ended".into(),
     };
     let thread = call.tid.map(|tid| format!(", on thread {tid}")).unwrap_or_default();
-    let since = call.start_ns.map(|start| format!(", since {}", time(start.max(0) as u64))).unwrap_or_default();
+    let since = call.start_ns.map(|start| format!(", since {}", moment(start))).unwrap_or_default();
     format!("In progress when {ending}: {}{thread}{since}", call.name)
 }
 

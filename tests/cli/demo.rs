@@ -10,7 +10,7 @@ const NO_OPENCL: (&str, &str) = ("OCL_ICD_VENDORS", ".");
 fn demo(sandbox: &Sandbox) -> (Ran, Value) {
     let ran = sandbox.gpuscope(&["demo"]);
     assert!(ran.code == Some(0) && sandbox.files() == ["demo.scope"], "{ran:#?}");
-    (ran, serde_json::from_str(&sandbox.gpuscope(&["report", "--json"]).succeeded()).unwrap())
+    (ran, sandbox.gpuscope(&["report", "--json"]).json())
 }
 
 #[track_caller]

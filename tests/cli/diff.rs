@@ -75,7 +75,7 @@ fn pair(before: &Run, after: &Run) -> Sandbox {
 }
 
 fn diff(sandbox: &Sandbox, arguments: &[&str]) -> Value {
-    serde_json::from_str(&sandbox.gpuscope(&[&["diff", "--json"], arguments].concat()).succeeded()).unwrap()
+    sandbox.gpuscope(&[&["diff", "--json"], arguments].concat()).json()
 }
 
 fn gate(sandbox: &Sandbox, arguments: &[&str]) -> (i32, String) {
@@ -192,7 +192,7 @@ fn real_runs_differ_where_a_slowdown_was_planted() {
         alarms += usize::from(fixed["significant"] == true || fixed["p50"]["significant"] == true);
         hits += usize::from(varied["verdict"] == "grew" || varied["p50"]["verdict"] == "grew");
 
-        let report: Value = serde_json::from_str(&sandbox.gpuscope(&["report", "--json", "b"]).succeeded()).unwrap();
+        let report: Value = sandbox.gpuscope(&["report", "--json", "b"]).json();
         for row in [rows(&report, "kernels"), rows(&report, "calls")].concat() {
             let change = named(rows(&found, "changes"), row["name"].as_str().unwrap());
             let ours = json!([change["after_count"], change["after"], change["p50"]["after"]]);

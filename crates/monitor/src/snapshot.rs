@@ -113,7 +113,7 @@ pub struct Sensor {
 
 impl Sensor {
     /// The key holds the unit.
-    pub fn kind_and_key(&self) -> (&'static str, &'static str) {
+    fn kind_and_key(&self) -> (&'static str, &'static str) {
         match self.quantity {
             Quantity::Clock => ("clock", "clock_hz"),
             Quantity::Power => ("power", "power_watts"),

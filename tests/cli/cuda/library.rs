@@ -14,7 +14,7 @@ fn excuse(toolkit: &Toolkit, sandbox: &Sandbox) -> String {
 }
 
 fn cupti_check(sandbox: &Sandbox) -> Option<Value> {
-    let doctor: Value = serde_json::from_str(&sandbox.gpuscope(&["doctor", "--json"]).succeeded()).unwrap();
+    let doctor: Value = sandbox.gpuscope(&["doctor", "--json"]).json();
     rows(&doctor, "checks").iter().find(|check| check["id"] == "cupti").cloned()
 }
 

@@ -22,7 +22,7 @@ impl Sandbox {
     }
 
     fn report_of(&self, input: &str, filter: &[&str]) -> Value {
-        serde_json::from_str(&self.gpuscope(&[&["report", "--json", input], filter].concat()).succeeded()).unwrap()
+        self.gpuscope(&[&["report", "--json", input], filter].concat()).json()
     }
 }
 

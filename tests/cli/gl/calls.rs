@@ -1,4 +1,4 @@
-use super::{program, record_unchanged, record_with, sandbox};
+use super::{program, record_unchanged, sandbox};
 use crate::support::{FILE, assert_whole, calls_of, column, named, notes, rows};
 
 #[test]
@@ -69,7 +69,7 @@ fn debug_groups_that_nest_too_deeply_are_counted_in_a_note() {
 #[test]
 fn chosen_frames_are_kept_with_their_gpu_times() {
     let sandbox = sandbox("llvmpipe");
-    record_with(&sandbox, &["--frames", "3-4"], &[program("frames"), "gl", "8"]).succeeded();
+    sandbox.record_with(&["--frames", "3-4"], &[program("frames"), "gl", "8"]).succeeded();
     assert_eq!(column(&sandbox.dump("frame"), "index"), serde_json::json!([3, 4]));
     assert_eq!(sandbox.dump("call").len(), 2 * 15);
     assert_eq!(sandbox.dump("work").iter().filter(|work| work["duration_ns"].is_u64()).count(), 2);

@@ -3,7 +3,7 @@
 use gpuscope_trace::{Blob, Call, Reader};
 use serde_json::{Value, json};
 
-use super::{program, record_unchanged, record_with, sandbox};
+use super::{program, record_unchanged, sandbox};
 use crate::support::pixels::Binding::{self, Egl, Glx};
 use crate::support::pixels::{Stage, assert_same_frames};
 use crate::support::{FILE, GPUSCOPE, Sandbox, assert_whole, calls_of, compile, notes, number, rows};
@@ -193,7 +193,7 @@ fn a_capture_and_the_sources_of_instrumented_kernels_keep_their_own_data() {
 #[test]
 fn a_forked_child_keeps_its_first_calls_from_before_the_chosen_frames() {
     let sandbox = sandbox("llvmpipe");
-    record_with(&sandbox, &["--replayable", "--frames", "5-"], &[program("forked")]).succeeded();
+    sandbox.record_with(&["--replayable", "--frames", "5-"], &[program("forked")]).succeeded();
     let reader = Reader::open(&sandbox.path(FILE)).unwrap();
     assert_eq!(reader.blocks_of::<Call>().flat_map(|block| reader.rows::<Call>(block)).count(), 1 + 3);
 }

@@ -84,7 +84,7 @@ fn the_preload_keeps_the_users_and_follows_the_apis() {
     let show = ["sh", "-c", "echo $LD_PRELOAD $ASAN_OPTIONS"];
     let printed = sandbox.record(&show).succeeded();
     assert!(printed.ends_with(":libm.so.6 verbosity=0:verify_asan_link_order=0\n"), "{printed}");
-    assert_eq!(super::record_with(&sandbox, &["--api", "opencl"], &show).succeeded(), "libm.so.6 verbosity=0\n");
+    assert_eq!(sandbox.record_with(&["--api", "opencl"], &show).succeeded(), "libm.so.6 verbosity=0\n");
 }
 
 #[test]

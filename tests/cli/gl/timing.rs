@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{program, record_unchanged, record_with, sandbox};
+use super::{program, record_unchanged, sandbox};
 use crate::support::{assert_whole, figures, number};
 
 fn timed(work: &[Value], kind: &str) -> Vec<u64> {
@@ -33,7 +33,7 @@ fn each_level_adds_its_spans_inside_the_one_before() {
     ]);
     for (level, kinds) in [("none", ""), ("frames", "batch"), ("passes", "batch pass"), ("draws", "batch pass draw")] {
         let sandbox = sandbox("softpipe");
-        record_with(&sandbox, &["--gpu-times", level], &[program("frames"), "gl", "1"]).succeeded();
+        sandbox.record_with(&["--gpu-times", level], &[program("frames"), "gl", "1"]).succeeded();
         let mut work = sandbox.dump("work");
         work.sort_by_key(|work| number(&work["id"]));
         let expected = all.as_array().unwrap().iter().filter(|row| kinds.contains(row[0].as_str().unwrap()));

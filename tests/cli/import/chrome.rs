@@ -110,7 +110,7 @@ fn ranks_of_one_host_that_use_one_number_do_not_share_a_device() {
     (0..2).for_each(|rank| {
         sandbox.write(&format!("job/{rank}"), text.replace("\"rank\": 3", &format!("\"rank\": {rank}")))
     });
-    let report = serde_json::from_str(&sandbox.gpuscope(&["report", "--json", "job"]).succeeded()).unwrap();
+    let report = sandbox.gpuscope(&["report", "--json", "job"]).json();
     let device = json!(["gpu:1", "node7", 30_999]);
     assert_eq!(table(rows(&report, "devices"), "id host busy_ns"), json!([device, device]));
 }

@@ -148,7 +148,7 @@ fn heavy_a_test_finds_nothing_left_of_the_one_before() {
 fn heavy_top_sees_the_device_and_a_client_that_is_busy_half_of_the_time() {
     on_both_kernels(|guest, _| {
         let script = "gpu-jobs --duty 50 --memory 64 & sleep 0.1; gpuscope top --json -n 1 -d 1s";
-        let top: Value = serde_json::from_str(&guest.sh(script).succeeded()).unwrap();
+        let top: Value = guest.sh(script).json();
         assert_eq!(column(rows(&top, "devices"), "driver"), json!(["i915"]));
         let client = named(rows(&top, "processes"), "gpu-jobs");
         assert_eq!(client["memory_bytes"], 64 << 20);

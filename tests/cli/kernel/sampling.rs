@@ -14,7 +14,7 @@ fn heavy_a_user_samples_as_much_as_the_level_allows() {
                     sh -c './busy planted; dd if=/dev/zero of=/dev/null bs=64k count=3000'
                  gpuscope report --json {level}.scope"
             ));
-            (ran.stderr.clone(), serde_json::from_str::<Value>(&ran.succeeded()).unwrap())
+            (ran.stderr.clone(), ran.json())
         };
         let (said, report) = record(3);
         assert!(said.contains("sysctl kernel.perf_event_paranoid=2") && report["cpu"]["samples"].is_null(), "{said}");

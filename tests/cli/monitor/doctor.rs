@@ -4,8 +4,7 @@ use super::formats::desktop;
 use super::*;
 
 fn checks(sandbox: &Sandbox, options: &[&str]) -> Value {
-    let printed: Value =
-        serde_json::from_str(&sandbox.gpuscope(&[&["doctor", "--json"], options].concat()).succeeded()).unwrap();
+    let printed: Value = sandbox.gpuscope(&[&["doctor", "--json"], options].concat()).json();
     for check in rows(&printed, "checks") {
         assert!(check["found"].is_string() && (check["status"] == "ok") == check["fix"].is_null(), "{check}");
     }

@@ -11,14 +11,14 @@ fn debians_trap_is_got_round_or_else_explained() {
     let sandbox = sandbox().with("PROGRAM", offload());
     let [direct, hidden]: [&[_]; 2] = [&["env", offload(), "mixed"], &["sh", "-c", IN_A_SCRIPT]];
     for (options, command) in [(&[][..], hidden), (&["--api", "openmp"], direct)] {
-        record_with(&sandbox, options, command).succeeded();
+        sandbox.record_with(options, command).succeeded();
         assert_whole(&sandbox.report());
         assert_eq!(launches(&sandbox.report()), [4; 2]);
     }
-    let ran = record_with(&sandbox, &["--api", "openmp"], hidden);
+    let ran = sandbox.record_with(&["--api", "openmp"], hidden);
     assert!(ran.stderr.contains("LD_LIBRARY_PATH") && launches(&sandbox.report()) == [0; 2], "{ran:?}");
     let sandbox = sandbox.with("LD_LIBRARY_PATH", LLVM_LIBRARIES);
-    record_with(&sandbox, &["--api", "openmp"], hidden).succeeded();
+    sandbox.record_with(&["--api", "openmp"], hidden).succeeded();
     assert_whole(&sandbox.report());
 }
 
@@ -31,7 +31,7 @@ fn the_program_gets_the_libraries_that_it_would_untraced() {
     // This one has an rpath that leads there, which counts only if the loader sees who calls.
     assert_eq!(sandbox.record(&[offload(), "open"]).succeeded(), "found\n");
     let show = ["sh", "-c", "echo $LD_LIBRARY_PATH"];
-    assert_eq!(record_with(&sandbox, &["--api", "openmp"], &show).succeeded(), "\n");
+    assert_eq!(sandbox.record_with(&["--api", "openmp"], &show).succeeded(), "\n");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn the_users_tool_comes_first_and_that_is_said() {
         let sandbox = sandbox().with(variable, tool);
         let ran = sandbox.record(&[offload(), "mixed"]);
         assert!(ran.stdout == GREETING && ran.stderr.contains(&format!("is left to {tool};")), "{ran:?}");
-        let ran = record_with(&sandbox, &["--api", "gl"], &[offload(), "mixed"]);
+        let ran = sandbox.record_with(&["--api", "gl"], &[offload(), "mixed"]);
         assert!(ran.stdout == GREETING && !ran.stderr.contains("left to"), "{ran:?}");
     }
 }
@@ -51,7 +51,7 @@ fn the_users_tool_comes_first_and_that_is_said() {
 #[ignore = "needs clang-19 and its OpenMP"]
 fn openmp_is_not_traced_unless_it_is_wanted_and_allowed() {
     let sandbox = sandbox();
-    let ran = record_with(&sandbox, &["--api", "gl"], &[offload(), "mixed"]);
+    let ran = sandbox.record_with(&["--api", "gl"], &[offload(), "mixed"]);
     assert!(ran.stderr.contains("uses OpenMP, which --api leaves out"), "{ran:?}");
     assert!(sandbox.dump("range").is_empty());
     let ran = sandbox.with("OMP_TOOL", "disabled").record(&[offload(), "mixed"]);

@@ -39,7 +39,7 @@ fn work_that_two_apis_show_counts_once() {
 #[ignore = "needs clang-19 and its OpenMP"]
 fn alone_openmp_counts_and_a_read_in_flight_is_hashed_when_it_has_arrived() {
     let sandbox = Sandbox::new();
-    record_with(&sandbox, &["--api", "openmp", "--hash-transfers"], &[over_opencl()]).succeeded();
+    sandbox.record_with(&["--api", "openmp", "--hash-transfers"], &[over_opencl()]).succeeded();
     assert_eq!((launches(&sandbox.report()), table::<Allocation>(&sandbox).len()), ([3; 2], 3));
     let mut work = table::<Work>(&sandbox);
     work.sort_by_key(|work| work.id);

@@ -35,7 +35,3 @@ fn table<T: Event>(sandbox: &Sandbox) -> Vec<T> {
     let reader = Reader::open(&sandbox.path(FILE)).unwrap();
     reader.blocks_of::<T>().flat_map(|block| reader.rows::<T>(block)).collect()
 }
-
-fn record_with(sandbox: &Sandbox, options: &[&str], command: &[&str]) -> Ran {
-    sandbox.gpuscope(&[&["record", "--force", "-o", FILE], options, &["--"], command].concat())
-}

@@ -94,14 +94,14 @@ fn parallel_regions_on_the_host_are_ranges() {
 #[ignore = "needs clang-19 and its OpenMP"]
 fn a_loop_that_maps_its_data_each_time_is_found_and_its_twin_is_not() {
     let sandbox = sandbox();
-    record_with(&sandbox, &["--hash-transfers"], &[offload(), "wasteful"]).succeeded();
+    sandbox.record_with(&["--hash-transfers"], &[offload(), "wasteful"]).succeeded();
     let report = sandbox.report();
     let finding = |report: &Value, kind| rows(report, "findings").iter().find(|row| row["kind"] == kind).cloned();
     for kind in ["duplicate_transfer", "round_trip"] {
         let found = finding(&report, kind).unwrap_or_else(|| panic!("no {kind} in {report:#}"));
         assert_eq!([&found["count"], &found["site"]["line"]], [19, line_of("offload", "RELAX")]);
     }
-    record_with(&sandbox, &["--hash-transfers"], &[offload(), "resident"]).succeeded();
+    sandbox.record_with(&["--hash-transfers"], &[offload(), "resident"]).succeeded();
     let report = sandbox.report();
     assert_eq!(
         ["duplicate_transfer", "round_trip", "repeated_allocation"].map(|kind| finding(&report, kind)),
@@ -117,7 +117,7 @@ fn ranks_that_give_their_devices_one_number_do_not_share_them() {
         sandbox.run(&["env", rank, GPUSCOPE, "record", "-o", "run/%r.scope", "--", offload(), "mixed"]).succeeded();
     }
     let devices = |input| {
-        let report = serde_json::from_str(&sandbox.gpuscope(&["report", "--json", input]).succeeded()).unwrap();
+        let report = sandbox.gpuscope(&["report", "--json", input]).json();
         rows(&report, "devices").len()
     };
     assert!(devices("run/0.scope") > 0);

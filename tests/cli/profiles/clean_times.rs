@@ -71,7 +71,7 @@ fn a_gate_does_not_answer_even_for_one_in_two_hundred() {
         assert!(ran.code == Some(1) && ran.stderr.contains("again without --instrument"), "{ran:#?}");
     }
     diff(&["--frames", "100-150", "--fail-above", "1"]).succeeded();
-    let all: Value = serde_json::from_str(&diff(&["--json"]).succeeded()).unwrap();
+    let all: Value = diff(&["--json"]).json();
     assert_eq!(all["after"]["instrumented_launches"], 1);
     for change in rows(&all, "changes") {
         let is_no_longer = change["after"].as_u64() <= change["before"].as_u64();

@@ -18,7 +18,7 @@ fn example() -> Sandbox {
 }
 
 fn report_of(sandbox: &Sandbox, input: &str) -> Value {
-    serde_json::from_str(&sandbox.gpuscope(&["report", "--json", input]).succeeded()).unwrap()
+    sandbox.gpuscope(&["report", "--json", input]).json()
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn report(sandbox: &Sandbox, inputs: &[&str]) -> Value {
-    serde_json::from_str(&sandbox.gpuscope(&[&["report", "--json"], inputs].concat()).succeeded()).unwrap()
+    sandbox.gpuscope(&[&["report", "--json"], inputs].concat()).json()
 }
 
 fn imbalance(report: &Value) -> Option<&Value> {

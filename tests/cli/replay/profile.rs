@@ -22,7 +22,7 @@ fn scene(window: &str, version: &str) -> String {
 fn profile(sandbox: &Sandbox, script: &str, options: &[&str]) -> Value {
     let ran = replay(sandbox, script, &[&["--profile", PROFILE], options].concat());
     assert!(ran.code == Some(0) && !ran.stderr.contains("warning: call"), "{ran:#?}");
-    serde_json::from_str(&sandbox.gpuscope(&["report", "--json", PROFILE]).succeeded()).unwrap()
+    sandbox.gpuscope(&["report", "--json", PROFILE]).json()
 }
 
 #[test]

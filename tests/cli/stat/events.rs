@@ -72,8 +72,7 @@ fn the_list_has_each_event_of_a_tree_with_its_unit_and_device() {
     let files =
         "type=14 cpumask=0 events/actual-frequency-gt1=config=0x1000000000100000 events/actual-frequency-gt1.unit=M";
     tree.write_all("sys/bus/event_source/devices/i915", files);
-    let list: Value =
-        serde_json::from_str(&tree.gpuscope(&["stat", "--list", "--json", "--root", "."]).succeeded()).unwrap();
+    let list: Value = tree.gpuscope(&["stat", "--list", "--json", "--root", "."]).json();
     let found = ["i915/actual-frequency-gt1/", "gpu-time"].map(|name| figures(event(&list, name), "unit scope device"));
     assert_eq!(found, [json!(["hz", "device", "0000:00:02.0"]), json!(["ns", "process", null])]);
     tree.gpuscope(&["stat", "--root", ".", "-e", "actual-frequency-gt1", "true"]).failed(125, "another machine");

@@ -61,7 +61,7 @@ impl Live {
         kill_process_group(Pid::from_child(&self.recorder), signal).unwrap();
     }
 
-    pub fn is_running(&mut self) -> bool {
+    fn is_running(&mut self) -> bool {
         self.recorder.try_wait().unwrap().is_none()
     }
 

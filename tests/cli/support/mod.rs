@@ -81,7 +81,11 @@ impl Sandbox {
 
     /// Records into [`FILE`].
     pub fn record(&self, command: &[&str]) -> Ran {
-        self.gpuscope(&[&["record", "--force", "-o", FILE, "--"], command].concat())
+        self.record_with(&[], command)
+    }
+
+    pub fn record_with(&self, options: &[&str], command: &[&str]) -> Ran {
+        self.gpuscope(&[&["record", "--force", "-o", FILE], options, &["--"], command].concat())
     }
 
     pub fn report(&self) -> Value {
@@ -89,7 +93,7 @@ impl Sandbox {
     }
 
     pub fn report_with(&self, filter: &[&str]) -> Value {
-        serde_json::from_str(&self.gpuscope(&[&["report", "--json", FILE], filter].concat()).succeeded()).unwrap()
+        self.gpuscope(&[&["report", "--json", FILE], filter].concat()).json()
     }
 
     /// The lines of `dump --json` that have this type.
@@ -105,6 +109,12 @@ impl Ran {
     pub fn succeeded(self) -> String {
         assert_eq!(self.code, Some(0), "{self:#?}");
         self.stdout
+    }
+
+    /// What a command that succeeded has printed.
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.succeeded()).unwrap()
     }
 
     #[track_caller]

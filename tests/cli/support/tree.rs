@@ -76,7 +76,7 @@ impl Sandbox {
     /// One sample of this tree.
     pub fn top(&self, options: &[&str]) -> Value {
         let printed = self.gpuscope(&[&["top", "--root", ".", "--json", "-n", "1", "-d", "10ms"], options].concat());
-        serde_json::from_str(&printed.succeeded()).unwrap()
+        printed.json()
     }
 }
 

@@ -137,7 +137,7 @@ fn heavy_spark_with_two_workers_gives_the_reports_tables() {
     words.extend(settings.iter().map(String::as_str));
     words.extend([concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/spark_report.py"), "out"]);
     let ran = sandbox.run(&words);
-    let (theirs, report): (Value, _) = (serde_json::from_str(&ran.succeeded()).unwrap(), sandbox.report());
+    let (theirs, report): (Value, _) = (ran.json(), sandbox.report());
     assert_eq!(theirs["kernels"], report["kernels"]);
     let mut ranks = rows(&report, "ranks").to_vec();
     for rank in &mut ranks {

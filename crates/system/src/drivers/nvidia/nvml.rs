@@ -7,7 +7,7 @@ use libloading::Library;
 
 /// NVML's code for an outcome.
 pub type Status = u32;
-pub const NOT_SUPPORTED: Status = 3;
+const NOT_SUPPORTED: Status = 3;
 pub const NOT_FOUND: Status = 6;
 const INSUFFICIENT_SIZE: Status = 7;
 const FUNCTION_NOT_FOUND: Status = 13;
