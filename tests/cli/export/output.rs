@@ -42,6 +42,7 @@ fn no_name_of_the_input_is_written_to() {
         sandbox.export(FILE, "scope", output, &["--force"]).failed(1, "it is the input");
     }
     sandbox.export(FILE, "scope", "new/../run.scope", &["--force"]).failed(1, "cannot write");
+    assert!(!sandbox.path("new").exists());
     sandbox.export("job", "scope", "job/1.scope", &["--force"]).failed(1, "it is the input");
     sandbox.export("job", "chrome", "here/job/all.json", &["--force"]).failed(1, "taken for one of its traces");
     sandbox.export("job", "perfetto", "job/all.pftrace", &[]).succeeded();
@@ -87,9 +88,10 @@ fn a_failed_export_leaves_what_was_there() {
     let sandbox = Made::SMALL.sandbox();
     sandbox.write("old", "old");
     sandbox.export(FILE, "ctf", "old.ctf", &[]).succeeded();
+    fs::create_dir(sandbox.path("empty")).unwrap();
     let (files, events) = (sandbox.files(), read(&sandbox, "old.ctf/ust/channel0_0"));
     for format in FORMATS {
-        for output in ["new", if format == "ctf" { "old.ctf" } else { "old" }] {
+        for output in ["new", "not/yet/there", "empty/nor/this", if format == "ctf" { "old.ctf" } else { "old" }] {
             let script = "ulimit -f 0; exec \"$0\" export $1 --format $2 -o $3 --force";
             sandbox.run(&["sh", "-c", script, GPUSCOPE, FILE, format, output]).failed(1, "File too large");
             sandbox.export("missing", format, output, &["--force"]).failed(1, "cannot read missing");
@@ -97,6 +99,7 @@ fn a_failed_export_leaves_what_was_there() {
     }
     sandbox.export(FILE, "perfetto", "/dev/full", &[]).failed(1, "No space left");
     assert_eq!((sandbox.files(), read(&sandbox, "old")), (files, b"old".into()));
+    assert_eq!(fs::read_dir(sandbox.path("empty")).unwrap().count(), 0);
     assert_eq!(read(&sandbox, "old.ctf/ust/channel0_0"), events);
 }
 
@@ -104,7 +107,7 @@ fn a_failed_export_leaves_what_was_there() {
 fn an_interrupted_export_leaves_nothing() {
     let sandbox = Made { steps: 60_000, ..Made::SMALL }.sandbox();
     for (format, signal) in [("chrome", Signal::TERM), ("ctf", Signal::INT)] {
-        let words = ["env", "--default-signal=INT", GPUSCOPE, "export", FILE, "--format", format, "-o", "out"];
+        let words = ["env", "--default-signal=INT", GPUSCOPE, "export", FILE, "--format", format, "-o", "out/side/it"];
         // An export that wins the race with the signal is tried again.
         let was_interrupted = |_| {
             let mut child = sandbox.command(&words).stderr(Stdio::null()).spawn().unwrap();
@@ -115,7 +118,7 @@ fn an_interrupted_export_leaves_nothing() {
                 kill_process(Pid::from_child(&child), signal).unwrap();
             }
             let (status, out) = (child.wait().unwrap(), sandbox.path("out"));
-            let is_finished = fs::remove_file(&out).or_else(|_| fs::remove_dir_all(&out)).is_ok();
+            let is_finished = out.join("side/it").exists() && fs::remove_dir_all(&out).is_ok();
             assert_eq!(sandbox.files(), [FILE]);
             !is_finished && status.signal() == Some(signal.as_raw())
         };

@@ -1,4 +1,4 @@
-//! A file or folder under a hidden name beside its target, which goes away unless it is kept.
+//! A file or folder under a hidden name beside its target, and the folders that lead there. They go away unless they are kept.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -13,17 +13,57 @@ use super::OutputError;
 const PREFIX: &str = ".gpuscope-";
 
 /// What a signal must remove. Whoever creates or renames files holds the lock, so a signal never comes in between.
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static UNFINISHED: Mutex<Unfinished> = Mutex::new(Unfinished { hidden: Vec::new(), parents: Vec::new() });
 
-pub fn hold_signals() -> MutexGuard<'static, Vec<PathBuf>> {
+pub struct Unfinished {
+    hidden: Vec<PathBuf>,
+    parents: Vec<PathBuf>,
+}
+
+pub fn hold_signals() -> MutexGuard<'static, Unfinished> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// For a process that is about to end. It removes unfinished exports, and from then on no thread can create a file.
 pub fn abandon() {
     let unfinished = hold_signals();
-    unfinished.iter().for_each(|path| remove(path));
+    unfinished.hidden.iter().for_each(|path| remove(path));
+    remove_if_empty(&unfinished.parents);
     std::mem::forget(unfinished);
+}
+
+/// The folders that were missing on the way to a target, outermost first. It must be dropped after what lies in them.
+#[derive(Default)]
+pub struct Parents(Vec<PathBuf>);
+
+impl Parents {
+    pub fn create(folder: &Path) -> io::Result<Self> {
+        let mut made = Self::default();
+        for path in Vec::from_iter(folder.ancestors().take_while(|path| !path.is_dir())).into_iter().rev() {
+            let mut unfinished = hold_signals();
+            match fs::create_dir(path) {
+                // It ends in `..`, or another export has just made it.
+                Err(_) if path.is_dir() => continue,
+                result => result?,
+            }
+            unfinished.parents.push(path.into());
+            made.0.push(path.into());
+        }
+        Ok(made)
+    }
+
+    pub fn keep(mut self) {
+        hold_signals().parents.retain(|path| !self.0.contains(path));
+        self.0.clear();
+    }
+}
+
+impl Drop for Parents {
+    fn drop(&mut self) {
+        let mut unfinished = hold_signals();
+        remove_if_empty(&self.0);
+        unfinished.parents.retain(|path| !self.0.contains(path));
+    }
 }
 
 pub struct Aside {
@@ -37,7 +77,7 @@ impl Aside {
         let mut unfinished = hold_signals();
         let (file, path) =
             tempfile::Builder::new().prefix(PREFIX).tempfile_in(parent(&target)).map_err(plain)?.keep()?;
-        unfinished.push(path.clone());
+        unfinished.hidden.push(path.clone());
         Ok((Self { path, target, may_replace }, file))
     }
 
@@ -46,7 +86,7 @@ impl Aside {
         let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent(&target));
         let path = folder.map_err(plain)?.keep();
-        unfinished.push(path.clone());
+        unfinished.hidden.push(path.clone());
         Ok(Self { path, target, may_replace })
     }
 
@@ -65,7 +105,7 @@ impl Drop for Aside {
     fn drop(&mut self) {
         let mut unfinished = hold_signals();
         remove(&self.path);
-        unfinished.retain(|path| *path != self.path);
+        unfinished.hidden.retain(|path| *path != self.path);
     }
 }
 
@@ -80,4 +120,8 @@ fn plain(error: io::Error) -> io::Error {
 
 fn remove(path: &Path) {
     _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}
+
+fn remove_if_empty(outermost_first: &[PathBuf]) {
+    outermost_first.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
 }

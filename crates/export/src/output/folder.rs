@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::OutputError;
-use super::aside::{Aside, hold_signals};
+use super::aside::{Aside, Parents, hold_signals};
 
 /// Spark, babeltrace and Trace Compass pass over hidden files.
 const LIST: &str = ".gpuscope-export";
@@ -16,13 +16,14 @@ const LIST: &str = ".gpuscope-export";
 /// Dropping it removes what was written.
 pub struct Folder {
     aside: Aside,
+    parents: Parents,
     files: Mutex<Vec<String>>,
 }
 
 impl Folder {
-    pub(super) fn new(target: PathBuf, force: bool) -> Result<Self, OutputError> {
+    pub(super) fn new(target: PathBuf, parents: Parents, force: bool) -> Result<Self, OutputError> {
         check(&target, force)?;
-        Ok(Self { aside: Aside::folder(target, force)?, files: Mutex::default() })
+        Ok(Self { aside: Aside::folder(target, force)?, parents, files: Mutex::default() })
     }
 
     /// A new private file at a relative path such as `calls/rank=0/part-0.parquet`, with the folders that lead to it.
@@ -43,8 +44,14 @@ impl Folder {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner).clone();
         files.push(LIST.into());
         self.create(LIST)?.write_all((files.join("\n") + "\n").as_bytes())?;
+        files.iter().try_for_each(|name| super::settle(&File::open(self.aside.path.join(name))?))?;
+        self.rename()?;
+        self.parents.keep();
+        Ok(())
+    }
+
+    fn rename(&self) -> Result<(), OutputError> {
         let Aside { path, target, may_replace } = &self.aside;
-        files.iter().try_for_each(|name| super::settle(&File::open(path.join(name))?))?;
         // Again, since the export may have taken minutes.
         if !check(target, *may_replace)? {
             let _held = hold_signals();

@@ -12,7 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use self::aside::Aside;
+use self::aside::{Aside, Parents};
 pub use self::aside::abandon;
 pub use self::background::Background;
 pub use self::folder::Folder;
@@ -53,7 +53,7 @@ pub struct Destination<'a> {
 /// One file, a pipe or a device. Dropping it removes what was written aside.
 pub struct OutputFile {
     pub writer: Background,
-    aside: Option<Aside>,
+    aside: Option<(Aside, Parents)>,
 }
 
 impl Destination<'_> {
@@ -74,12 +74,12 @@ impl Destination<'_> {
             Some(_) if !self.force => Err(OutputError::Exists),
             None if self.path.as_os_str().as_bytes().ends_with(b"/") => Err(OutputError::IsFolder),
             _ => {
-                let target = self.target(found.is_some())?;
+                let (target, parents) = self.target(found.is_some())?;
                 if is_trace && target.parent().is_some_and(|folder| Inputs(self.inputs).name(folder)) {
                     return Err(OutputError::JoinsInput);
                 }
                 let (aside, file) = Aside::file(target, found.is_some())?;
-                Ok(OutputFile { writer: Background::new(file), aside: Some(aside) })
+                Ok(OutputFile { writer: Background::new(file), aside: Some((aside, parents)) })
             }
         }
     }
@@ -89,7 +89,7 @@ impl Destination<'_> {
         if self.is_dash() || found.as_ref().is_some_and(|found| !found.is_dir()) {
             return Err(OutputError::IsNoFolder);
         }
-        let target = self.target(found.is_some())?;
+        let (target, parents) = self.target(found.is_some())?;
         if found.is_some() {
             if let Some(input) = Inputs(self.inputs).below(&target) {
                 return Err(OutputError::HoldsInput(input.into()));
@@ -98,7 +98,7 @@ impl Destination<'_> {
                 return Err(OutputError::HoldsCurrentFolder);
             }
         }
-        Folder::new(target, self.force)
+        Folder::new(target, parents, self.force)
     }
 
     fn is_dash(&self) -> bool {
@@ -116,16 +116,16 @@ impl Destination<'_> {
     }
 
     /// The name that the export gets. A link stays, and what it points at is replaced.
-    fn target(&self, exists: bool) -> Result<PathBuf, OutputError> {
+    fn target(&self, exists: bool) -> Result<(PathBuf, Parents), OutputError> {
         if exists {
-            return Ok(self.path.canonicalize()?);
+            return Ok((self.path.canonicalize()?, Parents::default()));
         }
         let path = std::path::absolute(self.path)?;
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::Error::from(io::ErrorKind::NotFound))?;
-        fs::create_dir_all(parent)?;
+        let parents = Parents::create(parent)?;
         let target = parent.canonicalize()?.join(name);
         // A path such as `new/../old` leads somewhere only now that `new` exists.
-        if target.symlink_metadata().is_ok() { Err(OutputError::Exists) } else { Ok(target) }
+        if target.symlink_metadata().is_ok() { Err(OutputError::Exists) } else { Ok((target, parents)) }
     }
 }
 
@@ -133,9 +133,13 @@ impl OutputFile {
     /// Gives the finished file its name.
     pub fn keep(mut self) -> Result<(), OutputError> {
         self.writer.flush()?;
-        let Some(aside) = self.aside else { return Ok(()) };
-        settle(self.writer.file())?;
-        aside.keep_file()
+        if self.aside.is_some() {
+            settle(self.writer.file())?;
+        }
+        let Some((aside, parents)) = self.aside else { return Ok(()) };
+        aside.keep_file()?;
+        parents.keep();
+        Ok(())
     }
 }
 
