@@ -101,7 +101,7 @@ impl<'a> Line<'a> {
     pub fn new(event: Event, names: &'a Names<'a>, selection: &Selection) -> Self {
         match event {
             Event::Call(call, arguments) => {
-                Self::Call(CallLine::new(call, arguments.unwrap_or_default(), names, selection))
+                Self::Call(CallLine::new(call, arguments.decode().unwrap_or_default(), names, selection))
             }
             Event::Work(work) => Self::Work(WorkLine::new(work, names, selection)),
             Event::Allocation(allocation) => Self::Allocation(AllocationLine::new(allocation, names, selection)),

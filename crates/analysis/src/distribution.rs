@@ -1,6 +1,9 @@
 //! Totals and percentiles of durations, in bounded memory.
 
+use gpuscope_trace::{Event, Reader};
 use serde::Serialize;
+
+use crate::Selection;
 
 /// Each doubling is split into 2^7 buckets, so a bucket's middle is within 0.4% of its values.
 const SUB_BITS: u32 = 7;
@@ -14,6 +17,10 @@ const EXACT_VALUES: usize = 1000;
 pub struct Capacity(usize);
 
 impl Capacity {
+    pub fn for_table<T: Event>(reader: &Reader, selection: &Selection) -> Self {
+        Self::for_rows(selection.blocks::<T>(reader).map(|block| u64::from(block.rows)).sum())
+    }
+
     pub fn for_rows(rows: u64) -> Self {
         Self(if rows <= EXACT_ROWS { usize::MAX } else { EXACT_VALUES })
     }
@@ -100,6 +107,35 @@ impl Distribution {
         });
         index.map(|index| middle(index).min(self.max))
     }
+}
+
+/// Events of one kind. Those that an instrumented launch held up are counted, and have no clean duration.
+#[derive(Default)]
+pub struct Counted {
+    pub count: u64,
+    pub instrumented: u64,
+    pub durations: Distribution,
+}
+
+impl Counted {
+    #[inline]
+    pub fn add(&mut self, duration: Option<u64>, is_slowed: bool, capacity: Capacity) {
+        self.count += 1;
+        self.instrumented += u64::from(is_slowed);
+        duration.filter(|_| !is_slowed).into_iter().for_each(|ns| self.durations.add(ns, capacity));
+    }
+
+    pub fn merge(&mut self, other: Self, capacity: Capacity) {
+        self.count += other.count;
+        self.instrumented += other.instrumented;
+        self.durations.merge(other.durations, capacity);
+    }
+}
+
+/// Unknown only if both are.
+#[inline]
+pub fn sum_of_known(one: Option<u64>, other: Option<u64>) -> Option<u64> {
+    one.into_iter().chain(other).reduce(u64::saturating_add)
 }
 
 #[inline]

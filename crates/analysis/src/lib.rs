@@ -11,6 +11,7 @@ mod names;
 mod notes;
 pub mod report;
 pub mod representative;
+pub mod rows;
 mod selection;
 pub mod signature;
 mod slowed;
@@ -23,4 +24,5 @@ pub mod values;
 
 pub use names::Names;
 pub use notes::{Note, is_complete, notes};
-pub use selection::{Filter, NotFound, Selection, is_untimed};
+pub use selection::{Filter, NotFound, Selection, is_untimed, issued};
+pub use spans::span;

@@ -6,11 +6,12 @@ mod pick;
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
-use gpuscope_trace::{Block, Call, Counter, Extent, Frame, Process, Reader, Table, Work};
+use gpuscope_trace::{Block, Call, Counter, Event, Extent, Frame, Process, Reader, Table, Work};
 use rustc_hash::FxHashSet;
 
 use self::pick::Pick;
-pub(crate) use self::pick::{Picked, issued};
+pub(crate) use self::pick::Picked;
+pub use self::pick::issued;
 use crate::spans::Spans;
 
 /// Times count from the start of the recording. `from` is included and `to` is not, so adjacent spans add up.
@@ -106,6 +107,11 @@ impl Selection {
 
     pub fn relative(&self, time: u64) -> i64 {
         time.wrapping_sub(self.origin) as i64
+    }
+
+    /// Those of one table that may hold selected rows.
+    pub fn blocks<'a, T: Event>(&self, reader: &'a Reader) -> impl Iterator<Item = &'a Block> {
+        reader.blocks_of::<T>().filter(|block| self.may_include(block))
     }
 
     pub fn may_include(&self, block: &Block) -> bool {

@@ -14,6 +14,14 @@ pub fn brief(name: &str) -> String {
     text.replace(" >", ">")
 }
 
+/// Of a stack's frame: without its parameters and what follows them. A lambda goes by the function that holds it.
+pub fn function(name: &str) -> &str {
+    let is_outside_templates = |head: &&str| head.matches('<').count() <= head.matches('>').count();
+    let name = name.match_indices("::{lambda").map(|(at, _)| &name[..at]).find(is_outside_templates).unwrap_or(name);
+    let unqualified = name.trim_end_matches(|c| !")>}:".contains(c));
+    without_parameters(unqualified).unwrap_or(name)
+}
+
 fn without_parameters(name: &str) -> Option<&str> {
     let mut depth = 0;
     let (open, _) = name.strip_suffix(')')?.rmatch_indices(['(', ')']).find(|&(_, bracket)| {
@@ -36,6 +44,24 @@ mod tests {
         assert_eq!(brief("void run<ns::mse(Iter&)::{lambda()#1}>(int)"), "run<mse(Iter&)::{lambda()#1}>");
         for name in ["saxpy", "Memcpy HtoD (Pinned -> Device)", "(unnamed kernel)", "aten::mm", "a)", "核()核"] {
             assert_eq!(brief(name), name);
+        }
+    }
+
+    #[test]
+    fn a_frame_keeps_its_namespaces_and_loses_its_parameters() {
+        for (name, expected) in [
+            ("Grid::step(std::function<void (int)>) const [clone .cold]", "Grid::step"),
+            ("ns::(anonymous namespace)::each<(bool)1>(int)", "ns::(anonymous namespace)::each<(bool)1>"),
+            ("Step::operator()(int)", "Step::operator()"),
+            ("operator<(Key, Key)", "operator<"),
+            ("main::{lambda(int)#1}::operator()(int) const", "main"),
+            ("Grid::step(int) const::{lambda()#1}::operator()() const", "Grid::step"),
+            ("void each<main::{lambda()#1}>(main::{lambda()#1})", "void each<main::{lambda()#1}>"),
+        ] {
+            assert_eq!(function(name), expected);
+        }
+        for name in ["main", "ns::(anonymous namespace)::step", "<fn(u32) as Step>::run", ""] {
+            assert_eq!(function(name), name);
         }
     }
 }

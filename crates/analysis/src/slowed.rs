@@ -5,6 +5,7 @@ use std::ops::Range;
 use gpuscope_trace::{KernelLine, Reader, Work};
 use rustc_hash::FxHashMap;
 
+use crate::rows;
 use crate::selection::issued;
 use crate::spans::{Spans, span};
 
@@ -29,8 +30,7 @@ impl Slowed {
         let queues = FxHashMap::from_iter(definitions.queues.values().filter_map(|it| Some((it.id, it.process?))));
         let threads = definitions.threads.values().map(|thread| (thread.id, thread.process)).collect();
         let mut all = FxHashMap::<u32, [Vec<Range<u64>>; 2]>::default();
-        let rows = reader.blocks_of::<Work>().flat_map(|block| reader.rows::<Work>(block));
-        for work in rows.filter(Work::is_instrumented) {
+        for work in rows::all::<Work>(reader).filter(Work::is_instrumented) {
             let (Some(&process), Some(issued)) = (queues.get(&work.queue), issued(&work)) else { continue };
             let ([on_host, on_device], times) = (all.entry(process).or_default(), span(work.start, work.duration));
             on_host.push(issued..times.as_ref().map_or(0, |times| times.end).max(issued.saturating_add(1)));
@@ -56,7 +56,7 @@ impl Slowed {
 
     /// Whether one of its process ran in these times.
     #[inline]
-    pub fn holds_up_queue(&self, queue: u32, times: Option<Range<u64>>) -> bool {
+    fn holds_up_queue(&self, queue: u32, times: Option<Range<u64>>) -> bool {
         !self.on_device.is_empty() && meets(&self.on_device, self.queues.get(&queue), times)
     }
 

@@ -6,32 +6,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gpuscope_trace::{
-    Allocation, ArgumentBlock, Arguments, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work,
-};
+use gpuscope_trace::{Block, Call, Frame, Reader, Table};
 
 use crate::Selection;
+pub use crate::rows::Event;
+use crate::rows::{Rows, TABLES};
 
 const DECODED_BLOCKS: usize = 12;
 /// On average. Beyond it, time matters more than memory.
 const DECODINGS_PER_BLOCK: usize = 3;
-
-pub enum Event<'a> {
-    /// The arguments are `None` if they cannot be decoded.
-    Call(&'a Call, Option<Arguments>),
-    Work(&'a Work),
-    Allocation(&'a Allocation),
-    Stall(&'a Stall),
-    Mark(&'a Mark),
-    Counter(&'a Counter),
-    Sample(&'a Sample),
-    Frame(&'a Frame),
-    Range(&'a Range),
-}
-
-/// What starts at one instant comes in this order: a frame before its calls, and a call before its work.
-const TABLES: [u16; 9] =
-    [Frame::ID, Range::ID, Call::ID, Allocation::ID, Work::ID, Mark::ID, Counter::ID, Sample::ID, Stall::ID];
 
 /// The time, then the table's place, then the id.
 type Key = (u64, usize, u64);
@@ -42,23 +25,11 @@ fn before_call(id: u64) -> Key {
     (0, 2, id.saturating_mul(2))
 }
 
-enum Rows {
-    Calls(Vec<Call>, ArgumentBlock),
-    Work(Vec<Work>),
-    Allocations(Vec<Allocation>),
-    Stalls(Vec<Stall>),
-    Marks(Vec<Mark>),
-    Counters(Vec<Counter>),
-    Samples(Vec<Sample>),
-    Frames(Vec<Frame>),
-    Ranges(Vec<Range>),
-}
-
 struct Decoded {
     block: usize,
     rows: Rows,
     /// The selected rows, in order.
-    order: Vec<(Key, usize)>,
+    order: Vec<(Key, u32)>,
     needed_at: Key,
 }
 
@@ -96,7 +67,7 @@ pub fn visit<E>(
                 decoded.needed_at = key;
                 break;
             }
-            visit(decoded.event(row))?;
+            visit(decoded.rows.event(row))?;
             visited += 1;
         }
         if visited < decoded.order.len() {
@@ -114,90 +85,32 @@ pub fn visit<E>(
 impl Decoded {
     fn new(reader: &Reader, selection: &Selection, header: &Block, block: usize) -> Self {
         let table = TABLES.iter().position(|&table| table == header.table).unwrap_or(0);
-        let place = |is_selected: bool, time: Option<u64>, id| is_selected.then_some((time.unwrap_or(0), table, id));
-        let key = |is_ours: bool, time, id| place(is_ours && selection.includes_start(time), time, id);
-        let (order, rows) = match header.table {
-            Call::ID => {
-                let (calls, arguments) = reader.calls_with_arguments(header);
-                // One that was made up has no time, and stands before the call that it was made for.
-                let mut time = calls.iter().rev().find_map(|call| call.start);
-                let order = calls.iter().enumerate().rev().filter_map(|(row, call)| {
-                    time = call.start.or(time);
-                    Some((place(selection.includes_call(call), time, before_call(call.id).2 | 1)?, row))
-                });
-                let mut order = Vec::from_iter(order);
-                order.sort();
-                (order, Rows::Calls(calls, arguments))
-            }
-            Work::ID => {
-                let work = reader.rows::<Work>(header);
-                (order(&work, |work| place(selection.includes_work(work), work.time(), work.id)), Rows::Work(work))
-            }
-            Allocation::ID => {
-                let rows = reader.rows::<Allocation>(header);
-                (
-                    order(&rows, |one| key(selection.includes_process_id(one.process), one.start, 0)),
-                    Rows::Allocations(rows),
-                )
-            }
-            Frame::ID => {
-                let frames = reader.rows::<Frame>(header);
-                let order = order(&frames, |one| match (one.start, one.first_call) {
-                    (None, Some(id)) => selection.includes_frame(one).then(|| before_call(id)),
-                    _ => place(selection.includes_frame(one), one.start, one.index),
-                });
-                (order, Rows::Frames(frames))
-            }
-            Range::ID => {
-                let ranges = reader.rows::<Range>(header);
+        let rows = Rows::read(reader, header);
+        let call_times = if let Rows::Calls(calls, _) = &rows { times_of(calls) } else { Vec::new() };
+        let key = |event: Event| {
+            let at = |id| (event.time().unwrap_or(0), table, id);
+            match event {
+                Event::Call(call, stored) => (call_times[stored.row], table, before_call(call.id).2 | 1),
+                Event::Frame(&Frame { start: None, first_call: Some(id), .. }) => before_call(id),
+                Event::Frame(frame) => at(frame.index),
+                Event::Work(work) => at(work.id),
                 // The longer of two that start together holds the other.
-                let outer_first = |range: &Range| range.duration.map_or(0, |ns| u64::MAX - ns);
-                let order = order(&ranges, |one| place(selection.includes_range(one), one.start, outer_first(one)));
-                (order, Rows::Ranges(ranges))
-            }
-            Mark::ID => {
-                let marks = reader.rows::<Mark>(header);
-                let is_ours = |mark: &Mark| mark.thread.is_none_or(|thread| selection.includes_thread(thread));
-                (order(&marks, |mark| key(is_ours(mark), mark.time, 0)), Rows::Marks(marks))
-            }
-            Counter::ID => {
-                let counters = reader.rows::<Counter>(header);
-                (
-                    order(&counters, |one| key(selection.includes_counter(one), Some(one.time), 0)),
-                    Rows::Counters(counters),
-                )
-            }
-            Sample::ID => {
-                let samples = reader.rows::<Sample>(header);
-                let order = order(&samples, |one| key(selection.includes_thread(one.thread), Some(one.time), 0));
-                (order, Rows::Samples(samples))
-            }
-            _ => {
-                let stalls = reader.rows::<Stall>(header);
-                let order = order(&stalls, |stall| key(selection.includes_thread(stall.thread), Some(stall.start), 0));
-                (order, Rows::Stalls(stalls))
+                Event::Range(range) => at(range.duration.map_or(0, |ns| u64::MAX - ns)),
+                _ => at(0),
             }
         };
+        let order = rows.order(|event| event.is_selected(selection).then(|| key(event)));
         Self { block, rows, order, needed_at: Key::default() }
-    }
-
-    fn event(&self, row: usize) -> Event<'_> {
-        match &self.rows {
-            Rows::Calls(calls, arguments) => Event::Call(&calls[row], arguments.get(row)),
-            Rows::Work(work) => Event::Work(&work[row]),
-            Rows::Allocations(allocations) => Event::Allocation(&allocations[row]),
-            Rows::Stalls(stalls) => Event::Stall(&stalls[row]),
-            Rows::Marks(marks) => Event::Mark(&marks[row]),
-            Rows::Counters(counters) => Event::Counter(&counters[row]),
-            Rows::Frames(frames) => Event::Frame(&frames[row]),
-            Rows::Ranges(ranges) => Event::Range(&ranges[row]),
-            Rows::Samples(samples) => Event::Sample(&samples[row]),
-        }
     }
 }
 
-fn order<T>(rows: &[T], key: impl Fn(&T) -> Option<Key>) -> Vec<(Key, usize)> {
-    let mut order: Vec<_> = rows.iter().enumerate().filter_map(|(index, row)| Some((key(row)?, index))).collect();
-    order.sort();
-    order
+/// One that was made up has no time, and stands before the call that it was made for.
+fn times_of(calls: &[Call]) -> Vec<u64> {
+    let mut time = calls.iter().rev().find_map(|call| call.start).unwrap_or(0);
+    let mut times = vec![0; calls.len()];
+    for (call, its) in calls.iter().zip(&mut times).rev() {
+        time = call.start.unwrap_or(time);
+        *its = time;
+    }
+    times
 }

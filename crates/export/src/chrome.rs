@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
+use gpuscope_analysis::rows::all;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Blob, ClockSnapshot, Definition, DefinitionVisitor, Reader, Sample, Table};
 
@@ -11,7 +12,7 @@ use crate::describe::Describer;
 use crate::draw::{Canvas, Group, Painter, Series, Shape, Slice, Track};
 use crate::json::Json;
 use crate::labels::without_nul;
-use crate::selected::{all, allocations_at_the_edges, kernel_lines, work_at_the_edges};
+use crate::selected::{allocations_at_the_edges, kernel_lines, work_at_the_edges};
 use crate::values::{Fields, Plain};
 use crate::{WRITE_BYTES, carried};
 

@@ -15,6 +15,7 @@ mod lanes;
 mod memo;
 mod output;
 pub mod perfetto;
+mod restated;
 pub mod scope;
 mod selected;
 mod sweep;

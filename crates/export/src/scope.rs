@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 
 use gpuscope_analysis::Selection;
+use gpuscope_analysis::rows::{all, selected};
 use gpuscope_trace::{
     Allocation, Blob, Call, ClockSnapshot, Counter, Event, Frame, Mark, Range, Reader, Sample, Stall, Work, Writer,
 };
 
-use crate::selected::{all, allocations_at_the_edges, kernel_lines, selected, work_at_the_edges};
+use crate::restated::Restater;
+use crate::selected::{allocations_at_the_edges, kernel_lines, work_at_the_edges};
 
 pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
     let mut recording = Writer::new(out)?;
@@ -21,7 +23,15 @@ pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io:
         }
         check(writer)?;
     }
-    copy(writer, selected::<Work>(reader, selection).chain(work_at_the_edges(reader, selection)))?;
+    let (mut restater, is_job) = (Restater::new(), reader.parts().len() > 1);
+    let work = selected::<Work>(reader, selection).chain(work_at_the_edges(reader, selection));
+    let restated = |mut work| {
+        if is_job {
+            restater.restate(&mut work);
+        }
+        work
+    };
+    copy(writer, work.map(restated))?;
     copy(writer, selected::<Allocation>(reader, selection).chain(allocations_at_the_edges(reader, selection)))?;
     copy(writer, selected::<Range>(reader, selection))?;
     copy(writer, selected::<Mark>(reader, selection))?;

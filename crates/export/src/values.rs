@@ -1,8 +1,7 @@
 //! Arguments and attributes as trees of plain values, which each format encodes in its own way.
 
-use std::fmt::Write;
-
 use gpuscope_analysis::Names;
+use gpuscope_analysis::values::{Hex, narrow};
 use gpuscope_trace::Value;
 
 /// A viewer shows a value in a side panel, so more than this is only weight.
@@ -89,19 +88,12 @@ impl Walk<'_> {
             },
             Value::Blob(id) => text(out, key, &format!("blob({id})")),
             Value::Text(bytes) => text(out, key, &String::from_utf8_lossy(bytes)),
-            Value::WideText(units) => {
-                let narrow = units.iter().map(|&unit| char::from_u32(unit).unwrap_or(char::REPLACEMENT_CHARACTER));
-                text(out, key, &narrow.collect::<String>());
-            }
+            Value::WideText(units) => text(out, key, &narrow(units)),
             // Read as a number, a kernel argument can be matched with the handle that it holds.
             Value::Bytes(bytes) if matches!(bytes.len(), 1 | 2 | 4 | 8) => {
                 out.put(key, Plain::Pointer(bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))));
             }
-            Value::Bytes(bytes) => {
-                let mut hex = String::new();
-                bytes.iter().take(MAX_TEXT).for_each(|byte| _ = write!(hex, "{byte:02x}"));
-                text(out, key, &hex);
-            }
+            Value::Bytes(bytes) => text(out, key, &Hex(&bytes[..bytes.len().min(MAX_TEXT)]).to_string()),
             _ if depth >= MAX_DEPTH => out.put(key, Plain::Text(MORE)),
             Value::Array(elements) => {
                 out.nest(key, Nest::Array, |out| self.put_all(out, elements.iter().map(|one| ("", one)), depth));

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use gpuscope_trace::{Block, Call, CallFlags, Class, Event, Frame, Layer, Range, Reader, Work, WorkKind};
+use gpuscope_trace::{Call, CallFlags, Class, Frame, Layer, Range, Reader, Work, WorkKind};
 use rustc_hash::FxHashMap;
 
 use super::Kind;
 use super::estimate::Estimate;
 use super::series::{Room, Series};
-use crate::distribution::Capacity;
+use crate::distribution::{Capacity, sum_of_known};
+use crate::rows::{Timed, selected};
 use crate::slowed::Slowed;
 use crate::spans::span;
 use crate::{Names, Note, Selection, notes};
@@ -160,10 +161,8 @@ impl Run {
 }
 
 /// In the file's order, which is near enough that of time.
-fn rows<T: Event>(reader: &Reader, selection: &Selection) -> (impl Iterator<Item = T>, Room) {
-    let blocks: Vec<&Block> = reader.blocks_of::<T>().filter(|block| selection.may_include(block)).collect();
-    let exact = Capacity::for_rows(blocks.iter().map(|block| u64::from(block.rows)).sum());
-    (blocks.into_iter().flat_map(|block| reader.rows(block)), Room { exact, sample: SAMPLE })
+fn rows<T: Timed>(reader: &Reader, selection: &Selection) -> (impl Iterator<Item = T>, Room) {
+    (selected(reader, selection), Room { exact: Capacity::for_table::<T>(reader, selection), sample: SAMPLE })
 }
 
 fn work(
@@ -173,7 +172,7 @@ fn work(
     slowed: &Slowed,
 ) -> Tallies<(Kind, WorkKind, Option<u32>)> {
     let (mut tallies, (all, room)) = (Tallies::new(), rows::<Work>(reader, selection));
-    for work in all.filter(|work| selection.includes_work(work)) {
+    for work in all {
         let (kind, id) = match (work.layer, work.kind, work.direction) {
             (Layer::GROUP, ..) | (Layer::COMMAND, WorkKind::DRAW, _) => (Kind::GpuWork, work.name),
             (Layer::COMMAND, kind, _) if kind.is_kernel() => (Kind::Kernel, work.name),
@@ -190,17 +189,14 @@ fn work(
         };
         let tally = tallies.of((kind, work.kind, id), || Key { kind, name: name().into(), api: None });
         tally.add_unless(slowed.holds_up_work(&work), work.duration, room);
-        tally.bytes = tally.bytes.into_iter().chain(work.bytes).reduce(u64::saturating_add);
+        tally.bytes = sum_of_known(tally.bytes, work.bytes);
     }
     tallies
 }
 
 fn calls(reader: &Reader, selection: &Selection, names: &Names, slowed: &Slowed) -> Tallies<u32> {
     let (mut tallies, (all, room)) = (Tallies::new(), rows::<Call>(reader, selection));
-    let selected = all.filter(|call| selection.includes_call(call));
-    for Call { thread, function, start, duration, .. } in
-        selected.filter(|call| !call.flags.contains(CallFlags::MADE_UP))
-    {
+    for Call { thread, function, start, duration, .. } in all.filter(|call| !call.flags.contains(CallFlags::MADE_UP)) {
         let (name, api) = (|| names.function_name(function).into(), || names.api(function).map(String::from));
         let may_wait = || names.function(function).is_some_and(|function| function.class != Class::OTHER);
         let is_slowed = slowed.holds_up_thread(thread, span(start, duration)) && may_wait();
@@ -213,7 +209,7 @@ fn calls(reader: &Reader, selection: &Selection, names: &Names, slowed: &Slowed)
 
 fn ranges(reader: &Reader, selection: &Selection, names: &Names, slowed: &Slowed) -> Tallies<(Kind, u32)> {
     let (mut tallies, (all, room)) = (Tallies::new(), rows::<Range>(reader, selection));
-    for range in all.filter(|range| selection.includes_range(range)) {
+    for range in all {
         let kind = if range.queue.is_some() { Kind::GpuRange } else { Kind::CpuRange };
         let key = || Key { kind, name: names.string(range.name).unwrap_or("(unnamed range)").into(), api: None };
         tallies.of((kind, range.name), key).add_unless(slowed.holds_up_range(&range), range.duration, room);
@@ -226,7 +222,7 @@ fn frames(reader: &Reader, selection: &Selection, slowed: &Slowed) -> Option<(Op
     let room = Room { sample: SAMPLE_OF_FRAMES, ..room };
     // Frame 0 holds the start-up, and counts only if there is no other.
     let mut processes = BTreeMap::<u32, [Tally; 2]>::new();
-    for frame in all.filter(|frame| selection.includes_frame(frame)) {
+    for frame in all {
         let tally = &mut processes.entry(frame.process).or_default()[usize::from(frame.index > 0)];
         tally.add_unless(slowed.holds_up(frame.process, span(frame.start, frame.duration)), frame.duration, room);
     }

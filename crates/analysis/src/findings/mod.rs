@@ -3,7 +3,9 @@
 mod bar;
 mod doing;
 mod inside;
+mod pending;
 mod rules;
+mod sieve;
 mod site;
 mod steps;
 mod tally;
@@ -16,8 +18,9 @@ use gpuscope_trace::Reader;
 use serde::Serialize;
 
 use self::bar::Bar;
+pub(crate) use self::pending::Run;
+pub(crate) use self::sieve::Sieve;
 pub use self::site::Site;
-pub(crate) use self::steps::{Run, Sieve};
 use self::watch::Watch;
 pub(crate) use self::watcher::{Coverage, Watcher};
 use crate::kernel_profiles::KernelProfile;

@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::Names;
 use crate::stacks::{Place, file_name};
+use crate::{Names, signature};
 
 /// Where installed libraries and their headers live.
 const SYSTEM_FOLDERS: [&str; 7] =
@@ -68,18 +68,9 @@ impl Site {
     }
 }
 
-/// A C++ function's parameters would fill the line. Template arguments and `(anonymous namespace)` have brackets too.
-fn without_parameters(name: &str) -> &str {
-    let is_whole = |head: &&str| {
-        let is_in_template = !head.contains("operator") && head.matches('<').count() > head.matches('>').count();
-        !head.is_empty() && !head.ends_with(':') && !is_in_template
-    };
-    name.match_indices('(').map(|(at, _)| &name[..at]).find(is_whole).unwrap_or(name)
-}
-
 impl Display for Site {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let function = self.function.as_deref().map(without_parameters);
+        let function = self.function.as_deref().map(signature::function);
         let offset = self.offset.as_deref().unwrap_or_default();
         match (function, self.file.as_deref().zip(self.line), self.module.as_deref()) {
             (Some(function), Some((file, line)), _) => write!(out, "{function} ({}:{line})", file_name(file)),

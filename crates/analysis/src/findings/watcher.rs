@@ -5,7 +5,7 @@ use std::ops::Range;
 use gpuscope_trace::Definitions;
 use rustc_hash::FxHashMap;
 
-use super::steps::{Pending, Run};
+use super::pending::{Pending, Run};
 use super::watch::Watch;
 use crate::Selection;
 use crate::spans::Spans;
@@ -57,14 +57,14 @@ impl<'a> Watcher<'a> {
     /// No step that is added later may start before `time`.
     pub fn settle(&mut self, time: u64) {
         let mut index = 0;
-        self.pending.drain_before(time, |step| {
+        self.pending.drain_before(time, |step, contents| {
             if self.watches.get(index).is_none_or(|watch| watch.process != step.process) {
                 index = *self.indices.entry(step.process).or_insert_with(|| {
                     self.watches.push(Watch::new(step.process));
                     self.watches.len() - 1
                 });
             }
-            self.watches[index].take(step, &self.coverage);
+            self.watches[index].take(step, contents, &self.coverage);
         });
     }
 

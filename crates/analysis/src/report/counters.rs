@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use gpuscope_trace::{Counter, Reader};
 use serde::Serialize;
 
+use crate::rows::selected;
 use crate::{Names, Selection};
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -23,10 +24,8 @@ pub struct CounterTotals {
 
 pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Vec<CounterTotals> {
     let mut series = BTreeMap::<u32, (u64, [f64; 3])>::new();
-    for reading in
-        super::blocks_of::<Counter>(reader, selection).0.into_iter().flat_map(|block| reader.rows::<Counter>(block))
-    {
-        if let Some(value) = reading.value().filter(|_| selection.includes_counter(&reading)) {
+    for reading in selected::<Counter>(reader, selection) {
+        if let Some(value) = reading.value() {
             let (count, [min, sum, max]) = series.entry(reading.metric).or_insert((0, [value, 0.0, value]));
             (*count, *min, *sum, *max) = (*count + 1, min.min(value), *sum + value, max.max(value));
         }

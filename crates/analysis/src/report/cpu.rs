@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use crate::rows::Timed;
 use crate::stacks::{FunctionId, Stacks};
 use crate::{Names, Selection};
 
@@ -55,10 +56,9 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> Cpu {
     if clock.or(metric(Sample::CYCLES)).is_none() && reader.blocks_of::<Sample>().next().is_none() {
         return Cpu::default();
     }
-    let is_selected = |one: &Sample| selection.includes_start(Some(one.time)) && selection.includes_thread(one.thread);
-    let blocks = super::blocks_of::<Sample>(reader, selection).0.into_par_iter();
+    let blocks = Vec::from_iter(selection.blocks::<Sample>(reader)).into_par_iter();
     let counts = blocks.fold(Counts::default, |mut counts, block| {
-        for sample in reader.rows::<Sample>(block).into_iter().filter(is_selected) {
+        for sample in reader.rows::<Sample>(block).into_iter().filter(|sample| sample.is_selected(selection)) {
             *counts.by_stack.entry(sample.stack).or_default() += 1;
             if let Some(ns) = sample.weight.filter(|_| clock.is_some() && sample.metric == clock) {
                 (counts.timed, counts.time_ns) = (counts.timed + 1, counts.time_ns.saturating_add(ns));

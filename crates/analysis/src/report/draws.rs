@@ -7,6 +7,8 @@ use gpuscope_trace::{DrawKeys, Reader, Work};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use crate::distribution::sum_of_known;
+use crate::rows::selected;
 use crate::{Names, Selection};
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -44,9 +46,9 @@ pub struct Cost {
 
 impl Cost {
     fn add(&mut self, other: Self) {
-        let sum = |one: Option<u64>, other: Option<u64>| one.into_iter().chain(other).reduce(u64::saturating_add);
-        let (gpu_ns, cpu_ns) = (sum(self.gpu_ns, other.gpu_ns), sum(self.cpu_ns, other.cpu_ns));
-        *self = Self { gpu_ns, cpu_ns, pixels: sum(self.pixels, other.pixels) };
+        self.gpu_ns = sum_of_known(self.gpu_ns, other.gpu_ns);
+        self.cpu_ns = sum_of_known(self.cpu_ns, other.cpu_ns);
+        self.pixels = sum_of_known(self.pixels, other.pixels);
     }
 
     fn rank(&self) -> impl Ord + use<> {
@@ -81,8 +83,7 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<
         return Default::default();
     }
     let mut tallies = BTreeMap::<u64, Tally>::new();
-    let rows = super::blocks_of::<Work>(reader, selection).0.into_iter().flat_map(|block| reader.rows::<Work>(block));
-    for work in rows.filter(|work| selection.includes_work(work)) {
+    for work in selected::<Work>(reader, selection) {
         let (Some(attributes), mut figures) = (&work.attributes, [None; KEYS.len()]) else { continue };
         attributes.each_number(|key, number| _ = keys.get(&key).map(|&place| figures[place] = Some(number)));
         let [Some(call), frame, program, program_call, cpu_ns, pixels] = figures else { continue };

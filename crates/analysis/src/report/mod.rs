@@ -13,7 +13,7 @@ mod ranges;
 mod ranks;
 mod work;
 
-use gpuscope_trace::{Block, Call, Counter, Event, Reader, Sample, Table, Work};
+use gpuscope_trace::{Block, Call, Counter, Reader, Sample, Table, Work};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -194,11 +194,4 @@ impl Process {
             bystander: process.start.is_none(),
         }
     }
-}
-
-/// The blocks of a table that the selection touches, and how many rows they hold.
-fn blocks_of<'a, T: Event>(reader: &'a Reader, selection: &Selection) -> (Vec<&'a Block>, u64) {
-    let blocks: Vec<_> = reader.blocks_of::<T>().filter(|block| selection.may_include(block)).collect();
-    let rows = blocks.iter().map(|block| u64::from(block.rows)).sum();
-    (blocks, rows)
 }

@@ -31,8 +31,8 @@ pub fn read(
     let is_wanted = |block: &&Block| tables.contains(&block.table) && selection.may_include(block);
     let mut blocks = Vec::from_iter(reader.blocks().iter().filter(is_wanted));
     blocks.sort_by_key(|block| block.extent.first_ns);
-    let for_calls = Capacity::for_rows(super::blocks_of::<Call>(reader, selection).1);
-    let for_work = Capacity::for_rows(super::blocks_of::<Work>(reader, selection).1);
+    let for_calls = Capacity::for_table::<Call>(reader, selection);
+    let for_work = Capacity::for_table::<Work>(reader, selection);
     let steps = |of: &dyn Fn(&Sieve) -> Run| sieve.as_ref().map(of).unwrap_or_default();
     let decode = |block: &&Block| match block.table {
         Call::ID => {
@@ -48,25 +48,28 @@ pub fn read(
     };
 
     let (mut calls, mut work) = (calls::Tally::default(), work::Totals::default());
-    let mut decoded = Vec::<(Part, Run)>::new();
-    // Each batch is decoded while the one before it is added up. The last one is empty.
+    let (mut parts, mut runs) = (Vec::<Part>::new(), Vec::<Run>::new());
+    // Each batch is decoded while the one before it is added up and watched. The last one is empty.
     for batch in blocks.chunks(BATCH_BLOCKS).chain([&[][..]]) {
         let horizon = batch.first().map_or(u64::MAX, |block| block.extent.first_ns);
+        let watch = || {
+            if let Some(watcher) = &mut watcher {
+                runs.into_iter().for_each(|run| watcher.add(run));
+                watcher.settle(horizon);
+            }
+        };
         let add_up = || {
-            for (part, run) in decoded {
+            for part in parts {
                 match part {
                     Part::Calls(tally) => calls.merge(tally, for_calls),
                     Part::Work(tally) => work.add(tally, names, for_work),
                     Part::StepsOnly => {}
                 }
-                if let Some(watcher) = &mut watcher {
-                    watcher.add(run);
-                }
             }
             work.settle(horizon);
-            watcher.iter_mut().for_each(|watcher| watcher.settle(horizon));
         };
-        decoded = rayon::join(add_up, || batch.par_iter().with_max_len(1).map(decode).collect()).1;
+        let decode = || batch.par_iter().with_max_len(1).map(decode).unzip();
+        (parts, runs) = rayon::join(watch, || rayon::join(add_up, decode).1).1;
     }
     rayon::join(|| calls.summarise(selection, names), || work.summarise(names, for_work))
 }

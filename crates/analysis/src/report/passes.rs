@@ -7,7 +7,7 @@ use gpuscope_trace::{Work, WorkKind};
 use serde::Serialize;
 
 use crate::Names;
-use crate::distribution::{Capacity, Distribution, Times};
+use crate::distribution::{Capacity, Counted, Times};
 
 /// One kind holds the next, so their times do not add up.
 #[derive(Debug, PartialEq, Serialize)]
@@ -21,31 +21,13 @@ pub struct PassTotals {
     pub times: Times,
 }
 
-#[derive(Default)]
-struct Tally {
-    count: u64,
-    instrumented: u64,
-    durations: Distribution,
-}
-
-impl Tally {
-    fn merge(&mut self, other: Self, capacity: Capacity) {
-        self.count += other.count;
-        self.instrumented += other.instrumented;
-        self.durations.merge(other.durations, capacity);
-    }
-}
-
 /// By kind and the id of the name.
 #[derive(Default)]
-pub struct Passes(BTreeMap<(WorkKind, Option<u32>), Tally>);
+pub struct Passes(BTreeMap<(WorkKind, Option<u32>), Counted>);
 
 impl Passes {
     pub fn add(&mut self, work: &Work, is_slowed: bool, capacity: Capacity) {
-        let tally = self.0.entry((work.kind, work.name)).or_default();
-        tally.count += 1;
-        tally.instrumented += u64::from(is_slowed);
-        work.duration.filter(|_| !is_slowed).into_iter().for_each(|ns| tally.durations.add(ns, capacity));
+        self.0.entry((work.kind, work.name)).or_default().add(work.duration, is_slowed, capacity);
     }
 
     pub fn merge(&mut self, other: Self, capacity: Capacity) {
@@ -53,12 +35,12 @@ impl Passes {
     }
 
     pub fn totals(self, names: &Names, capacity: Capacity) -> Vec<PassTotals> {
-        let mut by_name = BTreeMap::<_, Tally>::new();
+        let mut by_name = BTreeMap::<_, Counted>::new();
         for ((kind, name), part) in self.0 {
             by_name.entry((kind, name.and_then(|id| names.string(id)))).or_default().merge(part, capacity);
         }
         let totals =
-            |((kind, name), Tally { count, instrumented, durations }): ((WorkKind, Option<&str>), _)| PassTotals {
+            |((kind, name), Counted { count, instrumented, durations }): ((WorkKind, Option<&str>), _)| PassTotals {
                 kind: kind.name(),
                 name: name.map(String::from),
                 count,

@@ -7,7 +7,8 @@ use gpuscope_trace::{Mark, Range, Reader};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::distribution::{Capacity, Distribution, Times};
+use crate::distribution::{Capacity, Counted, Times};
+use crate::rows::selected;
 use crate::slowed::Slowed;
 use crate::{Names, Selection};
 
@@ -34,28 +35,21 @@ pub struct MarkTotals {
 }
 
 pub fn summarise(reader: &Reader, selection: &Selection, names: &Names, slowed: &Slowed) -> Vec<RangeTotals> {
-    let (blocks, rows) = super::blocks_of::<Range>(reader, selection);
-    let capacity = Capacity::for_rows(rows);
-    let mut by_id = FxHashMap::<_, (u64, u64, Distribution)>::default();
-    let ranges = blocks.into_iter().flat_map(|block| reader.rows::<Range>(block));
-    for range in ranges.filter(|range| selection.includes_range(range)) {
-        let (count, instrumented, durations) =
-            by_id.entry((range.name, range.domain, range.queue.is_some())).or_default();
-        let is_slowed = slowed.holds_up_range(&range);
-        (*count, *instrumented) = (*count + 1, *instrumented + u64::from(is_slowed));
-        range.duration.filter(|_| !is_slowed).into_iter().for_each(|ns| durations.add(ns, capacity));
+    let capacity = Capacity::for_table::<Range>(reader, selection);
+    let mut by_id = FxHashMap::<_, Counted>::default();
+    for range in selected::<Range>(reader, selection) {
+        let counted = by_id.entry((range.name, range.domain, range.queue.is_some())).or_default();
+        counted.add(range.duration, slowed.holds_up_range(&range), capacity);
     }
-    let mut by_name = BTreeMap::<_, (u64, u64, Distribution)>::new();
-    for ((name, domain, is_on_queue), (count, instrumented, durations)) in BTreeMap::from_iter(by_id) {
+    let mut by_name = BTreeMap::<_, Counted>::new();
+    for ((name, domain, is_on_queue), part) in BTreeMap::from_iter(by_id) {
         let (name, domain) = (names.string(name).unwrap_or("(unnamed range)"), domain.and_then(|id| names.string(id)));
-        let total = by_name.entry((name, if is_on_queue { "gpu" } else { "cpu" }, domain)).or_default();
-        (total.0, total.1) = (total.0 + count, total.1 + instrumented);
-        total.2.merge(durations, capacity);
+        by_name.entry((name, if is_on_queue { "gpu" } else { "cpu" }, domain)).or_default().merge(part, capacity);
     }
     let mut all = Vec::new();
-    for ((name, on, domain), (count, instrumented_count, durations)) in by_name {
+    for ((name, on, domain), Counted { count, instrumented, durations }) in by_name {
         let (name, domain) = (name.into(), domain.map(String::from));
-        all.push(RangeTotals { name, domain, on, count, instrumented_count, times: durations.times() });
+        all.push(RangeTotals { name, domain, on, count, instrumented_count: instrumented, times: durations.times() });
     }
     all.sort_by_key(|range| Reverse((range.times.total_ns, range.count)));
     all
@@ -64,9 +58,7 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names, slowed: 
 /// The most frequent first.
 pub fn marks(reader: &Reader, selection: &Selection, names: &Names) -> Vec<MarkTotals> {
     let mut by_name = BTreeMap::new();
-    let marks = super::blocks_of::<Mark>(reader, selection).0.into_iter().flat_map(|block| reader.rows::<Mark>(block));
-    let is_ours = |mark: &Mark| mark.thread.is_none_or(|thread| selection.includes_thread(thread));
-    for mark in marks.filter(|mark| selection.includes_start(mark.time) && is_ours(mark)) {
+    for mark in selected::<Mark>(reader, selection) {
         let name = names.string(mark.name).unwrap_or("(unnamed mark)");
         let (domain, time) = (mark.domain.and_then(|id| names.string(id)), mark.time.map(|at| selection.relative(at)));
         let totals = by_name.entry((name, domain)).or_insert_with(|| {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::jobs::{JobTotals, Jobs};
 use super::passes::{PassTotals, Passes};
-use crate::distribution::{Capacity, Distribution, Times};
+use crate::distribution::{Capacity, Counted, Times, sum_of_known};
 use crate::slowed::Slowed;
 use crate::split::{Activity, Split, Sweep};
 use crate::{Names, Selection};
@@ -98,18 +98,14 @@ pub struct Summary {
 
 #[derive(Default)]
 struct Kernel {
-    count: u64,
-    instrumented: u64,
+    launches: Counted,
     host_timed: u64,
-    durations: Distribution,
 }
 
 impl Kernel {
     fn merge(&mut self, other: Self, capacity: Capacity) {
-        self.count += other.count;
-        self.instrumented += other.instrumented;
+        self.launches.merge(other.launches, capacity);
         self.host_timed += other.host_timed;
-        self.durations.merge(other.durations, capacity);
     }
 }
 
@@ -133,10 +129,9 @@ impl Moved {
     }
 
     fn merge(&mut self, other: Self) {
-        let sum = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
         (self.count, self.timed) = (self.count + other.count, self.timed + other.timed);
         self.host_timed += other.host_timed;
-        (self.bytes, self.ns) = (sum(self.bytes, other.bytes), sum(self.ns, other.ns));
+        (self.bytes, self.ns) = (sum_of_known(self.bytes, other.bytes), sum_of_known(self.ns, other.ns));
         self.rated = (self.rated.0 + other.rated.0, self.rated.1 + other.rated.1);
     }
 
@@ -219,13 +214,8 @@ impl Tally {
             return self.moved.entry((work.kind, direction)).or_default().merge(Moved::of(work));
         }
         let kernel = self.kernels.entry(work.name).or_default();
-        kernel.count += 1;
+        kernel.launches.add(work.duration, is_slowed, capacity);
         kernel.host_timed += u64::from(is_host_timed(work));
-        if is_slowed {
-            kernel.instrumented += 1;
-        } else if let Some(duration) = work.duration {
-            kernel.durations.add(duration, capacity);
-        }
     }
 }
 
@@ -298,7 +288,8 @@ impl<'a> Totals<'a> {
     }
 }
 
-fn kernel_totals(name: &str, Kernel { count, instrumented, host_timed, durations }: Kernel) -> KernelTotals {
+fn kernel_totals(name: &str, Kernel { launches, host_timed }: Kernel) -> KernelTotals {
+    let Counted { count, instrumented, durations } = launches;
     KernelTotals {
         name: name.into(),
         count,

@@ -8,6 +8,7 @@ use gpuscope_trace::{Frame, Range, Reader, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{NotFound, Selection, list};
+use crate::rows;
 use crate::spans::{Spans, span};
 
 /// Some frames, or the instances of a range.
@@ -34,8 +35,7 @@ fn calls(first: Option<u64>, last: Option<u64>) -> Option<std::ops::Range<u64>> 
 impl Pick {
     pub fn frames(reader: &Reader, selection: &Selection, wanted: &RangeInclusive<u64>) -> Result<Self, NotFound> {
         let mut all = BTreeMap::<u32, Vec<Frame>>::new();
-        let rows = reader.blocks_of::<Frame>().flat_map(|block| reader.rows::<Frame>(block));
-        rows.for_each(|frame| all.entry(frame.process).or_default().push(frame));
+        rows::all::<Frame>(reader).for_each(|frame| all.entry(frame.process).or_default().push(frame));
         let process = |id: &u32| reader.definitions().processes.get(id);
         let ours = all.iter().filter(|(id, _)| selection.includes_process_id(**id));
         let Some((&id, frames)) = ours.min_by_key(|(_, frames)| Reverse(frames.len())) else {
@@ -75,7 +75,7 @@ impl Pick {
         let strings = &reader.definitions().strings;
         let ids: FxHashSet<_> = strings.values().filter(|text| text.text == wanted).map(|text| text.id).collect();
         let (mut found, mut others) = (Vec::new(), FxHashSet::default());
-        for range in reader.blocks_of::<Range>().flat_map(|block| reader.rows::<Range>(block)) {
+        for range in rows::all::<Range>(reader) {
             if range.start.is_some() && selection.owns_range(&range) {
                 if ids.contains(&range.name) { found.push(range) } else { _ = others.insert(range.name) }
             }

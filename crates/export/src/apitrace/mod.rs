@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use gpuscope_analysis::Selection;
+use gpuscope_analysis::rows;
 use gpuscope_formats::apitrace::wire;
 use gpuscope_trace::{Blobs, Call, Process, Reader};
 use rustc_hash::FxHashMap;
@@ -75,7 +76,7 @@ fn choose_process<'a>(
 ) -> io::Result<(&'a Process, bool)> {
     let (definitions, selection) = (reader.definitions(), selection.with_prelude(reader));
     let (mut all, mut of_other_apis) = (BTreeMap::<u32, Counts>::new(), 0u64);
-    for call in reader.blocks_of::<Call>().flat_map(|block| reader.rows::<Call>(block)) {
+    for call in rows::all::<Call>(reader) {
         let is_selected = selection.includes_call(&call);
         let function = catalog.functions.get(&call.function).filter(|function| function.is_graphics);
         let Some((function, thread)) = function.zip(definitions.threads.get(&call.thread)) else {

@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
+use gpuscope_analysis::values::Hex;
 use gpuscope_trace::Host;
 
 use super::events::CLASSES;
 
 /// `offset` is the Unix time of the clock's zero.
 pub fn text(uuid: [u8; 16], host: Option<&Host>, offset: i64) -> String {
-    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let hex = |bytes: &[u8]| Hex(bytes).to_string();
     let uuid = [&uuid[..4], &uuid[4..6], &uuid[6..8], &uuid[8..10], &uuid[10..]].map(hex).join("-");
     // Trace Compass takes traces whose clocks have one uuid to be of one machine, and LTTng gives the boot id.
     let boot_id = host.and_then(|host| host.boot_id.as_deref()).filter(|id| is_uuid(id));

@@ -8,6 +8,7 @@ mod stream;
 
 use std::io::{self, Write};
 
+use gpuscope_analysis::rows::Event as Row;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Layer, Reader, Sample, Work, WorkKind};
 
@@ -16,8 +17,8 @@ use self::owners::{Key, Owners};
 use self::session::Session;
 use crate::describe::Describer;
 use crate::json::Json;
-use crate::selected::kernel_lines;
-use crate::sweep::{self, Item, Level};
+use crate::selected::{kernel_lines, windows};
+use crate::sweep::{self, Arrows, Item, Level};
 use crate::values::{Fields, Nest, Plain};
 use crate::{Folder, carried, labels};
 
@@ -28,11 +29,14 @@ pub fn write(reader: &Reader, selection: &Selection, folder: &Folder) -> io::Res
     let session = Session::create(folder, reader, &names)?;
     let mut writer = Writer { describer, session, owners: Owners::new(&names), json: Json::default() };
     let mut last = None;
-    sweep::visit(reader, selection, |time, item| {
+    sweep::visit(reader, selection, Arrows::Unwanted, |time, item| {
         if last.replace(time).is_none() {
             writer.definitions(time, selection)?;
         }
-        writer.item(time, item)
+        match item {
+            Item::Event(row, _) => writer.row(time, row),
+            Item::Level(level, bytes) => writer.level(time, level, bytes),
+        }
     })?;
     let time = last.unwrap_or(selection.origin);
     if last.is_none() {
@@ -106,9 +110,7 @@ impl Writer<'_> {
             self.session.event(Event::Device, &context, time, Instant { name, details })?;
         }
         let context = self.session.context(None, None, None);
-        for window in names.definitions.windows.values() {
-            let end = window.end.or(selection.end).unwrap_or(window.start).max(window.start);
-            let Some(times) = selection.clip(window.start..end).filter(|times| times.end >= time) else { continue };
+        for times in windows(names.definitions, selection).into_iter().filter(|times| times.end >= time) {
             let (name, start) = ("recording", times.start.max(time));
             let begin = Begin { name, duration: Some(times.end - start), details: Details(b"{}") };
             // In this order, since of two at one time the later is written first.
@@ -118,25 +120,25 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn item(&mut self, time: u64, item: Item) -> io::Result<()> {
+    fn row(&mut self, time: u64, row: Row) -> io::Result<()> {
         let (describer, names) = (self.describer, self.describer.names);
         let span =
             |name, id, start: Option<u64>, duration| Span { name, id, time, has_start: start.is_some(), duration };
         let on_thread = |thread: Option<u32>| thread.map_or(Key::Recording, Key::Thread);
-        match item {
-            Item::Call { call, arguments, .. } => {
+        match row {
+            Row::Call(call, arguments) => {
                 let name = describer.calls.name(call.function);
                 let span = Span { name: &name, ..span("", Some(call.id), call.start, call.duration) };
                 let events = [Event::CallBegin, Event::CallEnd];
                 self.on_host(events, Key::Thread(call.thread), span, |out| describer.calls.put(out, call, arguments))
             }
-            Item::Work { work, .. } => {
+            Row::Work(work) => {
                 let name = labels::work(names, work);
                 let span = Span { name: &name, ..span("", Some(work.id), work.start, work.duration) };
                 let what = (work.kind.name(), work.bytes);
                 self.on_device(events_of(work), work.queue, span, what, |out| describer.work(out, work))
             }
-            Item::Range(range) => {
+            Row::Range(range) => {
                 let span = span(labels::string(names, range.name), None, range.start, range.duration);
                 let content = |out: &mut Json| describer.range(out, range);
                 let on_device = [Event::DeviceRangeBegin, Event::DeviceRangeEnd, Event::DeviceRangeUntimed];
@@ -145,28 +147,28 @@ impl Writer<'_> {
                     None => self.on_host([Event::RangeBegin, Event::RangeEnd], on_thread(range.thread), span, content),
                 }
             }
-            Item::Frame(frame) => {
+            Row::Frame(frame) => {
                 let span = span("frame", Some(frame.index), frame.start, frame.duration);
                 let events = [Event::FrameBegin, Event::FrameEnd];
                 self.on_host(events, Key::Process(frame.process), span, |out| describer.frame(out, frame))
             }
-            Item::Allocation(one) => {
+            Row::Allocation(one) => {
                 let span = span("allocation", Some(one.address), one.start, one.duration);
                 let events = [Event::Allocate, Event::Release];
                 self.on_host(events, Key::Process(one.process), span, |out| describer.allocation(out, one))
             }
-            Item::Stall(stall) => {
+            Row::Stall(stall) => {
                 let span = span(labels::STALL, None, Some(stall.start), Some(stall.duration));
                 self.on_host([Event::StallBegin, Event::StallEnd], Key::Thread(stall.thread), span, |_| {})
             }
-            Item::Mark(mark) => {
+            Row::Mark(mark) => {
                 self.instant(Event::Mark, on_thread(mark.thread), time, labels::string(names, mark.name), |out| {
                     out.flag("untimed", mark.time.is_none());
                     describer.mark(out, mark);
                 })
             }
-            Item::Sample(sample) => self.sample(time, sample),
-            Item::Counter(counter) => {
+            Row::Sample(sample) => self.sample(time, sample),
+            Row::Counter(counter) => {
                 let owner = self.owners.get(&self.session, Key::Metric(counter.metric));
                 let (context, series, unit) = (&owner.context, &*owner.label, &*owner.detail);
                 match (counter.integer, counter.value()) {
@@ -179,12 +181,13 @@ impl Writer<'_> {
                     _ => Ok(()),
                 }
             }
-            Item::Level(level, bytes) => {
-                let owner = self.owners.get(&self.session, Key::Level(level));
-                let event = if matches!(level, Level::InFlight { .. }) { Event::InFlight } else { Event::Allocated };
-                self.session.event(event, &owner.context, time, Bytes { series: &owner.label, bytes })
-            }
         }
+    }
+
+    fn level(&mut self, time: u64, level: Level, bytes: u64) -> io::Result<()> {
+        let owner = self.owners.get(&self.session, Key::Level(level));
+        let event = if matches!(level, Level::InFlight { .. }) { Event::InFlight } else { Event::Allocated };
+        self.session.event(event, &owner.context, time, Bytes { series: &owner.label, bytes })
     }
 
     #[inline]

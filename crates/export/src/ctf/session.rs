@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::io;
 
 use gpuscope_analysis::Names;
+use gpuscope_analysis::rows::all;
 use gpuscope_trace::{ClockSnapshot, Host, Reader};
 
 use super::events::{Event, Payload};
@@ -12,7 +13,6 @@ use super::metadata::host_name;
 use super::stream::Stream;
 use crate::Folder;
 use crate::labels::without_nul;
-use crate::selected::all;
 
 /// As long as LTTng's, with the NUL.
 const PROCNAME_BYTES: usize = 17;

@@ -5,7 +5,8 @@ use std::cell::RefCell;
 
 use gpuscope_analysis::Names;
 use gpuscope_analysis::findings::Site;
-use gpuscope_trace::{ArgumentBlock, Call, CallFlags, Parameter, Value};
+use gpuscope_analysis::rows::StoredArguments;
+use gpuscope_trace::{Call, CallFlags, Parameter, Value};
 use rustc_hash::FxHashMap;
 
 use crate::memo::Memo;
@@ -61,7 +62,7 @@ impl<'a> Calls<'a> {
         self.signatures.get(&id).map_or_else(|| self.names.function_name(id), |signature| signature.name.into())
     }
 
-    pub fn put(&self, out: &mut impl Fields, call: &Call, (block, row): (&ArgumentBlock, usize)) {
+    pub fn put(&self, out: &mut impl Fields, call: &Call, StoredArguments { block, row }: StoredArguments) {
         let (signature, mut all) = (self.signatures.get(&call.function), self.last.borrow_mut());
         if all.len() > MAX_REMEMBERED {
             all.clear();

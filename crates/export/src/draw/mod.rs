@@ -7,13 +7,14 @@ use std::borrow::Cow;
 use std::io;
 
 use gpuscope_analysis::Selection;
+use gpuscope_analysis::rows::Event;
 use gpuscope_trace::{CallFlags, Layer, Note, Reader, Sample};
 
 pub use self::tracks::{Group, Place, Series, Track};
 use self::tracks::{Measure, Tracks};
 use crate::describe::Describer;
 use crate::labels;
-use crate::sweep::{self, Item};
+use crate::sweep::{self, Arrows, Item};
 use crate::values::{Fields, Plain};
 
 #[derive(Clone, Copy)]
@@ -102,19 +103,20 @@ impl<'a, C: Canvas<'a>> Painter<'a, C> {
     /// The events, then the windows and notes. It returns the notes.
     pub fn paint(&mut self, reader: &Reader, selection: &Selection) -> io::Result<Vec<Note>> {
         let mut first = None;
-        sweep::visit(reader, selection, |time, item| {
+        sweep::visit(reader, selection, Arrows::Wanted, |time, item| {
             first.get_or_insert(time);
-            self.item(time, item);
+            match item {
+                Item::Event(event, arrows) => self.event(time, event, arrows),
+                Item::Level(level, bytes) => {
+                    let series = self.tracks.series(&mut self.canvas, Measure::Level(level));
+                    self.canvas.reading(series, time, Plain::Int(bytes.try_into().unwrap_or(i64::MAX)));
+                }
+            }
             self.canvas.drain()
         })?;
-        let mut windows: Vec<_> = reader.definitions().windows.values().collect();
-        windows.sort_by_key(|window| window.start);
-        for window in windows {
-            let end = window.end.or(selection.end).unwrap_or(window.start).max(window.start);
-            if let Some(times) = selection.clip(window.start..end) {
-                let slice = Slice::new("window", "recording", times.start, Shape::Span(times.end - times.start));
-                self.slice(Place::Recording("Windows"), slice, |_| {});
-            }
+        for times in crate::selected::windows(reader.definitions(), selection) {
+            let slice = Slice::new("window", "recording", times.start, Shape::Span(times.end - times.start));
+            self.slice(Place::Recording("Windows"), slice, |_| {});
         }
         let (notes, describer) = (crate::carried::notes(reader), self.describer);
         for note in &notes {
@@ -141,26 +143,26 @@ impl<'a, C: Canvas<'a>> Painter<'a, C> {
         });
     }
 
-    fn item(&mut self, time: u64, item: Item) {
+    fn event(&mut self, time: u64, event: Event, arrows: &[u64]) {
         let (describer, names) = (self.describer, self.describer.names);
         let on_thread = |thread: Option<u32>, otherwise| thread.map_or(Place::Recording(otherwise), Place::Thread);
-        match item {
-            Item::Call { call, arguments, arrows } => {
+        match event {
+            Event::Call(call, arguments) => {
                 let times = Times(call.start, call.duration);
                 let shape = times.shape(call.flags.contains(CallFlags::UNFINISHED));
                 let slice = Slice::new("call", describer.calls.name(call.function), time, shape);
                 let slice = Slice { arrows_out: arrows, ..slice.of(Some(call.thread), Some(call.function)) };
                 self.row(Place::Thread(call.thread), slice, times, |out| describer.calls.put(out, call, arguments));
             }
-            Item::Work { work, arrow } => {
+            Event::Work(work) => {
                 let times = Times(work.start, work.duration);
                 // So that the category of a kernel or copy holds it once.
                 let category = if work.layer == Layer::RUNTIME { work.layer.name() } else { work.kind.name() };
                 let slice = Slice::new(category, labels::work(names, work), time, times.shape(false));
-                let slice = Slice { arrow_in: arrow, ..slice.of(Some(work.queue), work.name) };
+                let slice = Slice { arrow_in: arrows.first().copied(), ..slice.of(Some(work.queue), work.name) };
                 self.row(Place::Queue(work.queue, work.layer), slice, times, |out| describer.work(out, work));
             }
-            Item::Range(range) => {
+            Event::Range(range) => {
                 let (category, place) = match range.queue {
                     Some(queue) => ("device_range", Place::QueueRanges(queue)),
                     None => ("range", on_thread(range.thread, "Ranges")),
@@ -170,37 +172,33 @@ impl<'a, C: Canvas<'a>> Painter<'a, C> {
                 let slice = slice.of(range.queue.or(range.thread), Some(range.name));
                 self.row(place, slice, times, |out| describer.range(out, range));
             }
-            Item::Mark(mark) => {
+            Event::Mark(mark) => {
                 let slice = Slice::new("mark", labels::string(names, mark.name), time, Shape::Instant);
                 let (place, slice) = (on_thread(mark.thread, "Marks"), slice.of(mark.thread, Some(mark.name)));
                 self.row(place, slice, Times(mark.time, None), |out| describer.mark(out, mark));
             }
-            Item::Frame(frame) => {
+            Event::Frame(frame) => {
                 let times = Times(frame.start, frame.duration);
                 let slice = Slice::new("frame", format!("Frame {}", frame.index), time, times.shape(false));
                 let slice = slice.of(Some(frame.process), None);
                 self.row(Place::Frames(frame.process), slice, times, |out| describer.frame(out, frame));
             }
             // As spans, thousands of buffers would each need a track.
-            Item::Allocation(one) => {
+            Event::Allocation(one) => {
                 let slice = Slice::new("allocation", "allocation", time, Shape::Instant).of(Some(one.process), None);
                 let times = Times(one.start, None);
                 self.row(Place::Allocations(one.process), slice, times, |out| describer.allocation(out, one));
             }
-            Item::Stall(stall) => {
+            Event::Stall(stall) => {
                 let slice = Slice::new("stall", labels::STALL, time, Shape::Span(stall.duration));
                 self.slice(Place::Thread(stall.thread), slice.of(Some(stall.thread), None), |_| {});
             }
-            Item::Sample(sample) => self.sample(time, sample),
-            Item::Counter(counter) => {
+            Event::Sample(sample) => self.sample(time, sample),
+            Event::Counter(counter) => {
                 if let Some(value) = counter.integer.map(Plain::Int).or(counter.value().map(Plain::Real)) {
                     let series = self.tracks.series(&mut self.canvas, Measure::Metric(counter.metric));
                     self.canvas.reading(series, time, value);
                 }
-            }
-            Item::Level(level, bytes) => {
-                let series = self.tracks.series(&mut self.canvas, Measure::Level(level));
-                self.canvas.reading(series, time, Plain::Int(bytes.try_into().unwrap_or(i64::MAX)));
             }
         }
     }

@@ -3,13 +3,14 @@
 
 use std::io;
 
+use gpuscope_analysis::rows::Event;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Call, Layer, Range, Reader, Work};
 use rustc_hash::FxHashMap;
 
 use super::Lines;
 use crate::labels;
-use crate::sweep::{self, Item};
+use crate::sweep::{self, Arrows, Item};
 
 /// More spans than this that are open on one thread or queue are no stack, and the rest are left out of it.
 const MAX_OPEN: usize = 256;
@@ -80,11 +81,11 @@ pub fn add_time(reader: &Reader, selection: &Selection, names: &Names, lines: &m
     let (tree, issued, own_ns, threads, ranges, groups) = Default::default();
     let (on_threads, queue_ranges, groups) = (Open(threads), Open(ranges), Open(groups));
     let mut folder = Folder { names, tree, on_threads, queue_ranges, groups, issued, own_ns };
-    sweep::visit(reader, selection, |time, item| {
+    sweep::visit(reader, selection, Arrows::Wanted, |time, item| {
         match item {
-            Item::Range(range) if range.start.is_some() => folder.range(time, range),
-            Item::Call { call, arrows, .. } => folder.call(time, call, arrows),
-            Item::Work { work, arrow } => folder.work(time, work, arrow),
+            Item::Event(Event::Range(range), _) if range.start.is_some() => folder.range(time, range),
+            Item::Event(Event::Call(call, _), arrows) => folder.call(time, call, arrows),
+            Item::Event(Event::Work(work), arrows) => folder.work(time, work, arrows.first().copied()),
             _ => {}
         }
         Ok(())

@@ -5,12 +5,12 @@ mod device;
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
+use gpuscope_analysis::rows::selected;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Reader, Sample};
 use rustc_hash::FxHashMap;
 
 use crate::labels;
-use crate::selected::selected;
 
 /// Without any, the stacks are of device time.
 pub fn has_samples(reader: &Reader) -> bool {

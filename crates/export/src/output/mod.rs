@@ -12,8 +12,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use self::aside::{Aside, Parents};
 pub use self::aside::abandon;
+use self::aside::{Aside, Parents};
 pub use self::background::Background;
 pub use self::folder::Folder;
 use self::inputs::{Inputs, identity};

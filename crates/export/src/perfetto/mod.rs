@@ -7,6 +7,7 @@ mod wire;
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use gpuscope_analysis::rows::all;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{ClockSnapshot, Reader, Sample};
 use rustc_hash::FxHashMap;
@@ -17,7 +18,7 @@ use self::wire::Wire;
 use crate::WRITE_BYTES;
 use crate::describe::Describer;
 use crate::draw::{Canvas, Group, Painter, Place, Series, Shape, Slice, Track};
-use crate::selected::{all, kernel_lines};
+use crate::selected::kernel_lines;
 use crate::values::Plain;
 
 pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {

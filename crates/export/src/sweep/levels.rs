@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 use std::io;
 
 use gpuscope_analysis::Selection;
+use gpuscope_analysis::rows::Event;
 use gpuscope_trace::{Definitions, Direction, Layer, MemoryKind, WorkKind};
 use rustc_hash::FxHashMap;
 
@@ -31,17 +32,17 @@ impl<'a> Levels<'a> {
         Self { selection, devices, bytes: FxHashMap::default(), falls: BinaryHeap::new(), unshown: BTreeSet::new() }
     }
 
-    /// Gives the changes up to this item, and its own.
+    /// Gives the changes up to this event, and its own.
     #[inline]
     pub fn pass(
         &mut self,
         time: u64,
-        item: &Item,
+        event: Event,
         is_selected: bool,
         visit: &mut impl FnMut(u64, Item) -> io::Result<()>,
     ) -> io::Result<()> {
         self.fall_until(time, visit)?;
-        if let Some((level, bytes, duration)) = self.rise(item) {
+        if let Some((level, bytes, duration)) = self.rise(event) {
             let total = self.bytes.entry(level).or_default();
             *total = total.saturating_add(bytes);
             self.falls.extend(duration.map(|ns| Reverse((time.saturating_add(ns), level, bytes))));
@@ -53,14 +54,15 @@ impl<'a> Levels<'a> {
         Ok(())
     }
 
-    fn rise(&self, item: &Item) -> Option<(Level, u64, Option<u64>)> {
-        match item {
-            Item::Allocation(one) => {
+    #[inline]
+    fn rise(&self, event: Event) -> Option<(Level, u64, Option<u64>)> {
+        match event {
+            Event::Allocation(one) => {
                 let level = Level::Allocated { process: one.process, device: one.device, memory: one.memory };
                 Some((level, one.bytes?, one.duration))
             }
             // Other layers show the same copy again.
-            Item::Work { work, .. } if work.kind == WorkKind::COPY && work.layer == Layer::COMMAND => {
+            Event::Work(work) if work.kind == WorkKind::COPY && work.layer == Layer::COMMAND => {
                 let device = *self.devices.get(&work.queue)?;
                 let level = Level::InFlight { device, direction: work.direction };
                 Some((level, work.bytes?, Some(work.start.and(work.duration)?)))

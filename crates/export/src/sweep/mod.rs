@@ -1,130 +1,83 @@
 //! The selected events in order of their start, with what only that order shows: which work each call leads to, and how
-//! many bytes are allocated or on the move. A block is decoded when its time comes, and dropped after its last row.
+//! many bytes are allocated or on the move. A second thread decodes and merges, while the caller's encodes.
 
-mod ahead;
 mod arrows;
-mod decoded;
 mod levels;
+mod merge;
 mod split;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
-use std::io;
+use std::sync::mpsc;
+use std::{io, thread};
 
 use gpuscope_analysis::Selection;
-use gpuscope_trace::{
-    Allocation, ArgumentBlock, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work,
-};
+use gpuscope_analysis::rows::{Event, Rows, TABLES};
+use gpuscope_trace::{Allocation, Block, Reader, Table};
 
-use self::ahead::ahead;
-use self::arrows::Arrows;
-use self::decoded::{Decoded, Key, Rows};
 pub use self::levels::Level;
 use self::levels::Levels;
-use crate::selected::Timed;
+use self::merge::Merge;
 
-/// An arrow leads from a call to one piece of its work. Both name it by one number, and the call comes first.
+/// Enough to encode for as long as it takes to decode a block.
+const QUEUED_BATCHES: usize = 4;
+
 pub enum Item<'a> {
-    Call {
-        call: &'a Call,
-        arguments: (&'a ArgumentBlock, usize),
-        arrows: &'a [u64],
-    },
-    Work {
-        work: &'a Work,
-        arrow: Option<u64>,
-    },
-    Allocation(&'a Allocation),
-    Range(&'a Range),
-    Mark(&'a Mark),
-    Frame(&'a Frame),
-    Counter(&'a Counter),
-    Sample(&'a Sample),
-    Stall(&'a Stall),
+    /// With the arrows that leave a call, or the one that arrives at work.
+    Event(Event<'a>, &'a [u64]),
     /// It now stands at this many bytes.
     Level(Level, u64),
 }
 
+/// An arrow leads from a call to one piece of its work. Both name it by one number, and the call comes first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrows {
+    Wanted,
+    Unwanted,
+}
+
 /// Times never fall. An event without one is given that of the events stored with it. Of two that start together on the
 /// host, or on a device, the longer comes first.
-pub fn visit(reader: &Reader, selection: &Selection, visit: impl FnMut(u64, Item) -> io::Result<()>) -> io::Result<()> {
-    // Freeing a large piece has glibc keep smaller ones. Otherwise each block's rows would land in fresh pages.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
-    let levels = Levels::new(reader.definitions(), selection);
-    let split = split::if_crowded(reader, &wanted_blocks(reader, selection))?;
-    let reader = split.as_ref().unwrap_or(reader);
-    let blocks = wanted_blocks(reader, selection);
-    let opening = |block: &Block| if block.extent.has_times() { block.extent.first_ns } else { selection.origin };
-    let mut openings = Vec::from_iter(blocks.iter().enumerate().map(|(at, block)| ((opening(block), 0), at)));
-    openings.sort_unstable();
-    let due = openings.iter().copied().map(Reverse).collect();
-    let decode = |((time, _), at): (Key, usize)| Box::new(Decoded::new(reader, selection, blocks[at], time));
-    let arrows = Arrows::new(reader, selection, &blocks);
-    ahead(openings.into_iter().map(decode), |opened| merge(due, opened, arrows, levels, selection, visit))
-}
-
-/// `due` has each block's next key, and `opened` the blocks in the order of their first.
-fn merge(
-    mut due: BinaryHeap<Reverse<(Key, usize)>>,
-    opened: &mut dyn Iterator<Item = Box<Decoded>>,
-    mut arrows: Arrows,
-    mut levels: Levels,
+pub fn visit(
+    reader: &Reader,
     selection: &Selection,
+    arrows: Arrows,
     mut visit: impl FnMut(u64, Item) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut open: Vec<Option<Box<Decoded>>> = due.iter().map(|_| None).collect();
-    while let Some(mut first) = due.peek_mut() {
-        let Reverse(((time, _), at)) = *first;
-        let decoded = match &mut open[at] {
-            Some(decoded) => {
-                let row = decoded.take();
-                let item = match &decoded.rows {
-                    Rows::Calls(calls, arguments) => {
-                        let arrows = arrows.leave(at, calls[row].id);
-                        Item::Call { call: &calls[row], arguments: (arguments, row), arrows }
-                    }
-                    Rows::Work(work) => Item::Work { work: &work[row], arrow: arrows.arrive(at, row) },
-                    Rows::Allocations(rows) => Item::Allocation(&rows[row]),
-                    Rows::Ranges(rows) => Item::Range(&rows[row]),
-                    Rows::Marks(rows) => Item::Mark(&rows[row]),
-                    Rows::Frames(rows) => Item::Frame(&rows[row]),
-                    Rows::Counters(rows) => Item::Counter(&rows[row]),
-                    Rows::Samples(rows) => Item::Sample(&rows[row]),
-                    Rows::Stalls(rows) => Item::Stall(&rows[row]),
-                };
-                let is_selected = !matches!(item, Item::Allocation(one) if !one.is_selected(selection));
-                levels.pass(time, &item, is_selected, &mut visit)?;
-                if is_selected {
-                    visit(time, item)?;
-                }
-                decoded
-            }
-            unread => {
-                let decoded = unread.insert(opened.next().expect("each block is decoded"));
-                arrows.open(at, &decoded.rows);
-                decoded
-            }
-        };
-        if let Some(key) = decoded.next_key() {
-            *first = Reverse((key, at));
-        } else {
-            PeekMut::pop(first);
-            open[at] = None;
-            arrows.close(at);
+    // Freeing a large piece has glibc keep smaller ones. Otherwise each block's rows would land in fresh pages.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
+    let mut levels = Levels::new(reader.definitions(), selection);
+    let copies = split::if_crowded(reader, &Vec::from_iter(wanted_blocks(reader, selection).map(|it| it.block)))?;
+    let readers = if copies.is_empty() { std::slice::from_ref(reader) } else { &copies };
+    let blocks = Vec::from_iter(readers.iter().flat_map(|reader| wanted_blocks(reader, selection)));
+    let (merge, (merged, batches)) = (Merge::new(selection, &blocks, arrows), mpsc::sync_channel(QUEUED_BATCHES));
+    thread::scope(|scope| {
+        scope.spawn(move || merge.map(|batch| merged.send(batch)).all(|sent| sent.is_ok()));
+        for batch in batches {
+            batch.visit(|time, event, arrows| {
+                let is_selected = !matches!(event, Event::Allocation(_)) || event.is_selected(selection);
+                levels.pass(time, event, is_selected, &mut visit)?;
+                if is_selected { visit(time, Item::Event(event, arrows)) } else { Ok(()) }
+            })?;
         }
-    }
-    levels.fall_until(u64::MAX, &mut visit)
+        levels.fall_until(u64::MAX, &mut visit)
+    })
 }
 
-fn wanted_blocks<'a>(reader: &'a Reader, selection: &Selection) -> Vec<&'a Block> {
-    let is_wanted = |block: &&Block| match block.table {
-        // What was allocated before the selection still counts in it.
-        Allocation::ID => true,
-        Call::ID | Work::ID | Range::ID | Mark::ID | Frame::ID | Counter::ID | Sample::ID | Stall::ID => {
-            selection.may_include(block)
-        }
-        _ => false,
-    };
-    reader.blocks().iter().filter(is_wanted).collect()
+/// A block, with the recording that it is in.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    reader: &'a Reader,
+    block: &'a Block,
+}
+
+impl Source<'_> {
+    fn read(self) -> Rows {
+        Rows::read(self.reader, self.block)
+    }
+}
+
+fn wanted_blocks<'a>(reader: &'a Reader, selection: &Selection) -> impl Iterator<Item = Source<'a>> {
+    // What was allocated before the selection still counts in it.
+    let is_wanted =
+        |block: &&Block| block.table == Allocation::ID || TABLES.contains(&block.table) && selection.may_include(block);
+    reader.blocks().iter().filter(is_wanted).map(move |block| Source { reader, block })
 }

@@ -1,14 +1,14 @@
 //! Where many blocks cover the same time, as those of a job's ranks do, holding them all would take too much memory.
-//! They are then copied to a temporary recording, each sorted and cut into small blocks.
+//! They are then copied to temporary recordings, each sorted and cut into small blocks.
 
 use std::io::{self, BufWriter, Write};
+use std::panic::resume_unwind;
+use std::thread::{self, ScopedJoinHandle};
 
-use gpuscope_trace::{
-    Allocation, Block, Call, Counter, Frame, Mark, Range, Reader, Sample, Stall, Table, Work, Writer,
-};
+use gpuscope_analysis::rows::{Event, Rows};
+use gpuscope_trace::{Block, Reader, Writer};
 
-use super::ahead::ahead;
-use crate::selected::Timed;
+use crate::restated::Restater;
 
 /// About 80 MB, decoded.
 const HELD_ROWS: u64 = 320_000;
@@ -16,14 +16,24 @@ const HELD_ROWS: u64 = 320_000;
 const FEWEST_ROWS: u64 = 512;
 /// Larger ones would leave the processor's cache before their last rows are visited.
 const MOST_ROWS: u64 = 2048;
+/// Each holds a decoded block.
+const MAX_THREADS: usize = 4;
 
-pub fn if_crowded(reader: &Reader, blocks: &[&Block]) -> io::Result<Option<Reader>> {
+/// The temporary recordings, or none if they are not needed.
+pub fn if_crowded(reader: &Reader, blocks: &[&Block]) -> io::Result<Vec<Reader>> {
     let (most_blocks, most_rows) = peak(blocks);
     if most_rows <= HELD_ROWS {
-        return Ok(None);
+        return Ok(Vec::new());
     }
-    let split = split(reader, blocks, (HELD_ROWS / 2 / most_blocks).clamp(FEWEST_ROWS, MOST_ROWS) as usize);
-    split.map(Some).map_err(|error| {
+    let size = (HELD_ROWS / 2 / most_blocks).clamp(FEWEST_ROWS, MOST_ROWS) as usize;
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let copies = thread::scope(|scope| {
+        let shares = blocks.chunks(blocks.len().div_ceil(threads));
+        let workers = Vec::from_iter(shares.map(|share| scope.spawn(move || split(reader, share, size))));
+        let join = |worker: ScopedJoinHandle<_>| worker.join().unwrap_or_else(|panic| resume_unwind(panic));
+        workers.into_iter().map(join).collect::<io::Result<_>>()
+    });
+    copies.map_err(|error| {
         let folder = std::env::temp_dir();
         io::Error::other(format!("a temporary file in {} failed: {error}; TMPDIR chooses the folder", folder.display()))
     })
@@ -47,53 +57,31 @@ fn peak(blocks: &[&Block]) -> (u64, u64) {
 fn split(reader: &Reader, blocks: &[&Block], size: usize) -> io::Result<Reader> {
     let file = tempfile::tempfile()?;
     let mut writer = Writer::new(BufWriter::new(&file))?;
-    let decoded = blocks.iter().map(|block| {
-        let decode = match block.table {
-            Call::ID => decode_calls,
-            Work::ID => decode::<Work, _>,
-            Allocation::ID => decode::<Allocation, _>,
-            Range::ID => decode::<Range, _>,
-            Mark::ID => decode::<Mark, _>,
-            Frame::ID => decode::<Frame, _>,
-            Counter::ID => decode::<Counter, _>,
-            Sample::ID => decode::<Sample, _>,
-            _ => decode::<Stall, _>,
-        };
-        decode(reader, block)
-    });
-    ahead(decoded, |decoded| -> io::Result<()> {
-        for Sorted { order, copy_row } in decoded {
-            for part in order.chunks(size) {
-                part.iter().for_each(|&(_, row)| copy_row(row, &mut writer));
-                writer.flush()?;
-            }
+    let mut restater = Restater::new();
+    for block in blocks {
+        let mut rows = Rows::read(reader, block);
+        if let Rows::Work(work) = &mut rows {
+            work.iter_mut().for_each(|work| restater.restate(work));
         }
-        Ok(())
-    })?;
+        for part in rows.order(|event| Some(event.time())).chunks(size) {
+            part.iter().for_each(|&(_, row)| copy(rows.event(row), &mut writer));
+            writer.flush()?;
+        }
+    }
     writer.finish()?;
     Reader::from_file(file).map_err(io::Error::other)
 }
 
-type CopyRow<W> = Box<dyn Fn(usize, &mut Writer<W>) + Send>;
-
-/// A block of any table.
-struct Sorted<W: Write> {
-    order: Vec<(Option<u64>, usize)>,
-    copy_row: CopyRow<W>,
-}
-
-fn decode_calls<W: Write>(reader: &Reader, block: &Block) -> Sorted<W> {
-    let (calls, arguments) = reader.calls_with_arguments(block);
-    Sorted { order: order(&calls), copy_row: Box::new(move |row, to| to.copy_call(&calls[row], &arguments, row)) }
-}
-
-fn decode<T: Timed + Send + 'static, W: Write>(reader: &Reader, block: &Block) -> Sorted<W> {
-    let rows = reader.rows::<T>(block);
-    Sorted { order: order(&rows), copy_row: Box::new(move |row, to| to.push(&rows[row])) }
-}
-
-fn order(rows: &[impl Timed]) -> Vec<(Option<u64>, usize)> {
-    let mut order: Vec<_> = rows.iter().map(Timed::time).zip(0..).collect();
-    order.sort();
-    order
+fn copy(event: Event, to: &mut Writer<impl Write>) {
+    match event {
+        Event::Call(call, arguments) => to.copy_call(call, arguments.block, arguments.row),
+        Event::Work(row) => to.push(row),
+        Event::Allocation(row) => to.push(row),
+        Event::Range(row) => to.push(row),
+        Event::Mark(row) => to.push(row),
+        Event::Frame(row) => to.push(row),
+        Event::Counter(row) => to.push(row),
+        Event::Sample(row) => to.push(row),
+        Event::Stall(row) => to.push(row),
+    }
 }

@@ -18,7 +18,7 @@ pub use self::transfers::Transfer;
 use self::transfers::Transfers;
 use super::Coverage;
 use super::rules::Rules;
-use super::steps::{DeviceWork, HostCall, Step, What};
+use super::steps::{Content, DeviceWork, HostCall, Step, What};
 use crate::split::Activity;
 
 /// Calls in progress beyond these are not followed.
@@ -69,7 +69,7 @@ impl Watch {
     }
 
     #[inline]
-    pub fn take(&mut self, &Step { start, end, ref what, .. }: &Step, coverage: &Coverage) {
+    pub fn take(&mut self, &Step { start, end, ref what, .. }: &Step, contents: &[Content], coverage: &Coverage) {
         if !matches!(what, What::Allocated(_) | What::Released(_)) {
             self.advance(start);
         }
@@ -84,7 +84,7 @@ impl Watch {
                 self.occupied.add(start, end);
             }
             What::Call(call) => self.call(start, end, call),
-            What::Work(work) => self.work(start, end, work, coverage),
+            What::Work(work) => self.work(start, end, work, work.content.map(|at| &contents[at as usize]), coverage),
         }
     }
 
@@ -166,8 +166,8 @@ impl Watch {
     }
 
     #[inline]
-    fn work(&mut self, start: u64, end: u64, work: &DeviceWork, coverage: &Coverage) {
-        let hashed = work.cargo.zip(work.content.as_deref());
+    fn work(&mut self, start: u64, end: u64, work: &DeviceWork, content: Option<&Content>, coverage: &Coverage) {
+        let hashed = work.cargo.zip(content);
         let repeat = hashed.and_then(|(cargo, content)| self.contents.transfer(cargo, content, self.epoch));
         self.epoch += u64::from(hashed.is_none());
         if work.writes_mapping || (hashed.is_none() && work.cargo.is_some_and(|cargo| cargo.is_upload)) {
@@ -203,7 +203,7 @@ impl Watch {
             if work.cargo.is_some() || activity == Activity::Communication {
                 let transfer = Transfer::new(start..end, work, self.kernels);
                 self.transfers.start(
-                    Transfer { site, gap, repeat, exposed_ns: alone_ns, ..transfer },
+                    Transfer { content: content.copied(), site, gap, repeat, exposed_ns: alone_ns, ..transfer },
                     work,
                     &self.compute,
                 );

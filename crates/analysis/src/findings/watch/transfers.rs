@@ -43,7 +43,7 @@ impl Transfer {
             duration: span.end - span.start,
             exposed_ns: 0,
             cargo: work.cargo,
-            content: work.content.as_deref().copied(),
+            content: None,
             name: work.name,
             site: None,
             gap: None,

@@ -3,6 +3,8 @@
 use gpuscope_trace::{Reader, Sample};
 use rustc_hash::FxHashMap;
 
+use crate::rows;
+
 /// Fewer samples than this may come, or fail to, by chance.
 pub const TELLING_SAMPLES: f64 = 3.0;
 /// Samples by cycles thin out when the CPU's clock drops. This allows for half of its best speed.
@@ -19,7 +21,7 @@ pub struct Periods(FxHashMap<u32, u64>);
 impl Periods {
     pub fn read(reader: &Reader) -> Self {
         let (clock, mut periods, mut latest) = (cpu_clock(reader), Self::default(), FxHashMap::default());
-        for sample in reader.blocks_of::<Sample>().flat_map(|block| reader.rows::<Sample>(block)) {
+        for sample in rows::all::<Sample>(reader) {
             let period = match sample.weight.filter(|_| clock.is_some() && sample.metric == clock) {
                 None => latest
                     .insert(sample.thread, sample.time)

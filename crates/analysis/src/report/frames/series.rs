@@ -7,6 +7,7 @@ use gpuscope_trace::{Frame, Reader};
 use super::hitches::Baseline;
 use super::plan::{Lead, Plan, Slot};
 use crate::Selection;
+use crate::rows;
 use crate::slowed::Slowed;
 use crate::spans::span;
 
@@ -29,7 +30,7 @@ pub struct Series {
 impl Series {
     pub fn read(reader: &Reader, selection: &Selection, slowed: &Slowed, plan: &mut Plan) -> Vec<Self> {
         let mut all = BTreeMap::<u32, Vec<_>>::new();
-        for frame in reader.blocks_of::<Frame>().flat_map(|block| reader.rows::<Frame>(block)) {
+        for frame in rows::all::<Frame>(reader) {
             if selection.includes_process_id(frame.process) {
                 let row = (frame.index, span(frame.start, frame.duration), selection.includes_frame(&frame));
                 all.entry(frame.process).or_default().push(row);

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use self::lag::Lags;
 pub use self::straggler::{Delay, Sign, Straggler};
+use crate::distribution::sum_of_known;
 use crate::split::{Activity, Split, Sweep};
 use crate::{Names, Selection};
 
@@ -52,16 +53,13 @@ struct Tally {
 
 impl Tally {
     fn count(&mut self, work: &Work) {
-        let add = |sum: &mut Option<u64>, more: Option<u64>| {
-            *sum = sum.iter().copied().chain(more).reduce(u64::saturating_add)
-        };
         if work.kind.is_kernel() {
             self.kernels += 1;
             self.collectives += u64::from(work.kind == WorkKind::COMMUNICATION);
-            add(&mut self.kernel_ns, work.duration.filter(|_| !work.is_instrumented()));
+            self.kernel_ns = sum_of_known(self.kernel_ns, work.duration.filter(|_| !work.is_instrumented()));
         } else if work.kind == WorkKind::COPY {
             self.copies += 1;
-            add(&mut self.bytes, work.bytes);
+            self.bytes = sum_of_known(self.bytes, work.bytes);
         }
     }
 }
@@ -88,7 +86,7 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<
         [first, rank].into_iter().for_each(|user| tallies[user].shares_device |= first != rank);
     }
 
-    let (mut blocks, _) = super::blocks_of::<Work>(reader, selection);
+    let mut blocks = Vec::from_iter(selection.blocks::<Work>(reader));
     blocks.sort_by_key(|block| block.extent.first_ns);
     for batch in blocks.chunks(rayon::current_num_threads()) {
         tallies.iter_mut().for_each(|tally| tally.sweep.settle(batch[0].extent.first_ns));
