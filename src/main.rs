@@ -1,5 +1,6 @@
 //! The command line: a module per command, over the crates that do the work.
 
+mod child;
 mod commands;
 mod input;
 mod print;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use gpuscope_analysis::Filter;
@@ -11,6 +11,7 @@ use gpuscope_recorder::{Api, Destination, Exit, Options, Progress};
 use rustix::fs::Access;
 
 use super::{record, report};
+use crate::child::Logged;
 use crate::input::Input;
 use crate::print;
 
@@ -23,7 +24,7 @@ pub enum Part {
     Drawing,
 }
 
-/// Each part that is to run has the place that [`find`] gave.
+/// Each part that is to run has the place that [`find`] gave. With neither, the simulation finds its own.
 #[derive(clap::Args)]
 pub struct Workload {
     #[arg(long)]
@@ -90,12 +91,9 @@ fn command() -> Result<Vec<OsString>> {
 /// It is found before the recording, so that the report has no failed calls to drivers without a device. A broken driver
 /// takes only the child.
 fn place_of(part: &str) -> Result<String> {
-    let ran = Command::new(std::env::current_exe()?).args(["demo-find", part]).stdin(Stdio::null()).output()?;
-    let after = |prefix: &str, text: &[u8]| {
-        String::from_utf8_lossy(text).lines().find_map(|line| line.strip_prefix(prefix).map(String::from))
-    };
-    let failure = || after(print::ERROR, &ran.stderr).unwrap_or(format!("its driver failed ({})", ran.status));
-    after(PLACE, &ran.stdout).with_context(failure)
+    let ran = Logged::run(Command::new(std::env::current_exe()?).args(["demo-find", part]), "its driver")?;
+    let failure = || ran.error().unwrap_or(format!("its driver failed ({})", ran.status));
+    ran.lines(PLACE).first().map(|&place| place.into()).with_context(failure)
 }
 
 pub fn find(part: Part) -> Result<()> {
@@ -113,9 +111,12 @@ pub fn work(workload: &Workload) -> Result<()> {
         Some(display) if workload.simulation.is_some() => {
             let mut child = Command::new(std::env::current_exe()?);
             let status = child.args(["demo-workload", &format!("--drawing={display}")]).status()?;
-            ensure!(status.success(), "the animation failed ({status})");
+            if !status.success() {
+                print::warning(format_args!("the OpenGL animation failed ({status})"));
+            }
         }
         Some(display) => drawing::run(display)?,
+        None if workload.simulation.is_none() => simulation::run(simulation::find()?)?,
         None => {}
     }
     Ok(())

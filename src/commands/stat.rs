@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -166,15 +166,18 @@ struct Output {
 
 impl Output {
     fn open(arguments: &Arguments, title: String) -> Result<Self> {
-        let (stream, stale): (Box<dyn Write>, _) = match &arguments.output {
+        fn boxed(stream: impl Write + IsTerminal + 'static) -> (bool, Box<dyn Write>) {
+            (stream.is_terminal(), Box::new(stream))
+        }
+        let ((is_terminal, stream), stale) = match &arguments.output {
             Some(path) => {
                 let (file, stale) = open_file(path).with_context(|| format!("cannot write {}", path.display()))?;
-                (Box::new(file), stale)
+                (boxed(file), stale)
             }
-            None if arguments.command.is_empty() => (Box::new(io::stdout()), None),
-            None => (Box::new(io::stderr()), None),
+            None if arguments.command.is_empty() => (boxed(io::stdout()), None),
+            None => (boxed(io::stderr()), None),
         };
-        let printer = print::stat::Printer::new(title, arguments.json, arguments.interval.is_some());
+        let printer = print::stat::Printer::new(title, arguments.json, arguments.interval.is_some(), is_terminal);
         Ok(Self { stream, stale, printer, error: None })
     }
 

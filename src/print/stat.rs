@@ -14,14 +14,15 @@ pub struct Printer {
     title: String,
     is_json: bool,
     is_interval: bool,
-    has_heading: bool,
+    /// Only a terminal gets one over its intervals, so that a script can take each line for a sample.
+    lacks_heading: bool,
     /// Each is printed once, not with every interval.
     told: Vec<Note>,
 }
 
 impl Printer {
-    pub fn new(title: String, is_json: bool, is_interval: bool) -> Self {
-        Self { title, is_json, is_interval, has_heading: false, told: Vec::new() }
+    pub fn new(title: String, is_json: bool, is_interval: bool, is_terminal: bool) -> Self {
+        Self { title, is_json, is_interval, lacks_heading: is_terminal, told: Vec::new() }
     }
 
     pub fn text(&mut self, tally: &Tally) -> io::Result<Vec<u8>> {
@@ -31,7 +32,7 @@ impl Printer {
         }
         let width = tally.events.iter().map(|figure| figure.name.chars().count()).max().unwrap_or(0);
         if self.is_interval {
-            if !std::mem::replace(&mut self.has_heading, true) {
+            if std::mem::take(&mut self.lacks_heading) {
                 let device = if tally.events.iter().any(|figure| figure.device.is_some()) { "DEVICE" } else { "" };
                 let names = format!("{:width$}  {device}", "EVENT");
                 writeln!(out, "{:>9}  {:7}{:>17} {:>10}  {}", "SECONDS", "SCOPE", "VALUE", "RATE", names.trim_end())?;

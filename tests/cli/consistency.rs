@@ -42,8 +42,11 @@ fn record_names_the_options_that_do_nothing_for_a_running_process() {
 }
 
 #[test]
-fn intervals_have_one_heading_over_their_columns() {
-    let text = Sandbox::new().gpuscope(&["stat", "-I", "10", "-e", "cpu-time", "sleep", "0.1"]).stderr;
+fn intervals_have_one_heading_over_their_columns_on_a_terminal_alone() {
+    let (sandbox, stat) = (Sandbox::new(), format!("'{GPUSCOPE}' stat -I 10 -e cpu-time sleep 0.1"));
+    let piped = sandbox.run(&["sh", "-c", &stat]).stderr;
+    assert!(piped.contains("cpu-time") && !piped.contains("SECONDS"), "{piped}");
+    let text = sandbox.run(&["script", "-qec", &stat, "/dev/null"]).succeeded();
     let [heading, first] = [0, 1].map(|line| text.lines().nth(line).unwrap());
     assert_eq!([heading.find("SCOPE"), heading.find("EVENT")], [first.find("process"), first.find("cpu-time")]);
     assert_eq!(text.matches("SECONDS").count(), 1, "{text}");

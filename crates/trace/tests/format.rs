@@ -221,6 +221,58 @@ proptest! {
     }
 
     #[test]
+    fn flat_calls_survive_among_others(streaks in prop::collection::vec((call(), 1..150u64, any::<bool>()), 1..8)) {
+        let (mut writer, mut written) = (Writer::new(Vec::new()).unwrap(), Vec::new());
+        for ((first, mut arguments), length, is_flat) in streaks {
+            if is_flat {
+                arguments.words.truncate(arguments.words.len() % (FlatArguments::WORDS + 1));
+                arguments.values.clear();
+            }
+            for step in 0..length {
+                let call = Call { id: first.id.wrapping_add(step), ..first.clone() };
+                arguments.words.iter_mut().step_by(2).for_each(|word| *word = word.wrapping_add(step));
+                match arguments.words.split_last() {
+                    Some((&result, words)) if is_flat => writer.push_flat_call(&call, words, |it| it.add_result(result)),
+                    _ => push_call(&mut writer, &call, &arguments),
+                }
+                written.push((call, arguments.clone()));
+            }
+        }
+        prop_assert_eq!(calls(&open(&writer.finish().unwrap().0).unwrap()), written);
+    }
+
+    /// In each streak the columns rise, fall or stand still, with or without nulls and rows that hold bytes.
+    #[test]
+    fn progressions_survive_in_every_encoding(
+        streaks in prop::collection::vec(
+            (any::<u64>(), prop_oneof![-70..70i64, any::<i64>()], 1..200u64, [1..300u64, 1..5, 1..300]),
+            1..8,
+        ),
+    ) {
+        let mut attributes = ValueWriter::default();
+        attributes.key(1).value(&Value::Uint(7));
+        let streak = |&(first, step, length, [stray, null, bytes]): &(u64, i64, u64, [u64; 3])| {
+            let attributes = &attributes;
+            (1..=length).map(move |row| {
+                let number = first.wrapping_add(row.wrapping_mul(step as u64)) ^ u64::from(row % stray == 0);
+                Work {
+                    id: number,
+                    name: Some(first as u32 % 200),
+                    start: Some(number),
+                    duration: Some(number),
+                    parent: (row % null != 0).then_some(number),
+                    attributes: (row % bytes == 0).then(|| attributes.into()),
+                    ..Work::default()
+                }
+            })
+        };
+        let written: Vec<_> = streaks.iter().flat_map(streak).collect();
+        let mut writer = Writer::new(Vec::new()).unwrap();
+        written.iter().for_each(|work| writer.push(work));
+        prop_assert_eq!(all::<Work>(&open(&writer.finish().unwrap().0).unwrap()), written);
+    }
+
+    #[test]
     fn bytes_removed_inserted_or_zeroed_never_mislead(at in any::<prop::sample::Index>(), length in 1..600usize, how in 0..3) {
         let mut file = sample();
         let reader = open(&file).unwrap();

@@ -46,13 +46,13 @@ pub fn check(root: &Node, snapshot: &Snapshot, may_wake: bool) -> Option<Check> 
             return has_device.then(|| Check::limited(ID, format!("Not tried: {error:#}"), fix));
         }
     };
-    Some(match (trial.lines(DEVICE).join(", "), &trial.problem) {
-        (names, _) if names.is_empty() && trial.status.success() => {
+    Some(match (trial.ran.lines(DEVICE).join(", "), &trial.problem) {
+        (names, _) if names.is_empty() && trial.ran.status.success() => {
             let fix = "Install the driver's libcuda.so.1, or give the container the capability `compute`.";
             return has_device.then(|| Check::missing(ID, "There is no CUDA to attach to", fix));
         }
         (names, _) if names.is_empty() => {
-            let found = trial.error().unwrap_or(format!("NVIDIA's driver failed ({})", trial.status));
+            let found = trial.ran.error().unwrap_or(format!("NVIDIA's driver failed ({})", trial.ran.status));
             Check::missing(ID, found, "See whether `nvidia-smi` works, and what CUDA_VISIBLE_DEVICES holds.")
         }
         (_, Some(problem)) => {
@@ -62,7 +62,7 @@ pub fn check(root: &Node, snapshot: &Snapshot, may_wake: bool) -> Option<Check> 
             if trial.was_traced { Check::limited(ID, found, fix) } else { Check::missing(ID, found, fix) }
         }
         (names, None) if trial.was_traced => {
-            let library = trial.lines(LIBRARY).first().copied().unwrap_or("libcupti");
+            let library = trial.ran.lines(LIBRARY).first().copied().unwrap_or("libcupti");
             Check::ok(ID, format!("{library} serves {names}, so `record` sees CUDA"))
         }
         (_, None) => Check::missing(

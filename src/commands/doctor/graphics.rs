@@ -51,7 +51,7 @@ fn check(&Subject { id, api, name, tool, lack, fix_if_untraced }: &Subject) -> C
             return Check::limited(id, format!("Not tried: {error:#}"), fix);
         }
     };
-    match trial.lines(DEVICE).join(", ") {
+    match trial.ran.lines(DEVICE).join(", ") {
         names if names.is_empty() => {
             let (found, fix) = trial.failure(tool);
             Check::missing(id, found + lack, fix)

@@ -19,7 +19,7 @@ pub fn checks(root: &Node, snapshot: &Snapshot, may_wake: bool) -> [Check; 2] {
             return untried(&format!("{error:#}"), "See whether `clinfo` works, and whether $TMPDIR can be written.");
         }
     };
-    let devices = trial.lines(DEVICE);
+    let devices = trial.ran.lines(DEVICE);
     if devices.is_empty() {
         let (found, fix) = trial.failure("clinfo");
         return [

@@ -1,21 +1,18 @@
 //! Records a child that lists an API's devices. A broken driver takes only the child.
 
-use std::fs::{self, File};
 use std::io::Write;
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use gpuscope_monitor::Snapshot;
 use gpuscope_monitor::snapshot::{Device, State};
 use gpuscope_system::Node;
 use gpuscope_trace::Reader;
-use rustix::process::{Pid, Signal, kill_process};
 
+use crate::child::Logged;
 use crate::print;
 
-const PATIENCE: Duration = Duration::from_secs(20);
 /// Drivers print things too.
 pub const DEVICE: &str = "gpuscope device: ";
 
@@ -53,8 +50,7 @@ pub fn obstacle(api: &str, root: &Node, snapshot: &Snapshot, may_wake: bool) -> 
 }
 
 pub struct Trial {
-    pub status: ExitStatus,
-    log: String,
+    pub ran: Logged,
     pub was_traced: bool,
     /// What the probe said of anything that it could not trace.
     pub problem: Option<String>,
@@ -65,48 +61,26 @@ impl Trial {
     pub fn run(api: Api, driver: &str) -> Result<Self> {
         let api = api.to_possible_value().context("the API has no name")?;
         let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
-        let [recording, log] = ["trial.scope", "log"].map(|name| folder.path().join(name));
-        let (program, output) = (std::env::current_exe()?, File::create(&log)?);
+        let program = std::env::current_exe()?;
         let mut command = Command::new(&program);
         command.args(["record", "--api", api.get_name(), "-o", "trial.scope"]);
         command.arg(&program).args(["list-devices", api.get_name()]);
         // So that the probe and the drivers' caches leave nothing behind.
         command.env("XDG_CACHE_HOME", folder.path()).env_remove("XDG_RUNTIME_DIR").current_dir(&folder);
-        let mut child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()?;
-        let start = Instant::now();
-        let status = loop {
-            match child.try_wait()? {
-                Some(status) => break status,
-                None if start.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(10)),
-                None => {
-                    kill_process(Pid::from_child(&child), Signal::TERM)?;
-                    bail!("{driver} did not answer within {} seconds", PATIENCE.as_secs());
-                }
-            }
-        };
-        let reader = Reader::open(&recording).ok();
+        let ran = Logged::run(&mut command, driver)?;
+        let reader = Reader::open(&folder.path().join("trial.scope")).ok();
         let definitions = reader.as_ref().map(Reader::definitions);
         let problem = definitions.and_then(|found| found.notes.values().find(|note| note.kind == "untraced"));
         Ok(Self {
-            status,
-            log: String::from_utf8_lossy(&fs::read(log)?).into_owned(),
+            ran,
             was_traced: definitions.is_some_and(|found| !found.functions.is_empty()),
             problem: problem.map(|note| note.message.clone()),
         })
     }
 
-    /// The rest of each line of the child's that starts so.
-    pub fn lines(&self, prefix: &str) -> Vec<&str> {
-        self.log.lines().filter_map(|line| line.strip_prefix(prefix)).collect()
-    }
-
-    pub fn error(&self) -> Option<String> {
-        self.lines(print::ERROR).first().map(|&error| error.into())
-    }
-
     /// Of a child that listed no device: what was found, and the fix. `tool` is the API's own for listing them.
     pub fn failure(&self, tool: &str) -> (String, String) {
-        let error = self.error().unwrap_or(format!("a driver failed ({})", self.status));
+        let error = self.ran.error().unwrap_or(format!("a driver failed ({})", self.ran.status));
         match error.rsplit_once("; ") {
             Some((found, fix)) => (found.into(), fix.into()),
             None => (error, format!("`{tool}` may tell more.")),

@@ -74,8 +74,13 @@ fn the_first_chosen_frame_pays_for_no_compiling_that_our_queries_cause() {
 fn a_loops_first_pass_is_left_out_of_its_means() {
     // The first pass has no scissor yet, and draws 64 pixels.
     let script = format!("{WINDOW}{SWAP}\nglRectf -1 -1 1 1\nglEnable GL_SCISSOR_TEST\nglScissor 0 0 2 2\n{SWAP}");
-    let report = profile(&sandbox(), &script, &["--frames", "1", "--loop", "3"]);
+    let sandbox = sandbox();
+    let report = profile(&sandbox, &script, &["--frames", "1", "--loop", "3"]);
     assert_eq!(figures(&report["draws"][0], "count pixels"), json!([3, 4]));
+    let draw = |frames| sandbox.gpuscope(&["report", "--json", PROFILE, "--frames", frames]).json()["draws"][0].take();
+    assert_eq!(figures(&draw("1"), "count pixels"), json!([1, 64]));
+    let [second, third, both] = ["2", "3", "2-3"].map(|frames| number(&draw(frames)["cpu_ns"]));
+    assert_eq!(both, (second + third) / 2);
 }
 
 #[test]

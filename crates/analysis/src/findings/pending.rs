@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use super::steps::{Content, Step, What};
+use super::steps::{Content, DeviceWork, Step, What};
 
 /// One number, which is quicker to compare than a tuple: the start, the rank at that instant, and 32 spare bits.
 /// Memory comes before the call that it names, and a call before its work.
@@ -41,7 +41,7 @@ impl Run {
         if !is_sorted {
             all.sort_by_key(key);
         }
-        Self { steps: all, ..Self::default() }.trimmed()
+        Self { steps: all, ..Self::default() }
     }
 
     pub(super) fn with_contents(self, contents: Vec<Content>) -> Self {
@@ -53,8 +53,19 @@ impl Run {
         if self.steps.len() - self.taken < self.steps.capacity() / 4 {
             self.steps = self.steps.split_off(std::mem::take(&mut self.taken));
             self.steps.shrink_to_fit();
+            self.drop_unused_contents();
         }
         self
+    }
+
+    fn drop_unused_contents(&mut self) {
+        let all = std::mem::take(&mut self.contents);
+        for step in &mut self.steps {
+            if let What::Work(DeviceWork { content: Some(place), .. }) = &mut step.what {
+                self.contents.push(all[*place as usize]);
+                *place = self.contents.len() as u32 - 1;
+            }
+        }
     }
 
     #[inline]
@@ -69,7 +80,7 @@ pub struct Pending(Vec<Run>);
 
 impl Pending {
     pub fn add(&mut self, run: Run) {
-        self.0.extend(run.next().is_some().then_some(run));
+        self.0.extend(run.next().is_some().then(|| run.trimmed()));
     }
 
     /// Visits the steps that start before `time`, in order, each with the contents of its run.

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use gpuscope_trace::{DrawKeys, Reader, Work};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::distribution::sum_of_known;
-use crate::rows::selected;
+use crate::rows::{self, Timed};
 use crate::{Names, Selection};
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -62,6 +62,8 @@ struct Tally {
     /// Its frame, program, and that program's call.
     place: [Option<u64>; 3],
     count: u64,
+    /// The sums are those of its first pass, in which a driver may compile a shader.
+    is_cold: bool,
     /// Of its GPU time, CPU time and pixels: the sum, and how many it is of.
     sums: [(u64, u64); 3],
 }
@@ -82,23 +84,27 @@ pub fn summarise(reader: &Reader, selection: &Selection, names: &Names) -> (Vec<
     if !keys.values().any(|&place| KEYS[place] == DrawKeys::CALL) {
         return Default::default();
     }
-    let mut tallies = BTreeMap::<u64, Tally>::new();
-    for work in selected::<Work>(reader, selection) {
+    let (mut tallies, mut seen) = (BTreeMap::<u64, Tally>::new(), FxHashSet::default());
+    for work in rows::all::<Work>(reader) {
         let (Some(attributes), mut figures) = (&work.attributes, [None; KEYS.len()]) else { continue };
         attributes.each_number(|key, number| _ = keys.get(&key).map(|&place| figures[place] = Some(number)));
         let [Some(call), frame, program, program_call, cpu_ns, pixels] = figures else { continue };
+        // A replay writes its passes in order.
+        let is_cold = seen.insert(call);
+        if !work.is_selected(selection) {
+            continue;
+        }
         let first = || Tally { name: work.name, place: [frame, program, program_call], ..Tally::default() };
         let tally = tallies.entry(call).or_insert_with(first);
         tally.count += 1;
-        // A driver may compile a shader at its first draw. A replay writes its passes in order.
-        if tally.count == 2 {
+        if std::mem::replace(&mut tally.is_cold, is_cold) {
             tally.sums = Default::default();
         }
         for (sum, figure) in tally.sums.iter_mut().zip([work.duration, cpu_ns, pixels]) {
             *sum = figure.map_or(*sum, |figure| (sum.0.saturating_add(figure), sum.1 + 1));
         }
     }
-    let totals = |(call, Tally { name, place: [frame, program, program_call], count, sums })| {
+    let totals = |(call, Tally { name, place: [frame, program, program_call], count, sums, .. })| {
         let [gpu_ns, cpu_ns, pixels] = sums.map(|(sum, count)| sum.checked_div(count));
         let name = name.and_then(|id| names.string(id)).and_then(|name| name.split(' ').next()).unwrap_or_default();
         DrawTotals {
