@@ -16,8 +16,8 @@ pub fn brief(name: &str) -> String {
 
 /// Of a stack's frame: without its parameters and what follows them. A lambda goes by the function that holds it.
 pub fn function(name: &str) -> &str {
-    let is_outside_templates = |head: &&str| head.matches('<').count() <= head.matches('>').count();
-    let name = name.match_indices("::{lambda").map(|(at, _)| &name[..at]).find(is_outside_templates).unwrap_or(name);
+    let is_outside_brackets = |head: &&str| head.matches(['<', '(']).count() <= head.matches(['>', ')']).count();
+    let name = name.match_indices("::{lambda").map(|(at, _)| &name[..at]).find(is_outside_brackets).unwrap_or(name);
     let unqualified = name.trim_end_matches(|c| !")>}:".contains(c));
     without_parameters(unqualified).unwrap_or(name)
 }
