@@ -59,7 +59,7 @@ impl Value {
 
 /// Values named by rows in `strings`. They stay encoded, because most readers never look.
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-#[serde(from = "Vec<u8>", into = "Vec<u8>")]
+#[serde(try_from = "Vec<u8>", into = "Vec<u8>")]
 pub struct Attributes {
     bytes: Arc<[u8]>,
     /// Still to be applied to them.
@@ -112,9 +112,12 @@ impl From<&ValueWriter> for Attributes {
     }
 }
 
-impl From<Vec<u8>> for Attributes {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self::from_encoded(&bytes)
+impl TryFrom<Vec<u8>> for Attributes {
+    type Error = &'static str;
+
+    fn try_from(bytes: Vec<u8>) -> Result<Self, Self::Error> {
+        let attributes = Self::from_encoded(&bytes);
+        attributes.decode().map(|_| attributes).ok_or("the attributes break the format's rules")
     }
 }
 
