@@ -57,7 +57,7 @@ fn options(lacking: u32) -> Options<'static> {
 /// Says whether any kernel was rewritten.
 fn read_counters(kernels: &[Kernel], noise: &[u8]) -> bool {
     let layouts = kernels.iter().filter_map(|kernel| kernel.layout.as_ref().ok());
-    layouts.map(|layout| layout.rows(&buffer(layout, noise), None)).count() > 0
+    layouts.inspect(|layout| _ = layout.rows(&buffer(layout, noise), None)).count() > 0
 }
 
 /// As one whole work-group leaves it, but with noise for its counts.

@@ -33,7 +33,7 @@ fn two_hundred_processes_at_once() {
 #[test]
 #[ignore = "takes some seconds"]
 fn a_hundred_kills_at_random_moments_lose_no_completed_call() {
-    let (at_start, mut random) = (calls_at_start(), Random(1));
+    let (at_start, mut random) = (calls_at_start(), fastrand::Rng::with_seed(1));
     for run in 0..100 {
         let sandbox = Sandbox::new();
         sandbox.write("progress", [0; 16]);
@@ -44,7 +44,7 @@ fn a_hundred_kills_at_random_moments_lose_no_completed_call() {
         let command = [GPUSCOPE, "record", "-o", FILE, "--", program("stress"), "endless", "progress"];
         let mut recorder = sandbox.command(&command).stderr(Stdio::null()).spawn().unwrap();
         eventually("the calls have begun", || progress()[1] > 0);
-        std::thread::sleep(Duration::from_micros(random.below(4096) as u64));
+        std::thread::sleep(Duration::from_micros(random.u64(..4096)));
         kill_process(Pid::from_raw(progress()[0] as i32).unwrap(), Signal::KILL).unwrap();
         assert_eq!(recorder.wait().unwrap().code(), Some(128 + 9));
 

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use crate::Error;
 use crate::egl::{Canvas, EGL, Egl};
+use crate::error::first_success;
 
 const FRAMES: u32 = 100;
 const FIRST_WITH_SPARK: u32 = 41;
@@ -19,7 +20,7 @@ const GLOW: &str =
 pub fn find() -> Result<usize, Error> {
     let egl = Egl::open()?;
     let on = |display| Canvas::new(&egl, display, SIDE)?.build(&spark(0)).map(|_| display);
-    (0..egl.display_count()).fold(Err(Error::NoDevice(&EGL)), |found, display| found.or_else(|_| on(display)))
+    first_success((0..egl.display_count()).map(on), Error::NoDevice(&EGL))
 }
 
 pub fn run(display: usize) -> Result<(), Error> {

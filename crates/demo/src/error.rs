@@ -26,3 +26,14 @@ pub struct Api {
     /// Why those may give no device, in brackets after a blank.
     pub caveat: &'static str,
 }
+
+/// Or the last failure, which is `failure` if there was no attempt.
+pub fn first_success<T>(attempts: impl Iterator<Item = Result<T, Error>>, mut failure: Error) -> Result<T, Error> {
+    for attempt in attempts {
+        match attempt {
+            Ok(found) => return Ok(found),
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
+}

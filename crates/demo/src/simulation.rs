@@ -2,6 +2,7 @@
 //! though only the last step's result is used.
 
 use crate::Error;
+use crate::error::first_success;
 use crate::opencl::{Device, Loader, OPENCL, Stencil};
 
 const CELLS: usize = 1 << 20;
@@ -38,5 +39,5 @@ pub fn run(platform: usize) -> Result<(), Error> {
 
 fn set_up<'a>(loader: &'a Loader, devices: Vec<Device>, grid: &[f32]) -> Result<(Stencil<'a>, usize), Error> {
     let on = |device: &Device| Ok((Stencil::new(loader, device, SOURCE, c"diffuse", grid)?, device.platform));
-    devices.iter().fold(Err(Error::NoDevice(&OPENCL)), |found, device| found.or_else(|_| on(device)))
+    first_success(devices.iter().map(on), Error::NoDevice(&OPENCL))
 }

@@ -78,8 +78,8 @@ fn no_mutation_crashes_the_replay_or_the_driver() {
     assert_eq!(replay(&sandbox, &framed(SCRIPT), &[]).stderr, "");
     let seeds = std::env::var("GPUSCOPE_TEST_SEEDS").map_or(2, |count| count.parse().unwrap());
     for seed in 1..=seeds {
-        let mut numbers = crate::support::Random(seed);
-        let mut random = |limit| numbers.below(limit);
+        let mut numbers = fastrand::Rng::with_seed(seed);
+        let mut random = |limit| numbers.usize(..limit);
         let script = String::from_iter((0..COPIES).map(|_| framed(&mutated(&mut random))));
         let ran = replay(&sandbox, &script, &[]);
         let call =

@@ -93,8 +93,8 @@ fn no_question_makes_it_fail() {
         }
     });
     let numbers = ["0", "1", "2", "7", "63", "64", "-1", "5000", "9223372036854775807", "-9223372036854775808"];
-    let mut random = Random(1);
-    let mut choose = |options: &[&'static str]| options[random.below(options.len())];
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut choose = |options: &[&'static str]| options[random.usize(..options.len())];
     for sandbox in [small(), extremes, script::record(|_| {})] {
         let viewer = Viewer::start(&sandbox, FILE);
         for route in "outline draw frames frame pick step event matches next longest report flame busy movement source"

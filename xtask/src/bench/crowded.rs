@@ -5,29 +5,21 @@ use std::io::BufWriter;
 use std::path::Path;
 
 use anyhow::Result;
+use fastrand::Rng;
 use gpuscope_trace::*;
 
 const THREADS: u32 = 8;
 const NAMES: u32 = 200;
 
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn below(&mut self, limit: u64) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        ((u128::from(self.0) * u128::from(limit)) >> 64) as u64
-    }
-
-    /// As likely in each power of two between these.
-    pub fn spread(&mut self, least_power: u64, most_power: u64) -> u64 {
-        let power = 1 << (least_power + self.below(most_power - least_power));
-        power + self.below(power)
-    }
+/// As likely in each power of two between these.
+pub fn spread(random: &mut Rng, least_power: u64, most_power: u64) -> u64 {
+    let power = 1 << random.u64(least_power..most_power);
+    random.u64(power..2 * power)
 }
 
 /// Each thread has steps, ranges in those, and calls in those, of which a quarter start work on its queue.
 pub fn write(path: &Path, events: u64) -> Result<()> {
-    let (mut writer, mut random) = (Writer::new(BufWriter::new(File::create(path)?))?, Random(1));
+    let (mut writer, mut random) = (Writer::new(BufWriter::new(File::create(path)?))?, Rng::with_seed(1));
     writer.define(&Process { pid: Some(1), ..Process::default() });
     writer.define(&Device { key: "gpu".into(), ..Device::default() });
     for id in 0..NAMES {
@@ -49,16 +41,15 @@ pub fn write(path: &Path, events: u64) -> Result<()> {
             ..Range::default()
         };
         let step = *now;
-        for _ in 0..random.spread(0, 7) {
+        for _ in 0..spread(&mut random, 0, 7) {
             let begun = *now;
-            for _ in 0..random.spread(1, 6) {
-                let (name, id, start, duration) =
-                    (random.below(NAMES.into()) as u32, calls, Some(*now), random.spread(6, 13));
+            for _ in 0..spread(&mut random, 1, 6) {
+                let (name, id, start, duration) = (random.u32(..NAMES), calls, Some(*now), spread(&mut random, 6, 13));
                 let call = Call { id, thread, function: name, start, duration: Some(duration), ..Call::default() };
                 writer.push_call(&call, &[], &ValueWriter::default());
-                (*now, calls, written) = (*now + duration + random.spread(4, 11), calls + 1, written + 1);
+                (*now, calls, written) = (*now + duration + spread(&mut random, 4, 11), calls + 1, written + 1);
                 if name % 4 == 0 {
-                    let (begins, length) = (*now.max(free), random.spread(9, 15));
+                    let (begins, length) = (*now.max(free), spread(&mut random, 9, 15));
                     let direction = (name % 20 == 0).then_some(Direction(name / 20 % 2));
                     let kind = if direction.is_some() { WorkKind::COPY } else { WorkKind::KERNEL };
                     let work = Work {
@@ -75,11 +66,11 @@ pub fn write(path: &Path, events: u64) -> Result<()> {
                     (*free, written) = (begins + length, written + 1);
                 }
             }
-            writer.push(&range(1 + random.below(20) as u32, begun, *now));
+            writer.push(&range(1 + random.u32(..20), begun, *now));
             written += 1;
         }
         writer.push(&range(0, step, *now));
-        (*now, written) = (*now.max(free) + random.spread(12, 26), written + 1);
+        (*now, written) = (*now.max(free) + spread(&mut random, 12, 26), written + 1);
     }
     writer.define(&Recording { end: clocks.into_iter().flatten().max(), ..Recording::default() });
     Ok(writer.finish().map(drop)?)

@@ -56,7 +56,7 @@ fn write(rig: &Rig, launches: u64) -> Result<Vec<u64>> {
     writer.define(&Source { name: "solver.cl".into(), ..Source::default() });
     (0..KERNELS).for_each(|id| writer.define(&Text { id, text: format!("kernel{id}") }));
     (0..).zip(METRICS).for_each(|(id, name)| writer.define(&Metric { id, name: name.into(), ..Metric::default() }));
-    let mut chance = 1u64;
+    let mut random = fastrand::Rng::with_seed(1);
     let launch = |work: u64| {
         let (kernel, start, timing) = (work as u32 % KERNELS, Some(work * 2000), Some(Timing::INSTRUMENTED));
         let (kind, name, duration) = (WorkKind::KERNEL, Some(kernel), Some(1000));
@@ -64,8 +64,7 @@ fn write(rig: &Rig, launches: u64) -> Result<Vec<u64>> {
         writer.push(&KernelLine { work, metric: 0, value: 1, ..KernelLine::default() });
         writer.push(&KernelLine { work, metric: 1, value: work, ..KernelLine::default() });
         let line = |line| {
-            chance = chance.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            let value = (1 + work * 20 / launches) * (1000 + (chance >> 58)) * u64::from(line + 1);
+            let value = (1 + work * 20 / launches) * random.u64(1000..1064) * u64::from(line + 1);
             let (source, line) = (Some(0), Some(1 + kernel * LINES + line));
             (2..5).for_each(|metric| {
                 writer.push(&KernelLine { work, source, line, metric, value, ..KernelLine::default() })

@@ -7,9 +7,10 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
 use serde_json::Value;
 
-use super::crowded::{self, Random};
+use super::crowded::{self, spread};
 use super::rig::{Rig, output, peak_megabytes};
 use super::{Row, Target, median};
 
@@ -52,12 +53,12 @@ fn explore(address: &str, millions: u64, row: Row) -> Result<()> {
     let tracks = outline["groups"].as_array().into_iter().flatten().filter_map(|group| group["tracks"].as_array());
     let lanes = tracks.flatten().filter_map(|track| track["lanes"].as_u64()).sum::<u64>();
     let lanes = Vec::from_iter((0..lanes).map(|lane| lane.to_string())).join(",");
-    let (whole, mut random) = (outline["to"].as_u64().context("the outline should have an end")?, Random(2));
+    let (whole, mut random) = (outline["to"].as_u64().context("the outline should have an end")?, Rng::with_seed(2));
 
     // As the page asks: a bucket of about a pixel, and a quarter more on each side.
     let mut viewport = |_| {
-        let width = random.spread(10, u64::from(whole.ilog2()) + 2).min(whole);
-        let (from, shift) = (random.below(whole - width + 1) as i64, (width as f64 / PIXELS).log2().round() as u32);
+        let width = spread(&mut random, 10, u64::from(whole.ilog2()) + 2).min(whole);
+        let (from, shift) = (random.u64(..=whole - width) as i64, (width as f64 / PIXELS).log2().round() as u32);
         let (from, to, start) = (from - width as i64 / 4, from + width as i64 * 5 / 4, Instant::now());
         get(address, &format!("draw?from={from}&to={to}&shift={shift}&lanes={lanes}"))?;
         Ok(start.elapsed().as_secs_f64() * 1e3)

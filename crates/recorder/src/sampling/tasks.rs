@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::fs;
 use std::sync::Arc;
 
+use gpuscope_system::Node;
 use gpuscope_system::perf::{Mapping, Task};
 use rustc_hash::FxHashMap;
 
@@ -119,8 +120,7 @@ fn current<'a>(processes: &'a mut FxHashMap<u32, Process>, pid: u32, modules: &m
 }
 
 fn parent_of(pid: u32) -> Option<u32> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+    Node::root(format!("/proc/{pid}/status")).field("PPid")?.parse().ok()
 }
 
 fn thread_name(pid: u32, tid: u32) -> Option<Arc<str>> {

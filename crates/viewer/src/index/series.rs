@@ -186,11 +186,8 @@ mod tests {
 
     /// Bursts and calms, over several segments.
     fn slices(seed: u64) -> Vec<Slice> {
-        let (mut state, mut now) = (seed | 1, 1 << 40);
-        let mut below = move |limit: u64| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            (state >> 24) % limit
-        };
+        let (mut random, mut now) = (fastrand::Rng::with_seed(seed), 1 << 40);
+        let mut below = |limit: u64| random.u64(..limit);
         let slice = |source: u64| {
             let scale = if below(500) == 0 { 1 << 30 } else { 1u64 << (source / 1000 % 5 * 3) };
             let slice = Slice { start: now + below(scale), duration: below(scale), source, ..Slice::default() };
