@@ -230,12 +230,15 @@ struct Stream<T> {
     /// Whole records copied out of the ring, and how many words of them have been delivered.
     buffer: Vec<u64>,
     delivered: usize,
+    /// What to add to an address in the buffer for the same place in the next chunk, if that is full. Otherwise 0.
+    to_next_chunk: usize,
     closed: bool,
 }
 
 impl<T> Stream<T> {
     fn new(state: T) -> Self {
-        Self { state, chunks: BTreeMap::new(), sequence: 1, copied: 0, buffer: Vec::new(), delivered: 0, closed: false }
+        let (chunks, buffer) = Default::default();
+        Self { state, chunks, sequence: 1, copied: 0, buffer, delivered: 0, to_next_chunk: 0, closed: false }
     }
 }
 
@@ -255,7 +258,7 @@ impl<S: Sink> Pass<'_, S> {
         loop {
             let mut rest = &stream.buffer[stream.delivered..];
             let next = loop {
-                rest = offer_all(self.sink, &mut stream.state, rest, [limit, horizon]);
+                rest = offer_all(self.sink, &mut stream.state, rest, [limit, horizon], stream.to_next_chunk);
                 let (record, after) = match Record::split(rest) {
                     Ok(split) => split,
                     Err(NoRecord::NotYet) if rest.len() <= MAX_ATTACHED_WORDS => break None,
@@ -309,14 +312,27 @@ impl<S: Sink> Pass<'_, S> {
             stream.chunks.remove(&stream.sequence);
             (stream.sequence, stream.copied) = (stream.sequence + 1, 0);
         }
+        let is_full = |&&chunk: &&u32| self.chunks.pool.descriptors()[chunk as usize].readable().1;
+        let next = stream.chunks.get(&stream.sequence).filter(is_full).map(|&chunk| self.chunks.pool.words(chunk));
+        stream.to_next_chunk = next.map_or(0, |next| next.as_ptr().addr().wrapping_sub(stream.buffer.as_ptr().addr()));
         stream.buffer.len() > kept
     }
 }
 
 /// Takes the quick ways for as long as one of them gets further, and returns the rest.
 #[inline(never)]
-fn offer_all<'a, S: Sink>(sink: &mut S, stream: &mut S::Stream, mut words: &'a [u64], limits: [u64; 2]) -> &'a [u64] {
+fn offer_all<'a, S: Sink>(
+    sink: &mut S,
+    stream: &mut S::Stream,
+    mut words: &'a [u64],
+    limits: [u64; 2],
+    to_next_chunk: usize,
+) -> &'a [u64] {
     loop {
+        // Another core wrote that chunk, and copying it unannounced would take a fifth of the recorder's time.
+        for line in [0, 64] {
+            os::prefetch_for_later(words.as_ptr().addr().wrapping_add(to_next_chunk).wrapping_add(line));
+        }
         if let Some((call, after)) = FlatCall::split(words)
             && is_due(sink, call.enter, call.leave, limits)
             && sink.flat_call(stream, call)

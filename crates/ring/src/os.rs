@@ -66,6 +66,18 @@ pub(crate) fn prefetch_for_writing<T>(address: *const T) {
     }
 }
 
+/// Asks for a cache line that will be read in a few microseconds.
+#[inline(always)]
+pub(crate) fn prefetch_for_later(address: usize) {
+    // SAFETY: a prefetch changes nothing that a program can see, and never faults.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("prefetcht1 [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
+    }
+}
+
 pub fn monotonic_ns() -> u64 {
     // SAFETY: a timespec is plain integers, and the call writes only to it.
     let time = unsafe {
