@@ -26,6 +26,7 @@ const RENDERERS: [(&str, Option<&str>, u32, &str); 2] = [
     ("vkcube", None, 1000, "vkcube --present_mode 0 --c {}"),
 ];
 const RECORD: [&str; 4] = ["record", "--force", "-o", "run.scope"];
+const PERF: &str = "perf record --quiet --no-buildid --no-bpf-event -F 999 --call-graph dwarf -o perf.data --";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tool {
@@ -34,6 +35,8 @@ pub enum Tool {
     Sampling,
     Capturing,
     Apitrace(&'static str),
+    /// It samples as we do, but traces nothing and leaves the unwinding for later.
+    Perf,
 }
 
 pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
@@ -54,7 +57,9 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
     for (name, api, frames, command) in RENDERERS {
         // The second is the control: how far it lies from 100% is what the method cannot resolve.
         let mut tools = vec![Tool::None, Tool::None, Tool::Ours, Tool::Sampling];
-        tools.extend(api.filter(|_| !options.no_peer).map(Tool::Apitrace));
+        if !options.no_peer {
+            tools.extend([Tool::Perf].into_iter().chain(api.map(Tool::Apitrace)));
+        }
         let kept = frame_rates_kept(options.rounds.div_ceil(2), |frames_drawn| {
             let line = command.replace("{}", &(5 + frames_drawn * frames).to_string());
             let mut commands: Vec<_> = tools.iter().map(|&tool| run_with(rig, tool, line.split(' '))).collect();
@@ -62,8 +67,13 @@ pub fn measure(rig: &Rig, options: &Options, row: Row) -> Result<()> {
             turns::seconds_each(commands)
         })?;
         row(&format!("{name}'s frame rate, untraced again, %"), kept[1], Target::None, None);
-        row(&format!("{name}'s frame rate, %"), kept[2], Target::AtLeast(97.0), kept.get(4).copied());
-        row(&format!("{name}'s frame rate with `--sample-cpu`, %"), kept[3], Target::AtLeast(93.0), None);
+        row(&format!("{name}'s frame rate, %"), kept[2], Target::AtLeast(97.0), kept.get(5).copied());
+        row(
+            &format!("{name}'s frame rate with `--sample-cpu`, %"),
+            kept[3],
+            Target::AtLeast(93.0),
+            kept.get(4).copied(),
+        );
     }
     Ok(())
 }
@@ -75,6 +85,7 @@ pub fn run_with<'a>(rig: &Rig, tool: Tool, words: impl IntoIterator<Item = &'a s
         Tool::Ours => [&[&*gpuscope][..], &RECORD, &["--"]].concat(),
         Tool::Capturing => [&[&*gpuscope][..], &RECORD, &["--replayable", "--"]].concat(),
         Tool::Sampling => vec![&*gpuscope, "record", "--force", "-o", "sampled.scope", "--sample-cpu", "--"],
+        Tool::Perf => PERF.split(' ').collect(),
         Tool::Apitrace(api) => vec!["apitrace", "trace", "-a", api, "-o", "run.trace"],
     };
     words.into_iter().for_each(|word| all.push(word));
