@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use gpuscope_analysis::timeline::Event;
+use gpuscope_analysis::rows::Event;
 use gpuscope_analysis::{Names, timeline};
 use gpuscope_export::apitrace::{self, CallSet};
 use gpuscope_formats::apitrace::Role;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use gpuscope_analysis::timeline::Event;
+use gpuscope_analysis::rows::Event;
 use gpuscope_analysis::values::Fields;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Range, Sample, Work};

@@ -9,8 +9,7 @@ use std::collections::BinaryHeap;
 use gpuscope_trace::{Block, Call, Frame, Reader, Table};
 
 use crate::Selection;
-pub use crate::rows::Event;
-use crate::rows::{Rows, TABLES};
+use crate::rows::{Event, Rows, TABLES};
 
 const DECODED_BLOCKS: usize = 12;
 /// On average. Beyond it, time matters more than memory.

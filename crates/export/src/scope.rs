@@ -23,12 +23,10 @@ pub fn write(reader: &Reader, selection: &Selection, out: &mut dyn Write) -> io:
         }
         check(writer)?;
     }
-    let (mut restater, is_job) = (Restater::new(), reader.parts().len() > 1);
+    let mut restater = Restater::new(reader);
     let work = selected::<Work>(reader, selection).chain(work_at_the_edges(reader, selection));
     let restated = |mut work| {
-        if is_job {
-            restater.restate(&mut work);
-        }
+        restater.restate(&mut work);
         work
     };
     copy(writer, work.map(restated))?;

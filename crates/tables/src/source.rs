@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use gpuscope_analysis::findings::Site;
+use gpuscope_analysis::rows::all;
 use gpuscope_analysis::{Names, Selection};
 use gpuscope_trace::{Definitions, KernelLine, Reader, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -102,9 +103,9 @@ impl<'a> Source<'a> {
     pub fn launch(&self, id: u64) -> Option<&Launch> {
         let reader = self.reader;
         let find = || {
-            let lines = reader.blocks_of::<KernelLine>().flat_map(|block| reader.rows::<KernelLine>(block));
+            let lines = all::<KernelLine>(reader);
             let ids: FxHashSet<_> = lines.map(|line| line.work).collect();
-            let work = reader.blocks_of::<Work>().flat_map(|block| reader.rows::<Work>(block));
+            let work = all::<Work>(reader);
             let launch = |work: &Work| Launch {
                 queue: work.queue,
                 name: work.name,

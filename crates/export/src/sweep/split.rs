@@ -57,7 +57,7 @@ fn peak(blocks: &[&Block]) -> (u64, u64) {
 fn split(reader: &Reader, blocks: &[&Block], size: usize) -> io::Result<Reader> {
     let file = tempfile::tempfile()?;
     let mut writer = Writer::new(BufWriter::new(&file))?;
-    let mut restater = Restater::new();
+    let mut restater = Restater::new(reader);
     for block in blocks {
         let mut rows = Rows::read(reader, block);
         if let Rows::Work(work) = &mut rows {
